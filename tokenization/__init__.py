@@ -1,0 +1,1 @@
+"""Text to tokens with offsets and word boundaries. Internal: the public API is `bingli`."""
