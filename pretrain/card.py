@@ -1,0 +1,44 @@
+"""The model card. It travels with the model, so it holds no note text and no local path."""
+
+from typing import Any
+
+from pretrain.settings import PretrainSettings
+
+
+def model_card(report: dict[str, Any], settings: PretrainSettings) -> str:
+    before, after = report["heldout"]["before"], report["heldout"]["after"]
+    chosen = "\n".join(f"| `{name}` | {value} |" for name, value in settings.decisive().items() if value is not None)
+    return f"""\
+---
+library_name: transformers
+pipeline_tag: fill-mask
+tags: [bingli, clinical]
+---
+
+# {report["base_model"]}, adapted to clinical notes
+
+Continued masked-language-model pretraining with bingli, with whole-word, dynamic masking.
+
+**A model can memorise its training notes.** Guard it as you guard them, unless they were de-identified first.
+
+| | |
+|---|---|
+| Base model | {report["base_model"]} |
+| Corpus fingerprint | `{report["corpus_fingerprint"]}` |
+| Training | {report["steps"]:,} steps, {report["tokens"]:,} tokens, inputs of up to {report["max_length"]} |
+
+## Held-out masked tokens
+
+{after["masked_tokens"]:,} tokens with fixed masks, from notes (and patients, where known) left out of training.
+
+| | Loss | Accuracy |
+|---|---|---|
+| Before | {before["loss"]:.4f} | {before["accuracy"]:.2%} |
+| After | {after["loss"]:.4f} | {after["accuracy"]:.2%} |
+
+## Settings
+
+| Setting | Value |
+|---|---|
+{chosen}
+"""

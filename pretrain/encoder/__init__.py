@@ -1,0 +1,1 @@
+"""BERT on packed documents, computed with the weights of the stock transformers modules."""

@@ -1,0 +1,48 @@
+"""Arithmetic done by a step, and the rate at which this device can do it."""
+
+import time
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+
+from pretrain.encoder.forward import runs_packed
+from pretrain.training.batches import MicroBatch
+from pretrain.training.engine import DTYPES
+
+
+def step_flops(config: Any, batches: Iterable[MicroBatch]) -> float:
+    """Matrix-product FLOPs of the forward and backward passes. Work that the packed path skips is not counted."""
+    width, layers = config.hidden_size, config.num_hidden_layers
+    keys_and_values = 2 * width * width
+    rest_of_layer = 2 * width * width + 2 * width * getattr(config, "intermediate_size", 4 * width)
+    multiply_adds = 0
+    for batch in batches:
+        for tokens, wanted in batch.real_documents():
+            queries = (layers - 1) * tokens + (wanted if runs_packed(config) else tokens)
+            multiply_adds += layers * tokens * keys_and_values + queries * (rest_of_layer + 2 * tokens * width)
+            multiply_adds += wanted * width * (width + config.vocab_size)
+    # Two operations each, and twice as many again going back.
+    return 6.0 * multiply_adds
+
+
+def matrix_product_rate(device: torch.device, precision: str, seconds: float) -> float:
+    """The best FLOP/s of a large matrix product, tried for about `seconds`."""
+    rows, inner, columns, repeats = (8192, 8192, 8192, 4) if device.type == "cuda" else (2048, 3072, 768, 1)
+    left = torch.rand(rows, inner, device=device, dtype=DTYPES[precision]) - 0.5
+    right = torch.rand(columns, inner, device=device, dtype=DTYPES[precision]) - 0.5
+    product = left @ right.T
+    best, deadline = float("inf"), time.perf_counter() + seconds
+    while best == float("inf") or time.perf_counter() < deadline:
+        wait_for(device)
+        started = time.perf_counter()
+        for _ in range(repeats):
+            torch.mm(left, right.T, out=product)
+        wait_for(device)
+        best = min(best, time.perf_counter() - started)
+    return 2 * rows * inner * columns * repeats / best
+
+
+def wait_for(device: torch.device) -> None:
+    if device.type == "cuda":
+        torch.cuda.synchronize(device)
