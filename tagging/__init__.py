@@ -1,0 +1,1 @@
+"""Tagger models, fine-tuning and scoring. Internal: the public API is `bingli`."""
