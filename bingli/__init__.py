@@ -1,0 +1,87 @@
+"""Turn a hospital's notes into its own language models, and score them on de-identification.
+
+The names in `__all__` are the public API. Everything else, in this package and beside it, is internal.
+Each name is imported on first use, so importing bingli is instant.
+"""
+
+import sys
+
+if sys.argv[:1] == ["-m"] and not sys.flags.safe_path and "bingli" in sys.orig_argv[-len(sys.argv) :][:1]:
+    # `python -m bingli` has put the user's folder first, where a tokenize.py or a random.py may lie.
+    del sys.path[0]
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from bingli._imports import pin_own_packages
+
+if TYPE_CHECKING:
+    from bingli.runner import run_recipe
+    from corpus.build import build_corpus
+    from corpus.document import Span
+    from corpus.settings import CorpusSettings
+    from pretrain.mlm import pretrain_mlm
+    from pretrain.settings import PretrainSettings, Word2VecSettings
+    from pretrain.word2vec import train_word2vec
+    from runkit.errors import Interrupted, UserError
+    from tagging.finetune import finetune
+    from tagging.predict import predict
+    from tagging.scoring import score
+    from tagging.settings import FinetuneSettings, PredictSettings
+    from tagging.tagger import Tagger
+    from tokenization.build import tokenize_corpus
+    from tokenization.settings import TokenizeSettings
+
+__all__ = [
+    "CorpusSettings",
+    "FinetuneSettings",
+    "Interrupted",
+    "PredictSettings",
+    "PretrainSettings",
+    "Span",
+    "Tagger",
+    "TokenizeSettings",
+    "UserError",
+    "Word2VecSettings",
+    "build_corpus",
+    "finetune",
+    "predict",
+    "pretrain_mlm",
+    "run_recipe",
+    "score",
+    "tokenize_corpus",
+    "train_word2vec",
+]
+
+_HOMES = {
+    "CorpusSettings": "corpus.settings",
+    "FinetuneSettings": "tagging.settings",
+    "Interrupted": "runkit.errors",
+    "PredictSettings": "tagging.settings",
+    "PretrainSettings": "pretrain.settings",
+    "Span": "corpus.document",
+    "Tagger": "tagging.tagger",
+    "TokenizeSettings": "tokenization.settings",
+    "UserError": "runkit.errors",
+    "Word2VecSettings": "pretrain.settings",
+    "build_corpus": "corpus.build",
+    "finetune": "tagging.finetune",
+    "predict": "tagging.predict",
+    "pretrain_mlm": "pretrain.mlm",
+    "run_recipe": "bingli.runner",
+    "score": "tagging.scoring",
+    "tokenize_corpus": "tokenization.build",
+    "train_word2vec": "pretrain.word2vec",
+}
+
+pin_own_packages()
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'bingli' has no attribute '{name}'")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

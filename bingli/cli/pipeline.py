@@ -1,0 +1,39 @@
+"""The commands that run all the stages."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import bingli
+from bingli.cli.flags import Model, Out, Overwrite
+from tokenization.settings import DEFAULT_MODEL
+
+
+def demo(*, out: Out = Path("bingli-demo"), model: Model = DEFAULT_MODEL, overwrite: Overwrite = False) -> None:
+    """Run the whole pipeline on three made-up hospitals, in a few minutes."""
+    from bingli.demo import run_demo
+
+    print(run_demo(out, model, overwrite) / "report.html")
+
+
+def init(
+    path: Annotated[Path, Parameter(name=["path", "--out"], help="Recipe file to write.")] = Path("recipe.yaml"),
+    *,
+    recipe: Annotated[str, Parameter(help="Shipped recipe to start from: cpu or paper.")] = "cpu",
+) -> None:
+    """Write a recipe to edit."""
+    from bingli.recipe import write_starter
+
+    print(write_starter(recipe, path))
+
+
+def run(
+    recipe: Annotated[str, Parameter(help="A YAML file, or a shipped recipe: cpu or paper.")],
+    /,
+    *,
+    out: Out,
+    overwrite: Overwrite = False,
+) -> None:
+    """Run every stage of a recipe, skipping the finished ones, and write a report."""
+    print(bingli.run_recipe(recipe, out, overwrite=overwrite) / "report.html")

@@ -1,0 +1,114 @@
+"""The commands that run one stage each."""
+
+from json import dumps
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import bingli
+from bingli.cli.flags import SPREAD, Model, Notes, Out, Overwrite
+from corpus.settings import CorpusSettings
+from pretrain.settings import PretrainSettings, Word2VecSettings
+from tagging.settings import FinetuneSettings, PredictSettings
+from tokenization.settings import DEFAULT_MODEL, TokenizeSettings
+
+Corpus = Annotated[Path, Parameter(help="The --out of `corpus`.")]
+Tokens = Annotated[Path, Parameter(help="The --out of `tokenize`.")]
+
+
+def corpus(
+    inputs: Notes,
+    /,
+    *,
+    out: Out,
+    settings: Annotated[CorpusSettings | None, SPREAD] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Clean and deduplicate raw notes into a corpus."""
+    print(bingli.build_corpus(inputs, out, settings, overwrite=overwrite))
+
+
+def word2vec(
+    corpus: Corpus,
+    /,
+    *,
+    out: Out,
+    settings: Annotated[Word2VecSettings | None, SPREAD] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Train character vectors on a corpus."""
+    print(bingli.train_word2vec(corpus, out, settings, overwrite=overwrite) / "vectors.txt")
+
+
+def tokenize(
+    corpus: Corpus,
+    /,
+    *,
+    out: Out,
+    model: Model = DEFAULT_MODEL,
+    settings: Annotated[TokenizeSettings | None, SPREAD] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Turn a corpus into tokens with word boundaries."""
+    print(bingli.tokenize_corpus(corpus, out, model, settings, overwrite=overwrite))
+
+
+def pretrain(
+    tokens: Tokens,
+    /,
+    *,
+    out: Out,
+    model: Model = DEFAULT_MODEL,
+    settings: Annotated[PretrainSettings | None, SPREAD] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Continue pretraining a masked language model."""
+    print(bingli.pretrain_mlm(tokens, out, model, settings, overwrite=overwrite) / "model")
+
+
+def finetune(
+    *,
+    train: Annotated[Path, Parameter(help="Annotated JSON Lines to learn from.")],
+    dev: Annotated[Path, Parameter(help="Annotated JSON Lines that choose the best epoch.")],
+    out: Out,
+    model: Model = DEFAULT_MODEL,
+    settings: Annotated[FinetuneSettings | None, SPREAD] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Train a PHI tagger from a checkpoint."""
+    print(bingli.finetune(train, dev, out, model, settings, overwrite=overwrite))
+
+
+def predict(
+    tagger: Annotated[Path, Parameter(help="The --out of `finetune`.")],
+    inputs: Notes,
+    /,
+    *,
+    out: Annotated[Path, Parameter(help="Annotated JSON Lines file to write.")],
+    settings: Annotated[PredictSettings | None, SPREAD] = None,
+) -> None:
+    """Find the PHI in notes with a tagger."""
+    written = bingli.predict(tagger, inputs, out, settings)
+    if not written.is_relative_to("/dev"):
+        print(written)
+
+
+def score(
+    gold: Annotated[Path, Parameter(help="Annotated JSON Lines with the true spans.")],
+    predicted: Annotated[Path, Parameter(help="The same notes, from `predict`.")],
+    /,
+    *,
+    json: Annotated[bool, Parameter(negative=(), help="Print JSON, with shares from 0 to 1.")] = False,
+) -> None:
+    """Score predicted spans against the true ones."""
+    scores = bingli.score(gold, predicted)
+    if json:
+        print(dumps(scores, ensure_ascii=False, indent=2))
+        return
+    rows = [*scores["by_type"].items(), ("overall", scores)]
+    width = max(len(name) for name, _ in rows)
+    print(f"{'':{width}}  precision     recall         F1    covered      spans")
+    for name, row in rows:
+        shares = "".join(f"{100 * row[key]:11.1f}" for key in ("precision", "recall", "f1", "char_recall"))
+        print(f"{name:{width}}{shares}{row['gold']:11}")

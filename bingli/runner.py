@@ -1,0 +1,94 @@
+"""Run a recipe: check everything that is quick to check, then each stage in turn."""
+
+from pathlib import Path
+
+from bingli.recipe import Labels, Recipe, load_recipe
+from bingli.report import REPORT, RESULTS, write_report
+from corpus.annotations import read_annotated
+from corpus.build import build_corpus
+from corpus.readers import open_inputs
+from corpus.store import CORPUS
+from pretrain.mlm import PRETRAIN, pretrain_mlm
+from pretrain.models import checked_config
+from pretrain.training.engine import resolve_precision
+from pretrain.word2vec import WORD2VEC, train_word2vec
+from runkit.errors import UserError
+from runkit.files import AnyPath, fingerprint
+from runkit.progress import say
+from runkit.stage import check_reusable, locked
+from tagging.evaluate import evaluate_tagger
+from tagging.finetune import FINETUNE, finetune, read_labelled, warn_about_overlap
+from tokenization.build import tokenize_corpus
+from tokenization.hub import find_model, resolve_length
+from tokenization.lexicon import read_lexicons
+from tokenization.shards import TOKENS
+
+CHECKPOINTS = ("base", "adapted")
+
+
+def run_recipe(recipe: AnyPath, out: AnyPath, *, overwrite: bool = False) -> Path:
+    """Run a recipe file, or a shipped recipe by name, into `out`. Finished stages are skipped."""
+    return run_stages(load_recipe(recipe), Path(out), overwrite)
+
+
+def run_stages(recipe: Recipe, out: Path, overwrite: bool) -> Path:
+    _check_inputs(recipe)
+    _check_folders(recipe, out, overwrite)
+    with locked(out):
+        corpus = build_corpus(recipe.notes, out / "corpus", recipe.corpus, overwrite=overwrite)
+        tokens = tokenize_corpus(corpus, out / "tokens", recipe.model, recipe.tokenize, overwrite=overwrite)
+        train_word2vec(corpus, out / "word2vec", recipe.with_shared(recipe.word2vec), overwrite=overwrite)
+        pretrain_mlm(tokens, out / "pretrain", recipe.model, recipe.with_shared(recipe.pretrain), overwrite=overwrite)
+        scores = {}
+        if labels := recipe.labels:
+            for name, model in zip(CHECKPOINTS, (recipe.model, out / "pretrain" / "model"), strict=True):
+                say(f"the {name} checkpoint")
+                tagger, settings = out / "taggers" / name, recipe.with_shared(recipe.finetune)
+                finetune(labels.train, labels.dev, tagger, model, settings, overwrite=overwrite)
+                scores[name] = {
+                    test: evaluate_tagger(tagger, path, out / "scores" / name / test)
+                    for test, path in labels.tests().items()
+                }
+        write_report(recipe, out, scores)
+    return out
+
+
+def _check_inputs(recipe: Recipe) -> None:
+    open_inputs(recipe.notes, recipe.corpus)
+    read_lexicons(recipe.tokenize.lexicon)
+    if recipe.labels:
+        _check_labels(recipe.labels)
+    base = find_model(recipe.model)
+    pretraining, finetuning = recipe.with_shared(recipe.pretrain), recipe.with_shared(recipe.finetune)
+    for settings in (pretraining, finetuning):
+        checked_config(base, settings)
+        resolve_precision(settings.precision)
+    for max_length in (recipe.tokenize.max_length, finetuning.max_length):
+        resolve_length(max_length, base)
+    if recipe.labels and pretraining.layers and pretraining.layers < checked_config(base, finetuning).num_hidden_layers:
+        raise UserError(
+            "The recipe pretrains fewer layers than it fine-tunes, so base and adapted would differ in size. "
+            "Set 'layers' once, at the top of the recipe."
+        )
+
+
+def _check_labels(labels: Labels) -> None:
+    train = read_labelled(labels.train)
+    read_labelled(labels.dev)
+    for name, path in labels.tests().items():
+        warn_about_overlap(train, read_annotated(path), name)
+
+
+def _check_folders(recipe: Recipe, out: Path, overwrite: bool) -> None:
+    """A late stage that would refuse its folder does so now, not after hours of pretraining."""
+    for name in (REPORT, RESULTS):
+        if (out / name).exists() and not (out / "corpus").exists():
+            raise UserError(f"{out / name} exists and `bingli run` did not write it. Move it, or name another --out.")
+    check_reusable(out / "corpus", CORPUS, recipe.corpus, {}, overwrite)
+    check_reusable(out / "tokens", TOKENS, recipe.tokenize, {}, overwrite)
+    check_reusable(out / "word2vec", WORD2VEC, recipe.with_shared(recipe.word2vec), {}, overwrite)
+    check_reusable(out / "pretrain", PRETRAIN, recipe.with_shared(recipe.pretrain), {}, overwrite)
+    if labels := recipe.labels:
+        inputs = {"training notes": fingerprint([labels.train]), "dev notes": fingerprint([labels.dev])}
+        for name in CHECKPOINTS:
+            check_reusable(out / "taggers" / name, FINETUNE, recipe.with_shared(recipe.finetune), inputs, overwrite)

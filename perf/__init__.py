@@ -1,0 +1,1 @@
+"""Speed benchmarks. Each times bingli beside a tuned peer in one run."""

@@ -1,0 +1,149 @@
+"""Time whole MLM training steps beside stock transformers, in real (non-padding) tokens per second.
+
+    python -m perf.pretrain_speed NOTES... [--text-field F]...
+
+Each contender has a process of its own, so that bingli's allocator setting reaches only those meant to have it.
+They take their steps in turns, so that a drift in the machine's speed falls on all alike.
+"""
+
+import json
+import multiprocessing
+import resource
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from itertools import count, islice
+from pathlib import Path
+
+import cyclopts
+import torch
+
+from corpus.build import build_corpus
+from corpus.settings import CorpusSettings
+from perf.stock import StockTrainer
+from pretrain.encoder.memory import keep_freed_memory
+from pretrain.settings import PretrainSettings
+from pretrain.training.assembly import Ingredients
+from pretrain.training.engine import resolve_precision
+from pretrain.training.flops import matrix_product_rate, step_flops, wait_for
+from pretrain.training.team import Team
+from runkit.parallel import map_in_background
+from runkit.progress import say
+from tokenization.build import tokenize_corpus
+from tokenization.settings import DEFAULT_MODEL
+
+DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+# Each yields a step's real tokens, FLOPs and seconds.
+Steps = Iterator[tuple[int, float, float]]
+_steps: Steps
+
+
+@dataclass(frozen=True)
+class Workload:
+    tokens: Path
+    model: str
+    settings: PretrainSettings
+    stock_rows: int
+
+
+def bingli_steps(work: Workload) -> Steps:
+    ingredients = Ingredients.checked(work.tokens, work.model, work.settings)
+    training = ingredients.assemble(work.settings, Team())
+    batches = map_in_background(training.prepare, count(1))
+    while True:
+        started = time.perf_counter()
+        step, micro_batches = next(batches)
+        training.take(step, micro_batches)
+        wait_for(DEVICE)
+        seconds = time.perf_counter() - started
+        yield int(training.schedule.sizes[step.pieces].sum()), step_flops(ingredients.config, micro_batches), seconds
+
+
+def stock_steps(work: Workload, pads: bool, keeps_memory: bool) -> Steps:
+    """A step has about as many real tokens as bingli's, so the optimiser weighs the same on both."""
+    if keeps_memory:
+        keep_freed_memory()
+    ingredients = Ingredients.checked(work.tokens, work.model, work.settings)
+    trainer = StockTrainer(ingredients, DEVICE)
+    rows_per_step = work.settings.batch_size
+    if pads:
+        rows_per_step = round(rows_per_step * ingredients.store.max_length / (ingredients.store.lengths.mean() + 2))
+    batches = (trainer.padded if pads else trainer.concatenated)(min(work.stock_rows, rows_per_step))
+    while True:
+        micro_batches, tokens = zip(*islice(batches, max(round(rows_per_step / work.stock_rows), 1)), strict=True)
+        started = time.perf_counter()
+        trainer.step(list(micro_batches))
+        wait_for(DEVICE)
+        yield sum(tokens), 0.0, time.perf_counter() - started
+
+
+def _start(steps: Callable[..., Steps], *arguments: object) -> None:
+    global _steps
+    _steps = steps(*arguments)
+
+
+def _next_step() -> tuple[int, float, float, float]:
+    on_gpu = DEVICE.type == "cuda"
+    figures = next(_steps)
+    peak = torch.cuda.max_memory_allocated() if on_gpu else 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    if on_gpu:
+        torch.cuda.empty_cache()
+    return (*figures, peak)
+
+
+def compare(work: Workload, steps: int, warmup: int, with_allocator: bool) -> dict[str, object]:
+    contenders: dict[str, tuple] = {
+        "bingli": (bingli_steps, work),
+        "stock, dynamic padding": (stock_steps, work, True, with_allocator),
+        "stock, concatenated rows": (stock_steps, work, False, with_allocator),
+    }
+    context = multiprocessing.get_context("spawn")
+    pools = {name: ProcessPoolExecutor(1, context, _start, job) for name, job in contenders.items()}
+    taken: dict[str, list[tuple[int, float, float, float]]] = {name: [] for name in pools}
+    rate = 0.0
+    for turn in range(warmup + steps):
+        for name, pool in pools.items():
+            taken[name].append(pool.submit(_next_step).result())
+            say(f"turn {turn + 1}, {name}: {taken[name][-1][0] / taken[name][-1][2]:,.0f} tokens/s")
+        rate = max(rate, matrix_product_rate(DEVICE, resolve_precision("auto"), seconds=1))
+    for pool in pools.values():
+        pool.shutdown()
+    sums = {name: [sum(column) for column in zip(*rows[warmup:], strict=True)] for name, rows in taken.items()}
+    speeds = {name: tokens / seconds for name, (tokens, _, seconds, _) in sums.items()}
+    _, flops, seconds, _ = sums["bingli"]
+    return {
+        "device": torch.cuda.get_device_name() if DEVICE.type == "cuda" else f"cpu, {torch.get_num_threads()} threads",
+        "real_tokens_per_second": {name: round(speed, 1) for name, speed in speeds.items()},
+        "bingli_is_faster_by": {name: round(speeds["bingli"] / speed, 2) for name, speed in [*speeds.items()][1:]},
+        "peak_gigabytes": {name: round(rows[-1][3] / 1e9, 1) for name, rows in taken.items()},
+        "matrix_product_gflops": round(rate / 1e9, 1),
+        "bingli_gflops": round(flops / seconds / 1e9, 1),
+        "share_of_matrix_product_rate": round(flops / seconds / rate, 3),
+    }
+
+
+def main(
+    *notes: Path,
+    text_field: list[str] | None = None,
+    model: str = DEFAULT_MODEL,
+    layers: int | None = None,
+    batch_size: int = 8,
+    stock_rows: int = 8,
+    steps: int = 4,
+    warmup: int = 1,
+    with_allocator: bool = False,
+) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        build_corpus(notes, folder / "corpus", CorpusSettings(text_field=text_field or []))
+        tokenize_corpus(folder / "corpus", folder / "tokens", model)
+        settings = PretrainSettings(batch_size=batch_size, layers=layers, max_steps=warmup + steps + 10)
+        work = Workload(folder / "tokens", model, settings, stock_rows)
+        print(json.dumps(compare(work, steps, warmup, with_allocator), indent=2))
+
+
+if __name__ == "__main__":
+    cyclopts.run(main)
