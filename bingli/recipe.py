@@ -101,7 +101,8 @@ def write_starter(name: str, path: Path) -> Path:
 def _starter(name: str) -> Path:
     if name not in _STARTERS:
         raise UserError(
-            f"'{name}' is neither a recipe file nor a shipped recipe ({', '.join(_STARTERS)}).{did_you_mean(name, _STARTERS)}"
+            f"'{name}' is not a recipe file or a shipped recipe ({', '.join(_STARTERS)})."
+            + did_you_mean(name, _STARTERS)
         )
     return SHIPPED / f"{name}.yaml"
 

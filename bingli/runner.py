@@ -8,9 +8,9 @@ from corpus.annotations import read_annotated
 from corpus.build import build_corpus
 from corpus.readers import open_inputs
 from corpus.store import CORPUS
+from pretrain.engines.base import resolve_precision
 from pretrain.mlm import PRETRAIN, pretrain_mlm
 from pretrain.models import checked_config
-from pretrain.training.engine import resolve_precision
 from pretrain.word2vec import WORD2VEC, train_word2vec
 from runkit.errors import UserError
 from runkit.files import AnyPath, fingerprint
@@ -41,7 +41,7 @@ def run_stages(recipe: Recipe, out: Path, overwrite: bool) -> Path:
         pretrain_mlm(tokens, out / "pretrain", recipe.model, recipe.with_shared(recipe.pretrain), overwrite=overwrite)
         scores = {}
         if labels := recipe.labels:
-            for name, model in zip(CHECKPOINTS, (recipe.model, out / "pretrain" / "model"), strict=True):
+            for name, model in zip(CHECKPOINTS, (recipe.model, str(out / "pretrain" / "model")), strict=True):
                 say(f"the {name} checkpoint")
                 tagger, settings = out / "taggers" / name, recipe.with_shared(recipe.finetune)
                 finetune(labels.train, labels.dev, tagger, model, settings, overwrite=overwrite)

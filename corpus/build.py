@@ -34,7 +34,8 @@ def build_corpus(
         if stage.complete:
             return out
         spool = stage.scratch / "cleaned.arrow"
-        dropped, hashes, keys = [], [], []
+        dropped: list[dict] = []
+        hashes, keys = [], []
         try:
             chunks = in_chunks(_read(files, settings, dropped), lambda document: len(document.text) + 50, 200_000)
             with pa.ipc.new_file(str(spool), DOCUMENTS) as writer:

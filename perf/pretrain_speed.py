@@ -24,11 +24,11 @@ from corpus.build import build_corpus
 from corpus.settings import CorpusSettings
 from perf.stock import StockTrainer
 from pretrain.encoder.memory import keep_freed_memory
+from pretrain.engines.base import resolve_precision
+from pretrain.engines.team import Team
 from pretrain.settings import PretrainSettings
 from pretrain.training.assembly import Ingredients
-from pretrain.training.engine import resolve_precision
 from pretrain.training.flops import matrix_product_rate, step_flops, wait_for
-from pretrain.training.team import Team
 from runkit.parallel import map_in_background
 from runkit.progress import say
 from tokenization.build import tokenize_corpus
@@ -51,6 +51,7 @@ class Workload:
 
 def bingli_steps(work: Workload) -> Steps:
     ingredients = Ingredients.checked(work.tokens, work.model, work.settings)
+    keep_freed_memory()
     training = ingredients.assemble(work.settings, Team())
     batches = map_in_background(training.prepare, count(1))
     while True:

@@ -1,15 +1,21 @@
 """The `pretrain` stage: continue a masked language model on a token folder."""
 
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from pretrain.card import model_card
+from pretrain.engines.team import Team, join_team
 from pretrain.models import save_model
 from pretrain.settings import PretrainSettings
 from pretrain.training.assembly import Ingredients
-from pretrain.training.loop import Training
-from pretrain.training.metrics import METRICS
-from pretrain.training.team import Team
+from pretrain.training.checkpoints import Checkpoint, Checkpoints
+from pretrain.training.loop import Loop
+from pretrain.training.metrics import EVENTS, METRICS
+from pretrain.training.steps import Trainer
 from runkit.errors import UserError
 from runkit.files import AnyPath, write_json
 from runkit.manifest import StageKind
@@ -21,8 +27,9 @@ PRETRAIN = StageKind(
     "pretrain",
     format_version=1,
     outputs=("model", "report.json", METRICS, "checkpoints", "tensorboard"),
-    live=(METRICS, "checkpoints/step-*", "tensorboard/events.out.tfevents.*"),
+    live=(METRICS, "checkpoints/step-*", EVENTS),
 )
+_SLOW_CPU_STEP = 50_000
 
 
 def pretrain_mlm(
@@ -39,19 +46,61 @@ def pretrain_mlm(
     if ingredients.base.path.resolve() == (out / "model").resolve():
         raise UserError(f"The base model lies in {out}, where this run would replace it. Name another --out.")
     inputs = {"tokens": ingredients.store.fingerprint, "base model": ingredients.base.fingerprint()}
-    with open_stage(out, PRETRAIN, settings, inputs, overwrite) as stage:
-        if stage.complete:
+    with (
+        join_team() as team,
+        open_stage(out, PRETRAIN, settings, inputs, overwrite) if team.leads else nullcontext() as stage,
+    ):
+        _check_same_job(team, settings, inputs)
+        if team.from_leader(stage and stage.complete):
             return out
-        training = ingredients.assemble(settings, Team())
-        stage.go_live()
-        schedule = training.schedule
-        say(f"pretrain: {schedule.total_steps:,} steps, {schedule.total_tokens:,} tokens, on {training.engine.device}")
-        _publish(stage, ingredients, training, training.run(out))
+        checkpoints = Checkpoints(out / "checkpoints", settings.keep_checkpoints)
+        checkpoint = team.from_leader(checkpoints.newest() if stage and stage.continues else None)
+        if checkpoint and not checkpoint.folder.is_dir():
+            raise UserError(f"This node cannot see {checkpoint.folder}. Put --out on a disk that all nodes share.")
+        try:
+            trainer = ingredients.assemble(settings, team, _rows_before(checkpoint, team))
+            if stage:
+                stage.go_live()
+            say(_opening_line(trainer))
+            Loop(trainer, out, checkpoints).run(checkpoint, partial(_finish, stage, ingredients, trainer))
+        except torch.OutOfMemoryError as error:
+            raise UserError(
+                "The GPU ran out of memory. Checkpoints are whole: continue with a smaller --micro-batch-size, or "
+                "with --activation-checkpointing."
+            ) from error
     return out
 
 
-def _publish(stage: Stage, ingredients: Ingredients, training: Training, heldout: dict[str, Any]) -> None:
-    schedule = training.schedule
+def _check_same_job(team: Team, settings: PretrainSettings, inputs: dict[str, str]) -> None:
+    first, *others = team.from_everyone(settings.model_dump() | inputs)
+    if differing := sorted({name for other in others for name in first if other[name] != first[name]}):
+        raise UserError(f"The nodes disagree about: {', '.join(differing)}. Run the same command on the same files.")
+
+
+def _rows_before(checkpoint: Checkpoint | None, team: Team) -> int | None:
+    """Larger micro-batches would sum in another order, and a resumed run would drift from an unbroken one."""
+    return checkpoint.notes["micro_rows"] if checkpoint and checkpoint.notes["processes"] == team.size else None
+
+
+def _opening_line(trainer: Trainer) -> str:
+    schedule, engine = trainer.schedule, trainer.engine
+    line = (
+        f"pretrain: {schedule.total_steps:,} steps, {schedule.total_tokens:,} tokens; {trainer.team.size} x "
+        f"{engine.device.type}, {engine.precision}, micro-batches of {trainer.micro_rows} row(s)"
+    )
+    if engine.device.type == "cpu" and schedule.batch_tokens > _SLOW_CPU_STEP:
+        line += "\nwarning: a step of this size takes minutes on a CPU. Try --batch-size 8 --max-steps 200 --layers 4."
+    return line
+
+
+def _finish(stage: Stage | None, ingredients: Ingredients, trainer: Trainer, heldout: dict[str, Any]) -> None:
+    weights = trainer.engine.weights()
+    if stage is None:
+        return
+    # Into a fresh model, so that every engine exports the same thing.
+    objective, _ = ingredients.objective(trainer.settings.seed)
+    objective.load_state_dict(weights, strict=False)
+    schedule = trainer.schedule
     report = {
         "base_model": ingredients.base.name,
         "corpus_fingerprint": ingredients.store.corpus_fingerprint,
@@ -62,7 +111,7 @@ def _publish(stage: Stage, ingredients: Ingredients, training: Training, heldout
         "heldout_pieces": len(schedule.heldout),
         "heldout": heldout,
     }
-    save_model(training.engine.module.model, ingredients.tokenizer, stage.draft / "model")
-    (stage.draft / "model" / "README.md").write_text(model_card(report, training.settings), encoding="utf-8")
+    save_model(objective.model, ingredients.tokenizer, stage.draft / "model")
+    (stage.draft / "model" / "README.md").write_text(model_card(report, trainer.settings), encoding="utf-8")
     write_json(stage.draft / "report.json", report)
-    stage.publish(precision=training.engine.precision)
+    stage.publish(precision=trainer.engine.precision, processes=trainer.team.size, micro_batch_size=trainer.micro_rows)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors import SafetensorError
 from transformers.utils import logging as transformers_logging
 
 from pretrain.settings import EncoderSettings
@@ -87,9 +88,14 @@ def adopt_vocabulary(model: Any, folder: ModelFolder, tokenizer: Any) -> None:
 
 
 def save_model(model: Any, tokenizer: Any, folder: Path) -> None:
-    with _quiet_transformers():
-        # Old checkpoints name LayerNorm's weights gamma and beta; the present names load everywhere.
-        model.save_pretrained(folder, save_original_format=False)
+    try:
+        with _quiet_transformers():
+            # Old checkpoints name LayerNorm's weights gamma and beta; the present names load everywhere.
+            model.save_pretrained(folder, save_original_format=False)
+    except SafetensorError as error:
+        raise UserError(
+            f"The model could not be written: {first_line(error)}. Free some disk space and run the same command again."
+        ) from error
     save_tokenizer(tokenizer, folder)
 
 

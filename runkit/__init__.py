@@ -1,1 +1,1 @@
-"""What every stage shares: errors, settings, output folders, progress and pages. Internal: the public API is `bingli`."""
+"""What every stage shares: errors, settings, folders, progress, pages. Internal: the public API is `bingli`."""

@@ -4,8 +4,6 @@ import multiprocessing
 import os
 import signal
 import sys
-import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
@@ -14,6 +12,7 @@ from itertools import chain, islice
 from typing import Any, TypeVar
 
 from runkit.errors import UserError
+from runkit.job import exit_with_parent
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -69,17 +68,6 @@ def _map_ahead(pool: Executor, job: Callable[[Item], Result], items: Iterable[It
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def exit_with_parent(parent: int) -> None:
-    """End this process when its parent is gone, so that a killed job leaves nothing holding its folder or GPUs."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.1)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
 
 
 def _become_worker(job: Callable[[Any], Any], parent: int) -> None:

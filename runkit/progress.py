@@ -1,10 +1,11 @@
 """Messages and progress, on standard error: a bar in a terminal, a line now and then in a log."""
 
-import os
 import sys
 import time
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
+
+from runkit.job import is_leader
 
 if TYPE_CHECKING:
     import rich.progress
@@ -12,13 +13,9 @@ if TYPE_CHECKING:
 _SECONDS_BETWEEN_LINES = 15.0
 
 
-def _speaks() -> bool:
-    # Every process of a distributed job has the same things to say.
-    return os.environ.get("RANK", "0") == "0"
-
-
 def say(message: str) -> None:
-    if _speaks():
+    # Every process of a distributed job has the same things to say.
+    if is_leader():
         print(message, file=sys.stderr, flush=True)
 
 
@@ -38,7 +35,7 @@ class Progress:
         self._bar: rich.progress.Progress | None = None
 
     def __enter__(self) -> Self:
-        if _speaks() and sys.stderr.isatty():
+        if is_leader() and sys.stderr.isatty():
             import rich.console
             import rich.progress
 
@@ -51,7 +48,7 @@ class Progress:
                 transient=True,
                 redirect_stdout=False,
             )
-            self._bar.add_task(self._label, total=self._total, completed=self._done)
+            self._bar.add_task(self._label, total=self._total, completed=int(self._done))
             self._bar.start()
         return self
 

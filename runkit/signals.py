@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
+from runkit.job import is_leader
+
 STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGUSR1") if hasattr(signal, name)]
 
 
@@ -18,7 +20,7 @@ def stop_requests() -> Iterator[threading.Event]:
     def note(number: int, _: FrameType | None) -> None:
         if requested.is_set() and number == signal.SIGINT:
             raise KeyboardInterrupt
-        if not requested.is_set() and os.environ.get("RANK", "0") == "0":
+        if not requested.is_set() and is_leader():
             os.write(2, b"\nstopping: saving after this step (Ctrl-C again to quit without saving)\n")
         requested.set()
 

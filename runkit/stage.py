@@ -31,9 +31,9 @@ class Stage:
         self._kind, self._settings, self._inputs = kind, settings, inputs
         self._manifest = new_manifest(kind, settings, inputs)
         self._earlier = check_reusable(out, kind, settings, inputs, overwrite)
-        self._continues = self._earlier is not None and not differences(self._earlier, settings, inputs)
+        self.continues = self._earlier is not None and not differences(self._earlier, settings, inputs)
         self.complete = bool(
-            self._earlier and self._continues and self._earlier["complete"] and not first_damaged(out, self._earlier)
+            self._earlier and self.continues and self._earlier["complete"] and not first_damaged(out, self._earlier)
         )
 
     def prepare(self) -> None:
@@ -49,7 +49,9 @@ class Stage:
 
     def go_live(self) -> None:
         """Claim the folder for writing in place. Call it only after every input has been checked."""
-        if not self._continues:
+        if not self.continues:
+            if self._earlier:
+                write_json(self.out / MANIFEST, self._earlier | {"complete": False})
             self._remove_earlier()
             for pattern in self._kind.live if self._earlier else ():
                 for path in list(self.out.glob(pattern)):

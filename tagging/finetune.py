@@ -8,9 +8,11 @@ from transformers import AutoModelForTokenClassification
 
 from corpus.annotations import read_annotated
 from corpus.document import Document
+from pretrain.encoder.memory import keep_freed_memory
+from pretrain.engines.base import parameter_groups
+from pretrain.engines.ddp import DdpEngine
 from pretrain.models import adopt_vocabulary, checked_config, load_model
 from pretrain.training.checkpoints import Checkpoints
-from pretrain.training.engine import Engine, parameter_groups
 from runkit.errors import UserError
 from runkit.files import AnyPath, fingerprint, write_json
 from runkit.manifest import StageKind
@@ -20,7 +22,7 @@ from tagging.network import TaggerNetwork
 from tagging.settings import FinetuneSettings
 from tagging.tagger import DESCRIPTION, INNER_HEAD, Tagger
 from tagging.tags import TagSet, without_overlaps
-from tagging.training import Finetuning
+from tagging.training import Example, Finetuning
 from tokenization.hub import ModelFolder, find_model, resolve_length
 from tokenization.settings import DEFAULT_MODEL
 from tokenization.vocabulary import load_mended_tokenizer
@@ -54,9 +56,10 @@ def finetune(
         tokenizer = load_mended_tokenizer(base.path)
         torch.manual_seed(settings.seed)
         network = _new_network(base, config, tokenizer, tags)
-        engine = Engine(network, _parameter_groups(network, settings), settings)
+        keep_freed_memory()
+        engine = DdpEngine(network, _parameter_groups(network, settings), settings)
         tagger = Tagger(network, tokenizer, tags, max_length, engine.precision)
-        examples = []
+        examples: list[Example] = []
         for note, windows in zip(training_notes, tagger.windows([note.text for note in training_notes]), strict=True):
             examples += zip(
                 windows, tags.encode_parts(note.spans, [window.positions for window in windows]), strict=True

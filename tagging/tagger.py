@@ -12,9 +12,9 @@ from transformers import AutoModelForTokenClassification
 
 from corpus.document import Span
 from pretrain.encoder.memory import keep_freed_memory
+from pretrain.engines.base import autocast, resolve_precision
 from pretrain.models import checked_config, load_model, save_model
 from pretrain.settings import EncoderSettings
-from pretrain.training.engine import DTYPES, resolve_precision
 from runkit.errors import UserError
 from runkit.files import AnyPath, check_format, read_json, write_json
 from runkit.parallel import in_chunks
@@ -57,8 +57,7 @@ class Tagger:
             raise UserError(f"{folder / INNER_HEAD} is missing or damaged. Copy the folder again.") from error
         if torch.cuda.is_available():
             network.cuda()
-        else:
-            keep_freed_memory()
+        keep_freed_memory()
         tags = TagSet(tuple(description["types"]))
         return cls(network, load_tokenizer(folder), tags, description["max_length"], resolve_precision("auto"))
 
@@ -95,7 +94,7 @@ class Tagger:
         # Like lengths go together, for the architectures that pad.
         order = sorted(range(len(windows)), key=lambda index: len(windows[index].ids))
         for chunk in in_chunks(order, lambda index: len(windows[index].ids), _BATCH_TOKENS[device.type]):
-            with torch.autocast(device.type, DTYPES[self._precision], enabled=self._precision != "fp32"):
+            with autocast(device, self._precision):
                 logits = self._network.logits(WindowBatch.of([windows[index] for index in chunk]).to(device))
             parts = logits.cpu().split([len(windows[index].positions) for index in chunk])
             scores.update({index: part.numpy() for index, part in zip(chunk, parts, strict=True)})

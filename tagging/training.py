@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from corpus.document import Document
 from pretrain.encoder.batch import move
+from pretrain.engines.base import Engine, seed_dropout
+from pretrain.examples.schedule import linear_schedule
 from pretrain.training.checkpoints import Checkpoints
-from pretrain.training.engine import Engine, seed_dropout
-from pretrain.training.schedule import linear_schedule
 from runkit.errors import UserError
 from runkit.parallel import in_chunks
 from runkit.progress import Progress, say

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from runkit.errors import UserError
 from runkit.files import read_json
 from runkit.manifest import StageKind, content_fingerprint, open_finished, own_files
 
@@ -43,7 +44,8 @@ class TokenStore:
         self.corpus_fingerprint: str = manifest["inputs"]["corpus"]
         self.fingerprint = content_fingerprint(folder, manifest)
         self.report = read_json(folder / "report.json")
-        files = [str(path) for path in own_files(folder, manifest, "shards/")]
+        self._stamps = {path: _stamp(path) for path in own_files(folder, manifest, "shards/")}
+        files = [str(path) for path in self._stamps]
         self._names = [name.removesuffix(".ids.npy") for name in files if name.endswith(".ids.npy")]
         lengths = [np.load(f"{name}.lengths.npy") for name in self._names]
         self.lengths: NDArray[np.int32] = np.concatenate(lengths)
@@ -61,7 +63,24 @@ class TokenStore:
         place = slice(self._start_of[index], self._start_of[index] + self.lengths[index])
         return ids[place].astype(np.int64), word_starts[place]
 
+    def check_unchanged(self, prefix: str = "") -> None:
+        for path, stamp in self._stamps.items():
+            if str(path).startswith(prefix) and _stamp(path) != stamp:
+                raise UserError(
+                    f"{path} changed while it was being trained on. Put the tokens back as they were and run the "
+                    "same command to continue, or start again with --overwrite."
+                )
+
     def _map(self, shard: int) -> list[np.ndarray]:
+        self.check_unchanged(self._names[shard])
         return [
             np.asarray(np.load(f"{self._names[shard]}.{part}.npy", mmap_mode="r")) for part in ("ids", "word_starts")
         ]
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    return status.st_size, status.st_mtime_ns

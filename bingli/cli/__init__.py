@@ -1,16 +1,16 @@
 """The `bingli` command. Each subcommand parses its flags and calls one function; heavy imports wait until then."""
 
+import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 from pydantic import ValidationError
 
-from bingli.cli import pipeline, stages
+from bingli.cli import jobs, pipeline, stages
+from runkit import job
 from runkit.errors import Interrupted, UserError
-
-_USER_ERROR = 2
 
 app = App(
     name="bingli",
@@ -20,7 +20,7 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-_COMMANDS = (
+_COMMANDS: tuple[Callable[..., None], ...] = (
     pipeline.demo,
     pipeline.init,
     pipeline.run,
@@ -28,6 +28,9 @@ _COMMANDS = (
     stages.word2vec,
     stages.tokenize,
     stages.pretrain,
+    jobs.launch,
+    jobs.plan,
+    jobs.doctor,
     stages.finetune,
     stages.predict,
     stages.score,
@@ -37,32 +40,30 @@ for _order, _command in enumerate(_COMMANDS):
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if launcher := os.environ.get(job.LAUNCHER_PID):
+        job.exit_with_parent(int(launcher))
     try:
         app(arguments, exit_on_error=False, print_error=False)
     except CycloptsError as error:
-        _leave(f"error: {_usage_fault(error)}", _USER_ERROR)
+        job.leave(f"error: {_usage_fault(error)}", job.USER_ERROR)
     except UserError as error:
-        _leave(f"error: {error}", _USER_ERROR)
+        job.leave(f"error: {error}", job.USER_ERROR)
     except BrokenPipeError:
         sys.exit(128 + signal.SIGPIPE)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        _leave(f"error: {place}{error.strerror or error}. Mend that and run the same command again.", _USER_ERROR)
+        job.leave(f"error: {place}{error.strerror or error}. Mend that and run the same command again.", job.USER_ERROR)
     except Interrupted as stop:
-        _leave(f"stopped: {stop}", 128 + signal.SIGTERM)
+        job.leave(f"stopped: {stop}", job.STOPPED)
     except KeyboardInterrupt:
-        _leave("stopped: run the same command to continue", 128 + signal.SIGINT)
+        job.leave("stopped: run the same command to continue", 128 + signal.SIGINT)
 
 
 def _usage_fault(error: CycloptsError) -> str:
     if not isinstance(error.__cause__, ValidationError):
         return str(error)
-    return " ".join(
-        f"--{str(problem['loc'][0]).replace('_', '-')}: {problem['msg'].removeprefix('Value error, ')}."
-        for problem in error.__cause__.errors()
-    )
-
-
-def _leave(message: str, code: int) -> None:
-    print(message, file=sys.stderr)
-    sys.exit(code)
+    faults = []
+    for problem in error.__cause__.errors():
+        flag = f"--{str(problem['loc'][0]).replace('_', '-')}: " if problem["loc"] else ""
+        faults.append(f"{flag}{problem['msg'].removeprefix('Value error, ')}.")
+    return " ".join(faults)

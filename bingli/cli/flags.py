@@ -12,3 +12,5 @@ Out = Annotated[Path, Parameter(help="Folder to write. Running the same command 
 Model = Annotated[str, Parameter(help="A Hugging Face hub name or folder, or the --out of `pretrain`.")]
 Overwrite = Annotated[bool, Parameter(negative=(), help="Replace output that was made with other settings or inputs.")]
 Notes = Annotated[list[Path], Parameter(help="Files, folders or globs of notes.")]
+Tokens = Annotated[Path, Parameter(help="The --out of `tokenize`.")]
+Json = Annotated[bool, Parameter(negative=(), help="Print JSON.")]

@@ -7,14 +7,14 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import bingli
-from bingli.cli.flags import SPREAD, Model, Notes, Out, Overwrite
+from bingli.cli.flags import SPREAD, Json, Model, Notes, Out, Overwrite, Tokens
 from corpus.settings import CorpusSettings
 from pretrain.settings import PretrainSettings, Word2VecSettings
+from runkit import job
 from tagging.settings import FinetuneSettings, PredictSettings
 from tokenization.settings import DEFAULT_MODEL, TokenizeSettings
 
 Corpus = Annotated[Path, Parameter(help="The --out of `corpus`.")]
-Tokens = Annotated[Path, Parameter(help="The --out of `tokenize`.")]
 
 
 def corpus(
@@ -64,7 +64,9 @@ def pretrain(
     overwrite: Overwrite = False,
 ) -> None:
     """Continue pretraining a masked language model."""
-    print(bingli.pretrain_mlm(tokens, out, model, settings, overwrite=overwrite) / "model")
+    folder = bingli.pretrain_mlm(tokens, out, model, settings, overwrite=overwrite)
+    if job.is_leader():
+        print(folder / "model")
 
 
 def finetune(
@@ -99,7 +101,7 @@ def score(
     predicted: Annotated[Path, Parameter(help="The same notes, from `predict`.")],
     /,
     *,
-    json: Annotated[bool, Parameter(negative=(), help="Print JSON, with shares from 0 to 1.")] = False,
+    json: Json = False,
 ) -> None:
     """Score predicted spans against the true ones."""
     scores = bingli.score(gold, predicted)

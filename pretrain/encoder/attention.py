@@ -6,11 +6,15 @@ from torch.nn.functional import scaled_dot_product_attention
 
 from pretrain.encoder.batch import Segments
 from pretrain.encoder.cpu_attention import DocumentAttention
+from pretrain.encoder.gpu_attention import attend_flash, attend_padded, flash_works
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor, queries: Segments, keys: Segments, rate: float) -> Tensor:
     """Tensors are (tokens, heads, head width); `query` may hold fewer tokens of each document than `key`."""
-    if 0 < rate < 1 and query.is_cpu and query.dtype == torch.float32:
+    if not query.is_cpu:
+        has_flash = query.is_cuda and flash_works(query.device, query.dtype, query.shape[-1])
+        return (attend_flash if has_flash else attend_padded)(query, key, value, queries, keys, rate)
+    if 0 < rate < 1 and query.dtype == torch.float32:
         return DocumentAttention.apply(query, key, value, queries, keys, rate)
     return attend_one_by_one(query, key, value, queries, keys, rate)
 

@@ -1,7 +1,7 @@
 """Documents laid end to end, and the positions whose outputs are wanted."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Self
 
@@ -52,12 +52,12 @@ class PackedBatch:
         )
 
     def to(self, device: torch.device) -> Self:
-        parts = {field.name: getattr(self, field.name) for field in fields(self)}
         return type(self)(
-            **{
-                name: move(part, device) if isinstance(part, Tensor) else part.to(device)
-                for name, part in parts.items()
-            }
+            move(self.ids, device),
+            move(self.positions, device),
+            self.documents.to(device),
+            move(self.wanted, device),
+            self.wanted_by_document.to(device),
         )
 
 

@@ -5,11 +5,15 @@ not wanted. Weights are used through the stock modules' own calls, so the model 
 hooks on those modules still fire. Any other architecture runs its own forward on a padded batch.
 """
 
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
 
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
+from torch.utils.checkpoint import checkpoint
 
 from pretrain.encoder.attention import attend
 from pretrain.encoder.batch import PackedBatch
@@ -21,33 +25,64 @@ def runs_packed(config: Any) -> bool:
     return config.model_type == "bert" and absolute_positions and not config.is_decoder
 
 
-def encode_packed(bert: Any, batch: PackedBatch) -> Tensor:
-    """The last hidden states at the wanted positions: (wanted, width)."""
-    hidden = _embed(bert.embeddings, batch)  # (tokens, width)
-    *lower, last = bert.encoder.layer
-    for layer in lower:
-        hidden = _layer(layer, hidden, batch, only_wanted=False)
-    return _layer(last, hidden, batch, only_wanted=True)
-
-
-def _embed(embeddings: Any, batch: PackedBatch) -> Tensor:
-    first_segment = embeddings.token_type_embeddings(batch.ids.new_zeros(1))
-    summed = embeddings.word_embeddings(batch.ids) + first_segment + embeddings.position_embeddings(batch.positions)
+def _embed(embeddings: Any, ids: Tensor, positions: Tensor) -> Tensor:
+    first_segment = embeddings.token_type_embeddings(ids.new_zeros(1))
+    summed = embeddings.word_embeddings(ids) + first_segment + embeddings.position_embeddings(positions)
     return drop(embeddings.LayerNorm(summed), embeddings.dropout)
 
 
-def _layer(layer: Any, hidden: Tensor, batch: PackedBatch, only_wanted: bool) -> Tensor:
-    attention, mixer = layer.attention.self, layer.attention.output
+def _before_attention(layer: Any, hidden: Tensor, wanted: Tensor | None) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    attention = layer.attention.self
     heads = (attention.num_attention_heads, attention.attention_head_size)
     key, value = attention.key(hidden).unflatten(1, heads), attention.value(hidden).unflatten(1, heads)
-    queries = batch.documents
-    if only_wanted:
-        hidden, queries = hidden.index_select(0, batch.wanted), batch.wanted_by_document
-    query = attention.query(hidden).unflatten(1, heads)
-    context = attend(query, key, value, queries, batch.documents, active_rate(attention.dropout))
+    if wanted is not None:
+        hidden = hidden.index_select(0, wanted)
+    return hidden, attention.query(hidden).unflatten(1, heads), key, value
+
+
+def _after_attention(layer: Any, context: Tensor, hidden: Tensor) -> Tensor:
+    mixer = layer.attention.output
     hidden = mixer.LayerNorm(drop_and_add(mixer.dense(context.flatten(1)), hidden, mixer.dropout))
     update = layer.output.dense(layer.intermediate(hidden))
     return layer.output.LayerNorm(drop_and_add(update, hidden, layer.output.dropout))
+
+
+@dataclass(frozen=True)
+class Kernels:
+    """How the layers are computed. Attention is never compiled, as its lengths differ in every batch."""
+
+    before_attention: Callable[..., tuple[Tensor, Tensor, Tensor, Tensor]] = _before_attention
+    after_attention: Callable[..., Tensor] = _after_attention
+    # Activation checkpointing: keep each layer's input alone, and compute the rest again going back.
+    recomputes: bool = False
+
+    def compiled(self, backend: str | Callable[..., Any] = "inductor") -> Self:
+        """For batches of one fixed shape. All layers share the same few graphs, so compiling is quick."""
+        return replace(
+            self,
+            before_attention=torch.compile(_before_attention, dynamic=False, backend=backend),
+            after_attention=torch.compile(_after_attention, dynamic=False, backend=backend),
+        )
+
+
+PLAIN = Kernels()
+
+
+def encode_packed(bert: Any, batch: PackedBatch, kernels: Kernels = PLAIN) -> Tensor:
+    """The last hidden states at the wanted positions: (wanted, width)."""
+    hidden = _embed(bert.embeddings, batch.ids, batch.positions)  # (tokens, width)
+    for layer in bert.encoder.layer:
+        run = partial(_layer, layer, batch, kernels, layer is bert.encoder.layer[-1])
+        # The reentrant kind, because the other trips over the parameters that ZeRO-3 has put away.
+        hidden = checkpoint(run, hidden, use_reentrant=True) if kernels.recomputes else run(hidden)
+    return hidden
+
+
+def _layer(layer: Any, batch: PackedBatch, kernels: Kernels, is_last: bool, hidden: Tensor) -> Tensor:
+    hidden, query, key, value = kernels.before_attention(layer, hidden, batch.wanted if is_last else None)
+    queries = batch.wanted_by_document if is_last else batch.documents
+    context = attend(query, key, value, queries, batch.documents, active_rate(layer.attention.self.dropout))
+    return kernels.after_attention(layer, context, hidden)
 
 
 def outputs_at_wanted(model: Any, head: torch.nn.Module, batch: PackedBatch) -> tuple[Tensor, Tensor]:

@@ -1,7 +1,9 @@
-"""Keep freed memory in the process while training on a CPU."""
+"""Keep freed memory in the process while a model runs on a CPU."""
 
 import ctypes
 import platform
+
+import torch
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
@@ -11,7 +13,7 @@ def keep_freed_memory() -> None:
 
     The price is that the process stays at its peak size.
     """
-    if platform.libc_ver()[0] == "glibc":
+    if platform.libc_ver()[0] == "glibc" and not torch.cuda.is_available():
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_MAX, 0)
         mallopt(_M_TRIM_THRESHOLD, -1)

@@ -1,5 +1,9 @@
 """Check a run's inputs and put its parts together."""
 
+import json
+import math
+import os
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -7,22 +11,25 @@ from typing import Any, Self
 import torch
 from transformers import AutoModelForMaskedLM
 
+from pretrain.encoder.forward import runs_packed
+from pretrain.engines.base import Engine, parameter_groups, resolve_precision
+from pretrain.engines.ddp import DdpEngine
+from pretrain.engines.fitting import fit_rows
+from pretrain.engines.team import Team
+from pretrain.engines.zero import ZeroEngine
+from pretrain.examples.batches import SLACK_ROWS, BatchMaker, Layout, MicroBatch
+from pretrain.examples.schedule import Schedule
 from pretrain.models import adopt_vocabulary, checked_config, load_model
 from pretrain.settings import PretrainSettings
-from pretrain.training.batches import BatchMaker, Layout
-from pretrain.training.engine import Engine, parameter_groups
-from pretrain.training.loop import Training
 from pretrain.training.objective import MaskedObjective
-from pretrain.training.schedule import Schedule
-from pretrain.training.team import Team
+from pretrain.training.steps import Trainer
+from runkit import job
 from runkit.errors import UserError
 from runkit.files import AnyPath
 from runkit.progress import warn
 from tokenization.hub import ModelFolder, find_model, longest_input
 from tokenization.shards import TokenStore
 from tokenization.vocabulary import extends, load_tokenizer
-
-_MICRO_TOKENS = 4096
 
 
 @dataclass(frozen=True)
@@ -47,16 +54,48 @@ class Ingredients:
             raise UserError(f"{base.name} has no mask token, so it is not a masked language model. Name another.")
         return cls(store, tokenizer, base, config)
 
-    def assemble(self, settings: PretrainSettings, team: Team) -> Training:
-        schedule = Schedule(self.store, settings)
-        torch.manual_seed(settings.seed)
-        model, fresh = load_model(AutoModelForMaskedLM, self.base, self.config)
-        if fresh:
-            warn(f"{self.base.name} has no trained MLM head. It starts at random, so the loss will start high.")
+    def objective(self, seed: int) -> tuple[MaskedObjective, bool]:
+        """The base model, and whether its MLM head is trained."""
+        torch.manual_seed(seed)
+        model, fresh = load_model(AutoModelForMaskedLM, self.base, deepcopy(self.config))
         adopt_vocabulary(model, self.base, self.tokenizer)
-        objective = MaskedObjective(model).train()
-        engine = Engine(objective, parameter_groups(objective.parameters(), settings.weight_decay), settings)
-        rows = settings.micro_batch_size or max(_MICRO_TOKENS // self.store.max_length, 1)
-        layout = Layout(team.rank, team.size, rows * self.store.max_length)
-        maker = BatchMaker(self.store, self.tokenizer, settings.mask_rate, layout)
-        return Training(settings, team, engine, schedule, maker)
+        return MaskedObjective(model).train(), not fresh
+
+    def assemble(self, settings: PretrainSettings, team: Team, most_rows: int | None = None) -> Trainer:
+        schedule = Schedule(self.store, settings)
+        objective, has_head = self.objective(settings.seed)
+        if not has_head:
+            warn(f"{self.base.name} has no trained MLM head. It starts at random, so the loss will start high.")
+        objective.to(team.device)
+        if settings.activation_checkpointing:
+            objective.recompute_activations()
+        length, precision = self.store.max_length, resolve_precision(settings.precision)
+        maker = BatchMaker(self.store, self.tokenizer, settings.mask_rate, Layout(team.rank, team.size, length))
+
+        def full_rows(rows: int) -> MicroBatch:
+            return maker.full_rows(rows + (SLACK_ROWS if team.device.type == "cuda" else 0)).to(team.device)
+
+        most_rows = most_rows or math.ceil(settings.batch_size / team.size)
+        rows = settings.micro_batch_size or fit_rows(objective, full_rows, most_rows, length, team.device, precision)
+        rows = min(team.from_everyone(rows))
+        maker.layout = Layout.even(team.rank, team.size, schedule.batch_tokens, rows * length)
+
+        zero = os.environ.get(job.DEEPSPEED_CONFIG)
+        is_compiled = _wants_compiling(settings, self.config, team, bool(zero)) and objective.try_compiling(
+            maker.blank(fixed_shape=True).to(team.device), precision
+        )
+        groups = parameter_groups(objective.parameters(), settings.weight_decay)
+        engine: Engine = (
+            ZeroEngine(objective, groups, settings, team, json.loads(zero))
+            if zero
+            else DdpEngine(objective, groups, settings)
+        )
+        engine.start(maker.blank(is_compiled).to(team.device))
+        return Trainer(settings, self.config, self.store, team, engine, schedule, maker, rows, is_compiled)
+
+
+def _wants_compiling(settings: PretrainSettings, config: Any, team: Team, has_zero: bool) -> bool:
+    is_possible = runs_packed(config) and not has_zero
+    if settings.compile and not is_possible:
+        warn("--compile has no effect here: it applies to BERT without DeepSpeed")
+    return is_possible and (team.device.type == "cuda" if settings.compile is None else settings.compile)

@@ -7,8 +7,8 @@ from typing import Any
 import torch
 
 from pretrain.encoder.forward import runs_packed
-from pretrain.training.batches import MicroBatch
-from pretrain.training.engine import DTYPES
+from pretrain.engines.base import DTYPES
+from pretrain.examples.batches import MicroBatch
 
 
 def step_flops(config: Any, batches: Iterable[MicroBatch]) -> float:

@@ -1,112 +1,119 @@
 """The training loop: resume, step, log, save, and stop when asked."""
 
 import math
+import threading
 import time
-from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from pretrain.encoder.batch import move
-from pretrain.settings import PretrainSettings
-from pretrain.training.batches import BatchMaker, MicroBatch
-from pretrain.training.checkpoints import Checkpoints
-from pretrain.training.engine import Engine
+from pretrain.examples.schedule import Step
+from pretrain.training.checkpoints import Checkpoint, Checkpoints
+from pretrain.training.flops import matrix_product_rate, step_flops
 from pretrain.training.metrics import MetricsLog
-from pretrain.training.schedule import Schedule, Step
-from pretrain.training.steps import evaluate, train_step
-from pretrain.training.team import Team
+from pretrain.training.steps import Trainer
 from runkit.errors import Interrupted, UserError
 from runkit.parallel import map_in_background
 from runkit.progress import Progress, say
 from runkit.signals import stop_requests
 
 
-@dataclass(frozen=True)
-class Training:
-    settings: PretrainSettings
-    team: Team
-    engine: Engine
-    schedule: Schedule
-    maker: BatchMaker
+class Loop:
+    def __init__(self, trainer: Trainer, out: Path, checkpoints: Checkpoints) -> None:
+        self._trainer, self._out, self._checkpoints = trainer, out, checkpoints
+        self._team, self._engine, self._settings = trainer.team, trainer.engine, trainer.settings
+        self._total = trainer.schedule.total_steps
+        rate = matrix_product_rate(self._engine.device, self._engine.precision, seconds=0.1)
+        self._peak_flops = sum(self._team.from_everyone(rate))
 
-    def run(self, out: Path) -> dict[str, Any]:
-        """Train to the last step. Returns the held-out figures from before and after."""
-        checkpoints = Checkpoints(out / "checkpoints", self.settings.keep_checkpoints)
-        checkpoint = self.team.from_leader(checkpoints.newest() if self.team.leads else None)
+    def run(self, checkpoint: Checkpoint | None, finish: Callable[[dict[str, Any]], None]) -> None:
+        """Train to the last step, then hand the held-out figures from before and after to `finish`."""
         if checkpoint:
-            self.engine.restore(checkpoint.tensors("weights"), checkpoint.tensors("optimizer"))
-            say(f"pretrain: continuing after step {checkpoint.step} of {self.schedule.total_steps}")
-        notes = checkpoint.notes if checkpoint else {"before": self._heldout("before")}
-        self._train(checkpoint.step if checkpoint else 0, out, checkpoints, notes)
-        return {"before": notes["before"], "after": self._heldout("after")}
+            self._engine.restore(checkpoint.tensors("weights"), checkpoint.tensors("optimizer"))
+            say(f"pretrain: continuing after step {checkpoint.step} of {self._total}")
+        steps_done, before = (
+            (checkpoint.step, checkpoint.notes["before"]) if checkpoint else (0, self._heldout("before"))
+        )
+        notes = {"before": before, "processes": self._team.size, "micro_rows": self._trainer.micro_rows}
+        # A request to stop that comes after the last step is met by finishing.
+        with (
+            stop_requests() as stop,
+            closing(MetricsLog(self._out, steps_done)) if self._team.leads else nullcontext() as log,
+        ):
+            if log:
+                log.chart(0, before, "heldout")
+            self._train(steps_done, notes, log, stop)
+            after = self._heldout("after")
+            if log:
+                log.chart(self._total, after, "heldout")
+            self._trainer.store.check_unchanged()
+            finish({"before": before, "after": after})
 
-    def prepare(self, number: int) -> tuple[Step, list[MicroBatch]]:
-        step = self.schedule.step(number)
-        return step, self.maker.make(step.pieces, self.settings.seed, step.epoch)
-
-    def take(self, step: Step, batches: list[MicroBatch]) -> tuple[torch.Tensor, torch.Tensor]:
-        rate = self.schedule.learning_rate(step.number)
-        return train_step(self.engine, self.team, batches, rate, (self.settings.seed, step.number))
-
-    def _train(self, steps_done: int, out: Path, checkpoints: Checkpoints, notes: dict[str, Any]) -> None:
-        total = self.schedule.total_steps
-        self.engine.module.train()
-        with ExitStack() as stack:
-            log = stack.enter_context(closing(MetricsLog(out, steps_done))) if self.team.leads else None
-            stop = stack.enter_context(stop_requests())
-            progress = stack.enter_context(Progress("pretrain", total, steps_done))
+    def _train(self, steps_done: int, notes: dict[str, Any], log: MetricsLog | None, stop: threading.Event) -> None:
+        trainer, settings = self._trainer, self._settings
+        with Progress("pretrain", self._total, steps_done) as progress:
             last_step = last_save = time.monotonic()
-            for step, batches in map_in_background(self.prepare, range(steps_done + 1, total + 1)):
-                loss_part, norm = self.take(step, batches)
-                is_time = time.monotonic() - last_save >= 60 * self.settings.save_minutes
-                # The one wait for the device in a step. It also makes all processes stop and save together.
-                wishes = move(torch.tensor([stop.is_set(), is_time], dtype=torch.float32), self.engine.device)
-                loss, stops, saves = self.team.total(torch.cat([loss_part[None], wishes])).tolist()
+            for step, batches in map_in_background(trainer.prepare, range(steps_done + 1, self._total + 1)):
+                loss_part, norm = trainer.take(step, batches)
+                is_time = time.monotonic() - last_save >= 60 * settings.save_minutes
+                own = torch.tensor([step_flops(trainer.config, batches), stop.is_set(), is_time], dtype=torch.float32)
+                # The one wait for the device, between steps. It also makes all processes stop and save together.
+                figures = self._team.total(torch.cat([loss_part[None], move(own, self._engine.device)]))
+                loss, flops, stops, saves = figures.tolist()
                 self._check_finite(step.number, loss, float(norm))
                 seconds, last_step = time.monotonic() - last_step, time.monotonic()
-                row = self._row(step, loss, float(norm), seconds)
-                progress.advance(detail=f"step {step.number}/{total}, loss {loss:.3f}")
+                row = self._row(step, loss, float(norm), flops, seconds)
+                speed = f"{row['tokens_per_second']:,.0f} tokens/s"
+                progress.advance(detail=f"step {step.number}/{self._total}, loss {loss:.3f}, {speed}")
                 if log:
                     log.write(row | {"seconds_left": round(progress.seconds_left)})
-                is_due = self.settings.save_every and step.number % self.settings.save_every == 0
-                if stops or saves or is_due:
-                    tensors = {"weights": self.engine.weights(), "optimizer": self.engine.optimizer_state()}
-                    if log:
-                        log.flush()
-                        checkpoints.save(step.number, notes, **tensors)
-                    del tensors
-                    last_step = last_save = self.team.from_leader(0) + time.monotonic()
+                if stops or saves or (settings.save_every and step.number % settings.save_every == 0):
+                    self._save(step.number, notes, log)
+                    last_step = last_save = time.monotonic()
                 if stops:
-                    raise Interrupted(f"Saved at step {step.number} of {total}. Run the same command to continue.")
+                    raise Interrupted(
+                        f"Saved at step {step.number} of {self._total}. Run the same command to continue."
+                    )
 
-    def _row(self, step: Step, loss: float, norm: float, seconds: float) -> dict[str, Any]:
-        tokens = int(self.schedule.sizes[step.pieces].sum())
+    def _save(self, step: int, notes: dict[str, Any], log: MetricsLog | None) -> None:
+        self._trainer.store.check_unchanged()
+        weights, state = self._engine.weights(), self._engine.optimizer_state()
+        if log:
+            log.flush()
+            self._checkpoints.save(step, notes, weights=weights, optimizer=state)
+        self._team.wait()
+
+    def _row(self, step: Step, loss: float, norm: float, flops: float, seconds: float) -> dict[str, Any]:
+        tokens = int(self._trainer.schedule.sizes[step.pieces].sum())
         return {
             "step": step.number,
             "epoch": step.epoch,
             "loss": loss,
-            "lr": self.schedule.learning_rate(step.number),
+            "lr": self._trainer.schedule.learning_rate(step.number),
             "tokens": tokens,
             "seconds": seconds,
             "examples": len(step.pieces),
             "tokens_per_second": round(tokens / seconds, 1),
+            "utilisation": round(flops / seconds / self._peak_flops, 4),
             "grad_norm": norm if math.isfinite(norm) else None,
+            "time": round(time.time(), 3),
         }
 
     def _check_finite(self, number: int, loss: float, norm: float) -> None:
         # Under fp16 an overflowing gradient is routine: the step is skipped and the loss scale falls.
-        if not math.isfinite(loss) or (not math.isfinite(norm) and self.engine.precision != "fp16"):
+        if not math.isfinite(loss) or (not math.isfinite(norm) and self._engine.precision != "fp16"):
             raise UserError(
-                f"The loss or its gradient is not finite at step {number}, so training has diverged. Earlier "
-                "checkpoints are whole. Start again with a lower --learning-rate, or with --precision fp32."
+                f"Non-finite loss or gradient at step {number}: training has diverged. Earlier checkpoints are "
+                "whole. Start again with a lower --learning-rate, or with --precision fp32."
             )
 
     def _heldout(self, when: str) -> dict[str, float]:
-        figures = evaluate(self.engine, self.team, self.maker, self.schedule.heldout, self.schedule.sizes)
+        figures = self._trainer.evaluate()
         if not math.isfinite(figures["loss"]):
-            raise UserError(f"The held-out loss {when} training is not finite. Check the model and --learning-rate.")
+            raise UserError(f"Non-finite held-out loss {when} training. Check the model's weights and --learning-rate.")
         say(f"pretrain: held-out loss {when} {figures['loss']:.3f}, accuracy {figures['accuracy']:.1%}")
         return figures

@@ -1,24 +1,50 @@
 """The masked-language-model loss, computed at the masked positions alone."""
 
+from dataclasses import replace
 from typing import Any
 
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from pretrain.encoder.batch import PackedBatch
-from pretrain.encoder.forward import encode_packed, outputs_at_wanted, runs_packed
-from pretrain.training.batches import IGNORED, MicroBatch
+from pretrain.encoder.forward import PLAIN, encode_packed, outputs_at_wanted, runs_packed
+from pretrain.engines.base import autocast
+from pretrain.examples.batches import IGNORED, MicroBatch
+from runkit.errors import first_line
+from runkit.progress import say, warn
 
 
 class MaskedObjective(nn.Module):
     def __init__(self, model: Any) -> None:
         super().__init__()
         self.model = model
+        # Used in training only.
+        self.kernels = PLAIN
+
+    def recompute_activations(self) -> None:
+        if runs_packed(self.model.config):
+            self.kernels = replace(self.kernels, recomputes=True)
+        else:
+            self.model.gradient_checkpointing_enable({"use_reentrant": True})
+
+    def try_compiling(self, sample: MicroBatch, precision: str) -> bool:
+        """Compile for the shape of `sample`. A machine without a C compiler trains all the same."""
+        say("pretrain: compiling")
+        plain, self.kernels = self.kernels, self.kernels.compiled()
+        try:
+            with autocast(sample.targets.device, precision):
+                loss = self(sample)[0]
+            loss.backward()
+        except Exception as error:
+            warn(f"torch.compile failed ({first_line(error)}); training without it")
+            self.kernels = plain
+        self.zero_grad()
+        return self.kernels is not plain
 
     def logits(self, batch: PackedBatch) -> Tensor:
         """(wanted, vocabulary)"""
         if runs_packed(self.model.config):
-            return self.model.cls(encode_packed(self.model.bert, batch))
+            return self.model.cls(encode_packed(self.model.bert, batch, self.kernels if self.training else PLAIN))
         return outputs_at_wanted(self.model, self.model.get_output_embeddings(), batch)[1]
 
     def forward(self, batch: MicroBatch) -> tuple[Tensor, Tensor | None]:

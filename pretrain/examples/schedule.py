@@ -18,7 +18,7 @@ from tokenization.shards import TokenStore
 
 Pieces = NDArray[np.int64]
 
-_SPECIAL_TOKENS = 2
+SPECIAL_TOKENS = 2
 _STREAM = 2
 
 
@@ -56,7 +56,7 @@ class Schedule:
     def __init__(self, store: TokenStore, settings: PretrainSettings) -> None:
         self._settings = settings
         self.training, self.heldout = split_heldout(store, settings)
-        self.sizes = store.lengths.astype(np.int64) + _SPECIAL_TOKENS
+        self.sizes = store.lengths.astype(np.int64) + SPECIAL_TOKENS
         self.batch_tokens = settings.batch_size * store.max_length
         self._order = lru_cache(maxsize=1)(self._shuffle)
         self._cuts: list[list[int]] = []

@@ -22,7 +22,7 @@ class Masked:
 
 class Masker:
     def __init__(self, tokenizer: Any, rate: float) -> None:
-        self._rate, self._mask_id = rate, tokenizer.mask_token_id
+        self._rate, self.mask_id = rate, tokenizer.mask_token_id
         special = set(tokenizer.all_special_ids)
         vocabulary = tokenizer.get_vocab().items()
         self._ordinary = np.sort(
@@ -45,7 +45,7 @@ class Masker:
         fate_of_word[order[is_taken]] = random.random(np.count_nonzero(is_taken))
         fate = fate_of_word[word_of_token]
         places = np.flatnonzero(fate < 1)
-        masked = np.where(fate < _HIDDEN_SHARE, self._mask_id, ids)
+        masked = np.where(fate < _HIDDEN_SHARE, self.mask_id, ids)
         replaced = (fate >= _HIDDEN_SHARE) & (fate < _HIDDEN_SHARE + _REPLACED_SHARE)
         masked[replaced] = self._ordinary[random.integers(len(self._ordinary), size=np.count_nonzero(replaced))]
         return Masked(masked, places, ids[places])

@@ -1,0 +1,1 @@
+"""From stored tokens to masked batches: what each step sees."""

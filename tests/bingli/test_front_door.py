@@ -1,0 +1,72 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+import bingli
+from bingli import cli as commands
+from tests.support.jobs import run
+
+SHADOWS = ("pretrain", "tagging", "tokenization", "runkit", "launch")
+
+
+@pytest.fixture
+def cluttered(tmp_path):
+    """A working folder whose files have the names of bingli's packages."""
+    for name in SHADOWS:
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('imported from the working folder')")
+    (tmp_path / "corpus").mkdir()
+    return tmp_path
+
+
+def test_nothing_is_imported_from_the_working_folder(cluttered, hospitals, tokens, bert):
+    for name in ("tokenize", "random", "numpy"):
+        (cluttered / f"{name}.py").write_text("raise SystemExit('imported from the working folder')")
+    run("corpus", hospitals / "lakeside-export.csv", "--out", "corpus", "--workers", 2, cwd=cluttered)
+    run("launch", "--nproc", 1, "pretrain", tokens, "--model", bert, "--max-steps", 1, "--out", "out", cwd=cluttered)
+    assert (cluttered / "out/model/config.json").exists()
+
+
+def test_a_script_beside_such_files_gets_binglis_packages(cluttered, hospitals):
+    dev = str(hospitals / "lakeside-dev.jsonl")
+    (cluttered / "mine.py").write_text(f"import bingli\nprint(bingli.score({dev!r}, {dev!r})['f1'])")
+    assert subprocess.check_output([sys.executable, "mine.py"], cwd=cluttered, text=True) == "1.0\n"
+
+
+def test_help_loads_no_heavy_library():
+    heavy = "{'torch', 'transformers', 'numpy', 'pyarrow', 'gensim'}"
+    code = f"import sys; from bingli.cli import main; main(['launch', '--help']); assert not {heavy} & set(sys.modules)"
+    assert "--nproc" in subprocess.check_output([sys.executable, "-c", code], text=True)
+
+
+@pytest.mark.parametrize("command", commands._COMMANDS, ids=lambda command: command.__name__)
+def test_every_command_has_help(cli, command):
+    assert f"Usage: bingli {command.__name__}" in cli(command.__name__, "--help").out
+
+
+def test_a_wrong_flag_or_command_is_a_users_mistake(cli):
+    assert cli("corpus", "notes", "--out", "x", "--wokers", 2).refused("--wokers")
+    assert cli("pretrian").refused("pretrian")
+
+
+def test_every_public_name_resolves():
+    assert sorted(bingli._HOMES) == bingli.__all__
+    assert all(getattr(bingli, name).__name__ == name for name in bingli.__all__)
+
+
+def test_plan_predicts_the_steps_and_tokens_of_the_run(cli, tmp_path, tokens, bert):
+    flags = (tokens, "--model", bert, "--batch-size", 8, "--epochs", 2, "--out", tmp_path / "out")
+    plan = json.loads(cli("plan", *flags, "--json").out)
+    assert "tokens/s" in cli("plan", *flags).out and not (tmp_path / "out").exists()
+    cli("pretrain", *flags)
+    report = json.loads((tmp_path / "out/report.json").read_text())
+    assert (plan["steps"], plan["tokens"]) == (report["steps"], report["tokens"])
+    assert plan["seconds"] > 0 and plan["memory_bytes"] > 20 * plan["parameters"]
+
+
+def test_doctor_fails_only_when_something_is_wrong(cli, bert):
+    healthy = cli("doctor", "--model", bert)
+    assert healthy.code == 0 and all(subject in healthy.out for subject in ("gpu", "deepspeed", "disk", "2 layers"))
+    ailing = cli("doctor", "--model", "nobody/no-such-model")
+    assert ailing.refused("model") and "FAIL  model" in ailing.out

@@ -1,0 +1,57 @@
+"""Tiny local models and made-up notes. No test can reach the network."""
+
+import os
+
+os.environ["HF_HUB_OFFLINE"] = "1"
+
+import pytest
+from hypothesis import settings
+
+import bingli
+from bingli.cli import main
+from corpus.synthetic.exports import write_hospitals
+from tests.support.files import Result
+from tests.support.models import write_bert
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def hospitals(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("hospitals")
+    write_hospitals(folder, unlabelled=12, training=30, testing=5)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def bert(tmp_path_factory, hospitals):
+    text = "".join(path.read_text("utf-8") for path in hospitals.glob("*.jsonl"))
+    return write_bert(tmp_path_factory.mktemp("bert"), text + "张三王芳干扰素型参加高血压")
+
+
+@pytest.fixture(scope="session")
+def corpus_folder(tmp_path_factory, hospitals):
+    return bingli.build_corpus([hospitals / "lakeside-export.csv"], tmp_path_factory.mktemp("corpus"))
+
+
+@pytest.fixture(scope="session")
+def tokens(tmp_path_factory, corpus_folder, bert):
+    settings = bingli.TokenizeSettings(max_length=64)
+    return bingli.tokenize_corpus(corpus_folder, tmp_path_factory.mktemp("tokens"), bert, settings)
+
+
+@pytest.fixture
+def cli(capfd):
+    """Run a command in this process."""
+
+    def run(*arguments):
+        capfd.readouterr()
+        try:
+            main([str(argument) for argument in arguments])
+            code = 0
+        except SystemExit as stop:
+            code = stop.code
+        return Result(code, *capfd.readouterr())
+
+    return run

@@ -1,0 +1,160 @@
+import json
+import math
+import shutil
+
+import pytest
+import torch
+from safetensors.torch import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from transformers import AutoModelForMaskedLM, AutoTokenizer, BertModel, pipeline
+
+import bingli
+from pretrain.encoder.forward import Kernels
+from pretrain.engines.fitting import largest_that_fits
+from pretrain.training.assembly import Ingredients
+from tests.support.files import snapshot, write_jsonl
+from tests.support.jobs import column, weights
+from tests.support.models import write_bert, write_other
+
+
+@pytest.fixture
+def train(tmp_path, tokens, bert):
+    def run(name="out", tokens=tokens, model=bert, **settings):
+        values = {"batch_size": 4, "max_steps": 6, "learning_rate": 3e-3} | settings
+        return bingli.pretrain_mlm(tokens, tmp_path / name, model, bingli.PretrainSettings(**values))
+
+    return run
+
+
+def heldout(out):
+    return json.loads((out / "report.json").read_text())["heldout"]
+
+
+def test_training_lowers_the_heldout_loss_and_gives_a_plain_checkpoint(train, tokens, tmp_path):
+    out = train(max_steps=40, layers=1)
+    assert heldout(out)["after"]["loss"] < heldout(out)["before"]["loss"] - 0.3
+    assert heldout(out)["after"]["masked_tokens"] == heldout(out)["before"]["masked_tokens"]
+    model, loading = AutoModelForMaskedLM.from_pretrained(out / "model", output_loading_info=True)
+    assert model.config.num_hidden_layers == 1 and not any(loading.values())
+    assert len(pipeline("fill-mask", model=str(out / "model"))("行CT检[MASK]")) == 5
+    card = (out / "model" / "README.md").read_text()
+    assert f"{heldout(out)['after']['loss']:.4f}" in card and str(tmp_path.parent) not in card
+    assert json.loads((tokens / "manifest.json").read_text())["inputs"]["corpus"] in card
+
+
+def test_each_step_is_logged_in_both_places(train):
+    out = train()
+    assert column(out, "step") == [1, 2, 3, 4, 5, 6] and column(out, "seconds_left")[-1] == 0
+    for name in ("lr", "tokens", "seconds", "tokens_per_second", "utilisation", "grad_norm"):
+        assert min(column(out, name)) > 0
+    events = EventAccumulator(str(out / "tensorboard")).Reload()
+    assert [event.value for event in events.Scalars("train/loss")] == pytest.approx(column(out, "loss"))
+    assert [event.step for event in events.Scalars("heldout/loss")] == [0, 6]
+
+
+@pytest.mark.parametrize("rows", [1, 2])
+def test_micro_batches_do_not_change_the_result(train, rows):
+    whole, split = train("whole", dropout=0, micro_batch_size=4), train("split", dropout=0, micro_batch_size=rows)
+    for name in ("loss", "lr", "grad_norm"):
+        assert column(split, name) == pytest.approx(column(whole, name), abs=1e-5)
+
+
+def test_compiling_uses_a_few_fixed_graphs_and_changes_no_loss(train, monkeypatch):
+    graphs, compiled = [], Kernels.compiled
+    monkeypatch.setattr(
+        Kernels, "compiled", lambda self: compiled(self, lambda graph, _: graphs.append(graph) or graph)
+    )
+    torch.compiler.reset()
+    plain, fixed = train("plain", dropout=0, max_steps=20), train("fixed", dropout=0, max_steps=20, compile=True)
+    assert column(fixed, "loss") == pytest.approx(column(plain, "loss"), abs=1e-4)
+    assert len(graphs) == 4
+
+
+def test_a_failed_compile_falls_back(train, monkeypatch, capsys):
+    compiled = Kernels.compiled
+    monkeypatch.setattr(Kernels, "compiled", lambda self: compiled(self, lambda *_: 1 / 0))
+    torch.compiler.reset()
+    assert len(column(train(compile=True), "loss")) == 6
+    assert "training without it" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_the_real_compiler_changes_no_loss(train, capsys):
+    torch.compiler.reset()
+    assert column(train("a", dropout=0, compile=True), "loss") == pytest.approx(
+        column(train("b", dropout=0), "loss"), abs=1e-4
+    )
+    assert "warning" not in capsys.readouterr().err
+
+
+def test_bf16_follows_fp32_closely(train):
+    exact, rounded = column(train("a", dropout=0), "loss"), column(train("b", dropout=0, precision="bf16"), "loss")
+    assert rounded != exact and rounded == pytest.approx(exact, abs=0.05)
+
+
+@pytest.mark.parametrize("limit", [0, 1, 37, 100])
+def test_the_largest_micro_batch_is_found(limit):
+    assert largest_that_fits(lambda rows: rows <= limit, most=64) == min(limit, 64)
+
+
+@pytest.mark.parametrize("architecture", ["xlm-roberta", "modernbert"])
+def test_other_architectures_train_through_their_own_forward(train, tmp_path, corpus_folder, hospitals, architecture):
+    model = write_other(tmp_path / "model", architecture, (hospitals / "lakeside-train.jsonl").read_text())
+    tokens = bingli.tokenize_corpus(corpus_folder, tmp_path / "tokens", model)
+    out = train(tokens=tokens, model=model, max_steps=20, layers=1, activation_checkpointing=True)
+    assert heldout(out)["after"]["loss"] < heldout(out)["before"]["loss"]
+    assert AutoModelForMaskedLM.from_pretrained(out / "model").config.model_type == architecture
+
+
+@pytest.mark.parametrize("unused", [99, 0])
+def test_new_entries_start_from_their_look_alikes(tmp_path, corpus_folder, unused):
+    model = write_bert(tmp_path / "model", "患者", unused=unused)
+    tokens = bingli.tokenize_corpus(corpus_folder, tmp_path / "tokens", model)
+    objective, _ = Ingredients.checked(tokens, model, bingli.PretrainSettings()).objective(seed=0)
+    new, plain = AutoTokenizer.from_pretrained(tokens / "tokenizer").convert_tokens_to_ids(["“", '"'])
+    table = objective.model.get_output_embeddings().weight
+    assert (
+        new != plain
+        and torch.equal(table[new], table[plain])
+        and len(objective.model.cls.predictions.bias) == len(table)
+    )
+
+
+def test_a_missing_head_is_announced_before_training(train, tmp_path, corpus_folder, capsys):
+    model = write_bert(tmp_path / "model", "患者", model_class=BertModel)
+    train(tokens=bingli.tokenize_corpus(corpus_folder, tmp_path / "tokens", model), model=model)
+    messages = capsys.readouterr().err
+    assert messages.index("no trained MLM head") < messages.index("held-out loss before")
+
+
+@pytest.mark.parametrize("texts", [["无"], ["无", "有"]])
+def test_a_corpus_of_next_to_nothing_never_gives_nan(cli, tmp_path, bert, texts):
+    cli("corpus", write_jsonl(tmp_path / "a.jsonl", texts), "--min-chars", 0, "--out", tmp_path / "corpus")
+    cli("tokenize", tmp_path / "corpus", "--model", bert, "--out", tmp_path / "tokens")
+    result = cli("pretrain", tmp_path / "tokens", "--model", bert, "--max-steps", 2, "--out", tmp_path / "out")
+    if len(texts) == 1:
+        assert result.refused("too little")
+    else:
+        assert [math.isfinite(loss) for loss in column(tmp_path / "out", "loss")] == [True, True]
+
+
+def test_a_pickle_is_opened_only_on_request(cli, tmp_path, tokens, bert):
+    model = shutil.copytree(bert, tmp_path / "model")
+    torch.save(load_file(model / "model.safetensors"), model / "pytorch_model.bin")
+    (model / "model.safetensors").unlink()
+    command = ("pretrain", tokens, "--model", model, "--max-steps", 1, "--batch-size", 2, "--out", tmp_path / "out")
+    assert cli(*command).refused("--allow-pickle")
+    assert cli(*command, "--allow-pickle").code == 0 and weights(tmp_path / "out")
+
+
+def test_bad_input_leaves_an_earlier_run_whole(cli, train, tmp_path, tokens, bert):
+    before = snapshot(train())
+    broken = shutil.copytree(bert, tmp_path / "broken")
+    (broken / "model.safetensors").write_bytes(b"cut short")
+    command = ("pretrain", tokens, "--out", tmp_path / "out", "--overwrite", "--model")
+    assert cli(*command, broken).refused("do not load")
+    assert cli(*command, write_bert(tmp_path / "other", "别")).refused("another vocabulary")
+    assert cli(*command, bert, "--layers", 3).refused("has 2 layers")
+    assert cli(*command, bert, "--batch-size", 0).refused("--batch-size")
+    assert cli(*command, tmp_path / "out").refused("would replace it")
+    assert snapshot(tmp_path / "out") == before
