@@ -1,12 +1,13 @@
 """Recipes: one YAML file with every stage's inputs and settings."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import yaml
 from pydantic import BaseModel, Field, ValidationError
 
 from corpus.readers.encoding import open_text
+from corpus.readers.source import Source
 from corpus.settings import CorpusSettings
 from pretrain.settings import PretrainSettings, Word2VecSettings
 from runkit.errors import UserError, did_you_mean
@@ -42,7 +43,7 @@ class Recipe(Settings):
     format_version: Literal[1] = 1
     title: str = "bingli run"
     remark: str = ""
-    notes: Annotated[list[Path], Field(min_length=1)]
+    notes: list[Path] = Field(default=[])
     labels: Labels | None = None
     model: str = DEFAULT_MODEL
     layers: int | None = Field(default=None, ge=1)
@@ -53,6 +54,10 @@ class Recipe(Settings):
     tokenize: TokenizeSettings = Field(default_factory=TokenizeSettings)
     pretrain: PretrainSettings = Field(default_factory=PretrainSettings)
     finetune: FinetuneSettings = Field(default_factory=FinetuneSettings)
+
+    def corpus_without_benchmark(self) -> CorpusSettings:
+        scored = [self.labels.dev, *self.labels.tests().values()] if self.labels else []
+        return self.corpus.model_copy(update={"exclude": [*self.corpus.exclude, *scored]})
 
     def with_shared(self, settings: StageSettings) -> StageSettings:
         unset = type(settings).model_fields.keys() - settings.model_fields_set
@@ -65,7 +70,7 @@ def load_recipe(source: AnyPath, home: Path | None = None) -> Recipe:
     if not path.is_file() and not path.suffix:
         path, home = _starter(str(source)), home or Path()
     try:
-        with open_text(require_file(path), None) as stream:
+        with open_text(Source(require_file(path)), None) as stream:
             content = yaml.load(stream.read(), _UniqueKeyLoader)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)

@@ -5,8 +5,7 @@ from pathlib import Path
 from bingli.recipe import Labels, Recipe, load_recipe
 from bingli.report import REPORT, RESULTS, write_report
 from corpus.annotations import read_annotated
-from corpus.build import build_corpus
-from corpus.readers import open_inputs
+from corpus.build import build_corpus, check_inputs
 from corpus.store import CORPUS
 from pretrain.engines.base import resolve_precision
 from pretrain.mlm import PRETRAIN, pretrain_mlm
@@ -35,7 +34,7 @@ def run_stages(recipe: Recipe, out: Path, overwrite: bool) -> Path:
     _check_inputs(recipe)
     _check_folders(recipe, out, overwrite)
     with locked(out):
-        corpus = build_corpus(recipe.notes, out / "corpus", recipe.corpus, overwrite=overwrite)
+        corpus = build_corpus(recipe.notes, out / "corpus", recipe.corpus_without_benchmark(), overwrite=overwrite)
         tokens = tokenize_corpus(corpus, out / "tokens", recipe.model, recipe.tokenize, overwrite=overwrite)
         train_word2vec(corpus, out / "word2vec", recipe.with_shared(recipe.word2vec), overwrite=overwrite)
         pretrain_mlm(tokens, out / "pretrain", recipe.model, recipe.with_shared(recipe.pretrain), overwrite=overwrite)
@@ -54,7 +53,7 @@ def run_stages(recipe: Recipe, out: Path, overwrite: bool) -> Path:
 
 
 def _check_inputs(recipe: Recipe) -> None:
-    open_inputs(recipe.notes, recipe.corpus)
+    check_inputs(recipe.notes, recipe.corpus)
     read_lexicons(recipe.tokenize.lexicon)
     if recipe.labels:
         _check_labels(recipe.labels)

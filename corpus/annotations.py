@@ -9,14 +9,15 @@ from corpus.document import Document, Span
 from corpus.readers import InputFile
 from corpus.readers.encoding import is_undecoded
 from corpus.readers.fields import canonical
-from corpus.readers.json_lines import read_json_records
+from corpus.readers.formats.json_records import read_json_records
+from corpus.readers.source import Source
 from corpus.settings import ReadSettings
 from runkit.errors import UserError
 from runkit.files import require_file
 
 
 def read_annotated(path: Path) -> list[Document]:
-    file = InputFile(require_file(path), read_json_records, ReadSettings())
+    file = InputFile(Source(require_file(path)), read_json_records, ReadSettings())
     file.check()
     documents, is_annotated = [], False
     for document in file.documents_or_stop():
@@ -37,7 +38,7 @@ def annotated_line(document: Document) -> str:
     record = {key: value for key, value in document.record.items() if key in ours or canonical(key) not in ours}
     if record.get("id") is not None:
         ours["id"] = record["id"]
-    line = json.dumps({"id": None} | record | ours, ensure_ascii=False)
+    line = json.dumps({"id": None} | record | ours, ensure_ascii=False, default=str)
     return (json.dumps(json.loads(line)) if is_undecoded(line) else line) + "\n"
 
 

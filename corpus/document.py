@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import xxhash
+
 # What a corpus keeps beside the text. Other columns of an export may hold PHI and are left behind.
 METADATA = ("patient_id", "visit_id", "department", "section")
 
@@ -29,6 +31,11 @@ class Document:
     @property
     def patient_id(self) -> str | None:
         return self.metadata.get("patient_id")
+
+
+def group_hash(patient_id: str | None, text: str) -> int:
+    """Stands for the patient, or for the note where the patient is unknown."""
+    return xxhash.xxh3_64_intdigest((f"patient {patient_id}" if patient_id else f"text {text}").encode())
 
 
 @dataclass(frozen=True, slots=True)

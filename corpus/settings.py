@@ -1,19 +1,40 @@
 """Settings for reading notes and for building a corpus."""
 
 import codecs
-from typing import Literal
+from pathlib import Path
+from typing import Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from runkit.settings import Settings
+from runkit.shards.settings import ShardSettings
+
+Rule = Literal[
+    "mojibake",
+    "markup",
+    "entities",
+    "controls",
+    "placeholders",
+    "whitespace",
+    "garbled",
+    "no_prose",
+    "repetitive",
+    "exact_duplicate",
+    "near_duplicate",
+    "copied_forward",
+    "template",
+]
 
 
 class ReadSettings(Settings):
     text_field: list[str] = Field(
-        default=[], description="Column or key that holds the note. Repeat it to join several, in order."
+        default=[], description="Column, key or tag that holds the note. Repeat it to join several, in order."
     )
-    id_field: str | None = Field(default=None, description="Column or key that identifies the note.")
-    patient_field: str | None = Field(default=None, description="Column or key that identifies the patient.")
+    id_field: str | None = Field(default=None, description="The field that identifies the note.")
+    patient_field: str | None = Field(default=None, description="The field that identifies the patient.")
+    visit_field: str | None = Field(default=None, description="The field that identifies the visit.")
+    department_field: str | None = Field(default=None, description="The field that names the department.")
+    section_field: str | None = Field(default=None, description="The field that names the section or kind of note.")
     encoding: str | None = Field(default=None, description="Encoding of the files. Detected when not given.")
     text_unit: Literal["auto", "file", "block", "line"] = Field(
         default="auto", description="What one note is in a .txt file. Blocks are separated by blank lines."
@@ -23,20 +44,52 @@ class ReadSettings(Settings):
     @classmethod
     def _known_encoding(cls, name: str | None) -> str | None:
         try:
+            "".encode(name or "utf-8")
             return name and codecs.lookup(name).name
         except LookupError:
             raise ValueError(f"'{name}' is not an encoding; try utf-8, gb18030, big5 or utf-16") from None
 
+    def field_of(self, role: str) -> str | None:
+        return getattr(self, f"{role.removesuffix('_id')}_field")
 
-class CorpusSettings(ReadSettings):
+    def named_fields(self) -> list[str]:
+        others = (self.id_field, self.patient_field, self.visit_field, self.department_field, self.section_field)
+        return [*self.text_field, *filter(None, others)]
+
+
+class CorpusSettings(ShardSettings, ReadSettings):
+    query: str | None = Field(default=None, description="Also read the rows of this SQL query, or of this .sql file.")
+    # Left out of manifests, as it may hold a password.
+    database: str | None = Field(
+        default=None, exclude=True, repr=False, description="SQLAlchemy URL or SQLite file; or set BINGLI_DATABASE."
+    )
+    exclude: list[Path] = Field(
+        default=[], description="A dev or test set. Notes that share a patient or a long passage with it are dropped."
+    )
+    without: list[Rule] = Field(default=[], description="A rule to switch off. Repeat it for several.")
+    simplify: bool = Field(default=False, description="Convert Traditional Chinese characters to Simplified.")
     min_chars: int = Field(default=4, ge=0, description="Drop notes shorter than this. 0 keeps them all.")
-    near_duplicates: bool = Field(default=True, description="Drop near duplicates as well as exact ones.")
     similarity: float = Field(
         default=0.8, ge=0.5, le=1, description="Jaccard similarity of character 5-grams that makes a near duplicate."
     )
+    template_copies: int = Field(default=5, ge=1, description="Keep a sentence in at most this many notes.")
     max_bad_share: float = Field(
-        default=0.01, ge=0, le=1, description="Stop when more than this share of a file's records cannot be read."
+        default=0.05, ge=0, le=1, description="Stop when more than this share of the records cannot be read."
     )
-    workers: int | None = Field(default=None, ge=1, description="Processes to use. All cores when not given.")
 
-    operational = frozenset({"workers"})
+    # Excluded sets and the query count by their contents, among the inputs.
+    operational = ShardSettings.operational | {"exclude", "query"}
+
+    @field_validator("without")
+    @classmethod
+    def _in_any_order(cls, rules: list[Rule]) -> list[Rule]:
+        return sorted(set(rules))
+
+    @model_validator(mode="after")
+    def _database_has_a_query(self) -> Self:
+        if self.database and not self.query:
+            raise ValueError("--database needs a --query")
+        return self
+
+    def applies(self, rule: str) -> bool:
+        return rule not in self.without

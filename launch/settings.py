@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import Field, field_validator, model_validator
 
 from runkit.settings import Settings
+from runkit.shards.settings import SlurmOptions
 
 DEFAULT_PORT = 29500
 
@@ -34,12 +35,7 @@ class LaunchSettings(Settings):
         return self
 
 
-class SlurmSettings(Settings):
-    partition: str | None = Field(default=None, pattern=r"^[\w.,-]+$", description="Slurm partition.")
-    account: str | None = Field(default=None, pattern=r"^[\w.-]+$", description="Slurm account.")
-    time: str | None = Field(
-        default=None, pattern=r"^(\d+-)?\d+(:\d+){0,2}$", description="Time limit, such as 12:00:00."
-    )
+class SlurmSettings(SlurmOptions):
     gpus: int | None = Field(
         default=None, ge=0, description="GPUs on each node. As many as --nproc if not given, or 0 where Slurm has none."
     )
@@ -47,11 +43,3 @@ class SlurmSettings(Settings):
     warning_seconds: int = Field(
         default=180, ge=1, le=65535, description="How long before the time limit the job saves and requeues itself."
     )
-    sbatch: list[str] = Field(default=[], description="Any other sbatch option, as in --sbatch=--mem=64G.")
-
-    @field_validator("sbatch")
-    @classmethod
-    def _one_option_each(cls, options: list[str]) -> list[str]:
-        if any(not option.startswith("-") or not option.isprintable() for option in options):
-            raise ValueError("each is one sbatch option on one line, as in --sbatch=--mem=64G")
-        return options

@@ -16,8 +16,7 @@ _CORES_PER_GPU = 4
 _MOST_REQUEUES = 200
 
 _SCRIPT = """\
-#!/bin/bash
-{directives}
+{header}
 
 cd {folder} || exit 1
 {meeting}
@@ -48,19 +47,14 @@ def slurm_script(arguments: Sequence[str], settings: LaunchSettings, slurm: Slur
     gpus = slurm.gpus if slurm.gpus is not None else processes if _has_gpus(slurm.partition) else 0
     cpus = slurm.cpus or max(_CORES_PER_GPU * gpus, processes)
     options = {
-        "job-name": "bingli",
         "nodes": settings.nnodes,
         "ntasks-per-node": 1,
         "cpus-per-task": cpus,
         "gres": gpus and f"gpu:{gpus}",
-        "partition": slurm.partition,
-        "account": slurm.account,
-        "time": slurm.time,
         "signal": f"B:USR1@{slurm.warning_seconds}",
         "output": "bingli-%j.log",
         "open-mode": "append",
     }
-    directives = [*(f"--{name}={value}" for name, value in options.items() if value), "--requeue", *slurm.sbatch]
     command = shlex.join([*BINGLI, "launch", "--nproc", str(processes)])
     if settings.nnodes > 1:
         command += f' --nnodes {settings.nnodes} --rendezvous "$meeting"'
@@ -68,7 +62,7 @@ def slurm_script(arguments: Sequence[str], settings: LaunchSettings, slurm: Slur
         deepspeed_settings(settings.deepspeed)
         command += f" --deepspeed {shlex.quote(settings.deepspeed)}"
     return _SCRIPT.format(
-        directives="\n".join(f"#SBATCH {directive}" for directive in directives),
+        header=slurm.script_header(options),
         folder=shlex.quote(str(Path.cwd())),
         meeting=_MEETING if settings.nnodes > 1 else "",
         cpus=cpus,

@@ -1,5 +1,6 @@
 """Load and save plain Hugging Face encoders, without running anything from their folders."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +11,7 @@ from safetensors import SafetensorError
 from transformers.utils import logging as transformers_logging
 
 from pretrain.settings import EncoderSettings
-from runkit.errors import UserError, first_line
+from runkit.errors import MachineFault, UserError, first_line
 from tokenization.hub import ModelFolder
 from tokenization.vocabulary import load_tokenizer, save_tokenizer, stand_ins
 
@@ -49,6 +50,8 @@ def checked_config(folder: ModelFolder, settings: EncoderSettings) -> Any:
 
 def load_model(auto_class: Any, folder: ModelFolder, config: Any, **options: Any) -> tuple[Any, list[str]]:
     """The model in fp32, and the names of the head's weights that the folder could not supply."""
+    # accelerate imports DeepSpeed if it is installed, which prints to standard output unless it is told the device.
+    os.environ.setdefault("DS_ACCELERATOR", "cuda" if torch.cuda.is_available() else "cpu")
     try:
         with _quiet_transformers():
             model, loaded = auto_class.from_pretrained(
@@ -93,7 +96,7 @@ def save_model(model: Any, tokenizer: Any, folder: Path) -> None:
             # Old checkpoints name LayerNorm's weights gamma and beta; the present names load everywhere.
             model.save_pretrained(folder, save_original_format=False)
     except SafetensorError as error:
-        raise UserError(
+        raise MachineFault(
             f"The model could not be written: {first_line(error)}. Free some disk space and run the same command again."
         ) from error
     save_tokenizer(tokenizer, folder)

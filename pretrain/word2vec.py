@@ -5,20 +5,21 @@ about a third more disk than the text and is removed afterwards.
 """
 
 import math
-import sys
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 from gensim.models import Word2Vec
 from gensim.models.callbacks import CallbackAny2Vec
 
-from corpus.minhash import code_points
+from corpus.characters import count_characters
 from corpus.store import Corpus
 from pretrain.settings import Word2VecSettings
 from runkit.errors import UserError
 from runkit.files import AnyPath
 from runkit.manifest import StageKind
-from runkit.parallel import in_chunks, usable_cores
+from runkit.parallel import usable_cores
 from runkit.progress import Progress, say
 from runkit.stage import open_stage
 
@@ -78,17 +79,19 @@ def automatic_epochs(characters: int) -> int:
 
 
 def _spell_out(corpus: Corpus, path: Path) -> dict[str, int]:
-    counts = np.zeros(sys.maxunicode + 1, dtype=np.int64)
+    def spelled(stream: TextIO, progress: Progress) -> Iterator[str]:
+        for document in corpus:
+            # White space would break the text format of the vectors.
+            text = "".join(document.text.split())
+            stream.writelines(" ".join(text[start : start + _LINE]) + "\n" for start in range(0, len(text), _LINE))
+            progress.advance()
+            yield text
+
     with (
         path.open("w", encoding="utf-8", newline="\n") as stream,
         Progress("word2vec: reading", corpus.size) as progress,
     ):
-        # White space would break the text format of the vectors.
-        for texts in in_chunks(("".join(document.text.split()) for document in corpus), len, 1 << 22):
-            counts += np.bincount(code_points("".join(texts)), minlength=len(counts))
-            for text in texts:
-                stream.writelines(" ".join(text[start : start + _LINE]) + "\n" for start in range(0, len(text), _LINE))
-            progress.advance(len(texts))
+        counts = count_characters(spelled(stream, progress))
     return {chr(point): int(counts[point]) for point in np.flatnonzero(counts)}
 
 

@@ -8,6 +8,10 @@ class UserError(Exception):
     """A fault that the user can mend. The message names the place, the cause and the remedy, and quotes no note."""
 
 
+class MachineFault(UserError):
+    """The fault lies with the machine and not the input, so the work done so far is worth keeping."""
+
+
 class Interrupted(Exception):
     """A signal stopped a stage after it had saved its work."""
 

@@ -4,6 +4,7 @@ import os
 import sys
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
@@ -43,12 +44,12 @@ def leave_at_once(message: str, code: int) -> NoReturn:
     os._exit(code)
 
 
-def exit_with_parent(parent: int) -> None:
-    """End this process when its parent is gone, so that a killed job leaves nothing holding its folder or GPUs."""
+def when_orphaned(parent: int, action: Callable[[], object]) -> None:
+    """Act when the parent is gone, so that a killed job leaves nothing holding its folder or its GPUs."""
 
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(0.1)
-        os._exit(1)
+        action()
 
     threading.Thread(target=watch, daemon=True).start()

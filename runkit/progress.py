@@ -2,6 +2,7 @@
 
 import sys
 import time
+from functools import cache
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
@@ -23,19 +24,30 @@ def warn(message: str) -> None:
     say(f"warning: {message}")
 
 
+@cache
+def say_once(message: str) -> None:
+    """For inputs, which are opened once to be checked and again to be read."""
+    say(message)
+
+
+def warn_once(message: str) -> None:
+    say_once(f"warning: {message}")
+
+
 def duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
 
 
 class Progress:
-    def __init__(self, label: str, total: float, done: float = 0) -> None:
+    def __init__(self, label: str, total: float, done: float = 0, is_shown: bool = True) -> None:
+        self._is_shown = is_shown and is_leader()
         self._label, self._total, self._done, self._done_at_start = label, max(total, 1), done, done
         self._started = self._last_line = time.monotonic()
         self._bar: rich.progress.Progress | None = None
 
     def __enter__(self) -> Self:
-        if is_leader() and sys.stderr.isatty():
+        if self._is_shown and sys.stderr.isatty():
             import rich.console
             import rich.progress
 
@@ -71,5 +83,5 @@ class Progress:
         line += f", {detail}" if detail else ""
         if self._bar:
             self._bar.update(self._bar.task_ids[0], completed=self._done, description=line, refresh=True)
-        else:
+        elif self._is_shown:
             say(line)

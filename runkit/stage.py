@@ -12,7 +12,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from runkit.errors import UserError
+from runkit.errors import MachineFault, UserError
 from runkit.files import files_under, write_json
 from runkit.manifest import MANIFEST, StageKind, differences, first_damaged, new_manifest, read_manifest
 from runkit.progress import say
@@ -60,6 +60,16 @@ class Stage:
         kept = self._earlier["files"] if self._earlier else {}
         write_json(self.out / MANIFEST, self._manifest | {"files": kept})
 
+    def adopt(self, *folders: str) -> None:
+        """Put folders of the scratch in the draft. They are linked, so a kill before `publish` loses nothing."""
+        for name in folders:
+            (self.draft / name).mkdir()
+            for path in sorted((self.scratch / name).glob("[!.]*")):
+                try:
+                    (self.draft / name / path.name).hardlink_to(path)
+                except OSError:
+                    shutil.copyfile(path, self.draft / name / path.name)
+
     def publish(self, **resolved: Any) -> None:
         """Move the draft into place. `resolved` records the values that automatic settings took."""
         files = {path.relative_to(self.draft).as_posix(): path.stat().st_size for path in files_under(self.draft)}
@@ -103,6 +113,7 @@ def locked(out: Path) -> Iterator[None]:
     """Make the folder and hold it against other jobs. The lock goes with the process, however that ends."""
     if out.exists() and not out.is_dir():
         raise UserError(f"{out} is a file. Name a folder for --out.")
+    is_new = not out.exists()
     out.mkdir(mode=0o700, parents=True, exist_ok=True)
     lock = FileLock(out / _LOCK, timeout=0, mode=0o600)
     try:
@@ -112,28 +123,37 @@ def locked(out: Path) -> Iterator[None]:
     try:
         yield
     finally:
+        if is_new and {path.name for path in out.iterdir()} == {_LOCK}:
+            with suppress(OSError):
+                (out / _LOCK).unlink()
+                out.rmdir()
         lock.release()
+
+
+@contextmanager
+def stage_in(
+    out: Path, kind: StageKind, settings: Settings, inputs: dict[str, str], overwrite: bool
+) -> Iterator[Stage]:
+    """The stage in a folder that is already locked."""
+    stage = Stage(out, kind, settings, inputs, overwrite)
+    if stage.complete:
+        say(f"{kind.name}: {out} is already complete")
+    else:
+        stage.prepare()
+    try:
+        yield stage
+    except BaseException as error:
+        shutil.rmtree(stage.draft, ignore_errors=True)
+        # After bad input there is nothing to continue, and the scratch may hold notes.
+        is_bad_input = isinstance(error, UserError) and not isinstance(error, MachineFault)
+        if stage.scratch.is_dir() and (is_bad_input or not any(stage.scratch.iterdir())):
+            shutil.rmtree(out / _WORK)
+        raise
 
 
 @contextmanager
 def open_stage(
     out: Path, kind: StageKind, settings: Settings, inputs: dict[str, str], overwrite: bool
 ) -> Iterator[Stage]:
-    is_new = not out.exists()
-    with locked(out):
-        stage = Stage(out, kind, settings, inputs, overwrite)
-        if stage.complete:
-            say(f"{kind.name}: {out} is already complete")
-        else:
-            stage.prepare()
-        try:
-            yield stage
-        except BaseException:
-            shutil.rmtree(stage.draft, ignore_errors=True)
-            if stage.scratch.is_dir() and not any(stage.scratch.iterdir()):
-                shutil.rmtree(out / _WORK)
-            if is_new and {path.name for path in out.iterdir()} <= {_LOCK}:
-                with suppress(OSError):
-                    (out / _LOCK).unlink(missing_ok=True)
-                    out.rmdir()
-            raise
+    with locked(out), stage_in(out, kind, settings, inputs, overwrite) as stage:
+        yield stage

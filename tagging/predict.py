@@ -20,7 +20,7 @@ def predict(tagger: AnyPath, inputs: Sequence[AnyPath], out: AnyPath, settings: 
     """Tag every note in `inputs` with a tagger folder. The file `out` is replaced only once it is whole."""
     out = Path(out)
     files = open_inputs(inputs, settings or PredictSettings())
-    if out.exists() and any(out.samefile(file.path) for file in files):
+    if out.exists() and any(out.samefile(file.source.path) for file in files):
         raise UserError(f"{out} is one of the inputs, and would be replaced. Name another --out.")
     # Reading twice costs little beside the model, and finds a bad record before hours are spent.
     characters = sum(len(note.text) for file in files for note in file.documents_or_stop())

@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from corpus.characters import code_points
 from corpus.document import Span
-from corpus.minhash import code_points
 
 OUTSIDE = 0
 

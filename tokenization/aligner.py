@@ -9,6 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from tokenization.table_lookup import TableLookup
+from tokenization.vocabulary import is_mendable
+
 
 @dataclass(frozen=True)
 class Tokens:
@@ -30,8 +33,13 @@ class Aligner:
         # "[MASK]" typed in a note is text.
         self._backend.encode_special_tokens = True
         self._first, self._last = np.array([tokenizer.cls_token_id]), np.array([tokenizer.sep_token_id])
+        # Tokens that a user has added are matched across characters, which a table cannot do.
+        is_plain_bert = is_mendable(tokenizer) and all(each.special for each in tokenizer.added_tokens_decoder.values())
+        self._table = TableLookup(self._backend) if is_plain_bert else None
 
     def align(self, texts: Sequence[str]) -> list[Tokens]:
+        if self._table:
+            return [Tokens(*arrays) for arrays in self._table.encode(texts)]
         aligned = []
         for encoding in self._backend.encode_batch(list(texts), add_special_tokens=False):
             offsets = np.fromiter(chain.from_iterable(encoding.offsets), np.int32, 2 * len(encoding))

@@ -1,30 +1,34 @@
 """The `tokenize` stage: tokens and word starts, computed once."""
 
-from itertools import groupby
+import sys
+import uuid
+from collections import Counter
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xxhash
 
-from corpus.document import Document
 from corpus.store import Corpus, read_part
 from runkit.errors import UserError
 from runkit.files import AnyPath, fingerprint, write_json
-from runkit.parallel import in_chunks, map_in_processes
-from runkit.progress import Progress, say, warn
+from runkit.parallel import in_chunks
+from runkit.progress import say, warn
+from runkit.shards.runner import ShardRunner
 from runkit.stage import open_stage
 from tokenization.aligner import Aligner
-from tokenization.hub import find_model, resolve_length
+from tokenization.coverage import SCRIPTS, count_by_script, missing_entries, unknown_rates
+from tokenization.cutting import Cutting
+from tokenization.hub import ModelFolder, find_model, resolve_length
 from tokenization.lexicon import read_lexicons
-from tokenization.pieces import piece_ends
 from tokenization.settings import DEFAULT_MODEL, TokenizeSettings
-from tokenization.shards import TOKENS, Shard
-from tokenization.vocabulary import load_mended_tokenizer, save_tokenizer
-from tokenization.words import WordFinder
+from tokenization.shards import TOKENS
+from tokenization.vocabulary import load_mended_tokenizer, load_tokenizer, save_tokenizer
 
-_CHUNK_CHARACTERS = 100_000
-_WORRYING_UNKNOWN_SHARE = 0.05
+_WORRYING_UNKNOWN_RATE = 0.05
+# The unmended tokenizer is tried on about this much text, for the report.
+_SAMPLE_CHARACTERS = 4_000_000
 
 
 def tokenize_corpus(
@@ -49,65 +53,50 @@ def tokenize_corpus(
     with open_stage(out, TOKENS, settings, inputs, overwrite) as stage:
         if stage.complete:
             return out
-        tokenizer = load_mended_tokenizer(base.path)
-        report = _write_shards(documents, _Cutter(tokenizer, terms, max_length), stage.draft, settings.workers)
-        if not report["tokens"]:
+        runner, shards = ShardRunner(stage.scratch / "steps", settings), len(documents.parts)
+        parts = tuple(part.resolve() for part in documents.parts)
+        cutting = Cutting(stage.scratch.resolve(), parts, max_length, uuid.uuid4().hex)
+        runner.run("characters", cutting.count, shards)
+        tokenizer, added = _fitted_tokenizer(base, cutting.total("characters"), settings)
+        save_tokenizer(tokenizer, stage.scratch / "tokenizer")
+        write_json(stage.scratch / "terms.json", {"terms": terms})
+        # Loaded before the workers are forked, so that they share it.
+        cutting.tools()
+        runner.run("tokenize", cutting.cut, shards)
+        counts = cutting.total("counts")
+        if not counts["tokens"]:
             raise UserError(f"No text in {corpus} gives a token with {base.name}. Check the corpus.")
-        if report["unknown"] > _WORRYING_UNKNOWN_SHARE * report["tokens"]:
-            warn(f"{report['unknown'] / report['tokens']:.0%} of the tokens are unknown to {base.name}")
-        save_tokenizer(tokenizer, stage.draft / "tokenizer")
+        before, after = unknown_rates(_unmended_counts(base, documents)), unknown_rates(counts)
+        report = {
+            "documents": documents.size,
+            **{name: counts[name] for name in ("pieces", "tokens", "words")},
+            "unknown": sum(counts[f"unknown {script}"] for script in SCRIPTS),
+            "unknown_rate": {"before": before, "after": after},
+            "added": added,
+        }
+        stage.adopt("shards", "tokenizer")
         write_json(stage.draft / "report.json", report)
         stage.publish(max_length=max_length)
-        say(f"tokenize: {report['tokens']:,} tokens in {report['pieces']:,} pieces")
+        say(f"tokenize: {report['tokens']:,} tokens in {report['pieces']:,} pieces; {len(added)} entries added")
+        say("tokenize: [UNK] " + ", ".join(f"{name} {before[name]:.3%} -> {after[name]:.3%}" for name in after))
+        if after["all"] > _WORRYING_UNKNOWN_RATE:
+            warn(f"{base.name} does not know this text's script well. Consider another model.")
     return out
 
 
-class _Cutter:
-    def __init__(self, tokenizer: Any, terms: list[str], max_length: int) -> None:
-        self.unknown_id = tokenizer.unk_token_id
-        self._aligner, self._words = Aligner(tokenizer), WordFinder(tokenizer, terms)
-        self._room = max_length - 2
-        self._id_type = np.uint16 if len(tokenizer) <= 1 << 16 else np.uint32
-
-    def __call__(self, documents: list[Document]) -> Shard:
-        ids, starts, lengths, groups = [], [], [], []
-        for document, tokens in zip(documents, self._aligner.align([each.text for each in documents]), strict=True):
-            word_starts = self._words.word_starts(document.text, tokens)
-            ends = piece_ends(document.text, tokens, word_starts, self._room)
-            word_starts[ends[:-1]] = True
-            ids.append(tokens.ids)
-            starts.append(word_starts)
-            lengths += [end - start for start, end in zip([0, *ends], ends, strict=False)]
-            group = f"patient {document.patient_id}" if document.patient_id else f"text {document.text}"
-            groups += [xxhash.xxh3_64_intdigest(group.encode())] * len(ends)
-        return Shard(
-            np.concatenate(ids).astype(self._id_type),
-            np.concatenate(starts),
-            np.array(lengths, dtype=np.int32),
-            np.array(groups, dtype=np.uint64),
-        )
+def _fitted_tokenizer(base: ModelFolder, characters: Counter[str], settings: TokenizeSettings) -> tuple[Any, list[str]]:
+    counts = np.zeros(sys.maxunicode + 1, dtype=np.int64)
+    counts[list(map(int, characters))] = list(characters.values())
+    added = missing_entries(load_mended_tokenizer(base.path), counts, settings)
+    return load_mended_tokenizer(base.path, added), added
 
 
-def _write_shards(corpus: Corpus, cutter: _Cutter, folder: Path, workers: int | None) -> dict[str, int]:
-    def cut(job: tuple[str, list[Document]]) -> tuple[str, int, Shard]:
-        return job[0], len(job[1]), cutter(job[1])
-
-    jobs = (
-        (part.stem, chunk)
-        for part in corpus.parts
-        for chunk in in_chunks(read_part(part), lambda document: len(document.text), _CHUNK_CHARACTERS)
-    )
-    report = {"documents": corpus.size, "pieces": 0, "tokens": 0, "words": 0, "unknown": 0}
-    with Progress("tokenize", corpus.size) as progress:
-        for name, results in groupby(map_in_processes(cut, jobs, workers), lambda result: result[0]):
-            chunks = []
-            for _, count, chunk in results:
-                chunks.append(chunk)
-                progress.advance(count)
-            shard = Shard.joined(chunks)
-            shard.save(folder / "shards", name)
-            report["pieces"] += len(shard.lengths)
-            report["tokens"] += len(shard.ids)
-            report["words"] += int(shard.word_starts.sum())
-            report["unknown"] += int((shard.ids == cutter.unknown_id).sum())
-    return report
+def _unmended_counts(base: ModelFolder, corpus: Corpus) -> Counter[str]:
+    tokenizer, counts = load_tokenizer(base.path), Counter[str]()
+    aligner = Aligner(tokenizer)
+    for part in corpus.parts:
+        texts = (note.text for note in read_part(part))
+        share = _SAMPLE_CHARACTERS // len(corpus.parts) if corpus.characters > _SAMPLE_CHARACTERS else corpus.characters
+        for chunk in islice(in_chunks(texts, len, share + 1), 1):
+            counts.update(count_by_script(chunk, aligner.align(chunk), tokenizer.unk_token_id))
+    return counts

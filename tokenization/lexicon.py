@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from corpus.readers.encoding import is_undecoded, open_text
+from corpus.readers.source import Source
 from runkit.errors import UserError
 from runkit.files import require_file
 
@@ -17,7 +18,7 @@ def read_lexicons(paths: Iterable[Path]) -> list[str]:
     """One term per line, in the first column. Counts and tags after it are ignored."""
     terms = set()
     for path in paths:
-        with open_text(require_file(path), None) as stream:
+        with open_text(Source(require_file(path)), None) as stream:
             lines = [line.strip() for line in stream]
         found = set()
         for number, line in enumerate(lines, 1):

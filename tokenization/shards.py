@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from runkit.errors import UserError
-from runkit.files import read_json
+from runkit.files import atomic_path, read_json
 from runkit.manifest import StageKind, content_fingerprint, open_finished, own_files
 
 TOKENS = StageKind("tokenize", format_version=1, outputs=("shards", "tokenizer", "report.json"))
@@ -31,9 +31,9 @@ class Shard:
         return cls(*(np.concatenate([getattr(shard, field.name) for shard in shards]) for field in fields(cls)))
 
     def save(self, folder: Path, name: str) -> None:
-        folder.mkdir(exist_ok=True)
         for field in fields(self):
-            np.save(folder / f"{name}.{field.name}.npy", getattr(self, field.name))
+            with atomic_path(folder / f"{name}.{field.name}.npy") as path, path.open("wb") as stream:
+                np.save(stream, getattr(self, field.name))
 
 
 class TokenStore:

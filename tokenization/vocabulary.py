@@ -10,7 +10,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import xxhash
 from tokenizers import models, normalizers
 
 from runkit.errors import UserError, first_line
@@ -18,6 +17,8 @@ from runkit.errors import UserError, first_line
 _PUNCTUATION = {"“": '"', "”": '"', "‘": "'", "’": "'", "`": "'", "—": "-", "–": "-", "―": "-", "…": "."}
 # These are parts of words: one that is missing turns all of 10⁹ into [UNK].
 _WORD_CHARACTERS = "⁰¹²³⁴⁵⁶⁷⁸⁹ⅰⅱⅲⅳⅴⅵⅶⅷⅸⅹⅺⅻ"
+_HAN_BY_RADICAL = range(0x4E00, 0x9FA6)
+_NEIGHBOURS, _FARTHEST = 16, 100
 _UNUSED = re.compile(r"\[unused\d+\]")
 
 
@@ -33,14 +34,14 @@ def load_tokenizer(folder: Path) -> Any:
     return tokenizer
 
 
-def load_mended_tokenizer(folder: Path) -> Any:
+def load_mended_tokenizer(folder: Path, more_entries: Iterable[str] = ()) -> Any:
     tokenizer = load_tokenizer(folder)
     if not is_mendable(tokenizer):
         return tokenizer
     vocabulary = tokenizer.get_vocab()
     lacks_capitals = "a" in vocabulary and "A" not in vocabulary
     entries = [*_PUNCTUATION, *(prefix + character for character in _WORD_CHARACTERS for prefix in ("", "##"))]
-    return with_entries(tokenizer, entries, tokenizer.do_lower_case or lacks_capitals)
+    return with_entries(tokenizer, [*entries, *more_entries], tokenizer.do_lower_case or lacks_capitals)
 
 
 def is_mendable(tokenizer: Any) -> bool:
@@ -94,6 +95,10 @@ def stand_ins(entry: str, vocabulary: dict[str, int]) -> list[int]:
     for candidate in (prefix + plain, plain):
         if candidate in vocabulary:
             return [vocabulary[candidate]]
+    if len(character) == 1 and ord(character) in _HAN_BY_RADICAL:
+        # Unicode lists Han characters by radical, so 腘 lies among parts of the body and 癃 among diseases.
+        neighbours = (chr(ord(character) + sign * distance) for distance in range(1, _FARTHEST) for sign in (-1, 1))
+        return [vocabulary[neighbour] for neighbour in neighbours if neighbour in vocabulary][:_NEIGHBOURS]
     return [vocabulary[letter] for letter in plain if letter in vocabulary]
 
 
@@ -101,7 +106,3 @@ def extends(tokenizer: Any, base: Any) -> bool:
     """Whether every token that the base model was trained on has the same id in `tokenizer`."""
     vocabulary = tokenizer.get_vocab()
     return all(vocabulary.get(token) == index for token, index in base.get_vocab().items() if not is_unused(token))
-
-
-def tokenizer_fingerprint(tokenizer: Any) -> str:
-    return xxhash.xxh3_128_hexdigest(tokenizer.backend_tokenizer.to_str().encode())

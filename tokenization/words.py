@@ -14,6 +14,7 @@ from tokenization.aligner import Tokens
 _ALL_HAN = re.compile("[\u4e00-\u9fd5]+")
 # jieba cuts at every letter outside ASCII.
 _ACCENTED_WORD = re.compile("(?<![A-Za-z])[A-Za-z]*+[À-ÖØ-öø-ɏЀ-ӿ][A-Za-zÀ-ÖØ-öø-ɏЀ-ӿ]*")
+_ACCENT = re.compile("[À-ÖØ-öø-ɏЀ-ӿ]")
 _ASCII_WORD_CHARACTERS = frozenset(string.ascii_letters + string.digits)
 # A shorter Han term often occurs by chance across two words, as 人参 does in 病人参加.
 _TRUSTED_LENGTH = 4
@@ -49,7 +50,7 @@ class WordFinder:
         boundary = np.zeros(len(text) + 1, dtype=bool)
         boundary[0] = True
         boundary[np.fromiter(map(len, words), np.int64, len(words)).cumsum()] = True
-        for word in _ACCENTED_WORD.finditer(text):
+        for word in _ACCENTED_WORD.finditer(text) if _ACCENT.search(text) else ():
             boundary[word.start() + 1 : word.end()] = False
         for _, start, end in self._terms.find_matches_as_indexes(_fold(text)) if self._terms else ():
             fits = boundary[start] and boundary[end]

@@ -25,6 +25,8 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     pipeline.init,
     pipeline.run,
     stages.corpus,
+    stages.dropped,
+    stages.words,
     stages.word2vec,
     stages.tokenize,
     stages.pretrain,
@@ -41,7 +43,7 @@ for _order, _command in enumerate(_COMMANDS):
 
 def main(arguments: Sequence[str] | None = None) -> None:
     if launcher := os.environ.get(job.LAUNCHER_PID):
-        job.exit_with_parent(int(launcher))
+        job.when_orphaned(int(launcher), lambda: os._exit(1))
     try:
         app(arguments, exit_on_error=False, print_error=False)
     except CycloptsError as error:

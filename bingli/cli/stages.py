@@ -11,14 +11,15 @@ from bingli.cli.flags import SPREAD, Json, Model, Notes, Out, Overwrite, Tokens
 from corpus.settings import CorpusSettings
 from pretrain.settings import PretrainSettings, Word2VecSettings
 from runkit import job
+from runkit.progress import say
 from tagging.settings import FinetuneSettings, PredictSettings
-from tokenization.settings import DEFAULT_MODEL, TokenizeSettings
+from tokenization.settings import DEFAULT_MODEL, TokenizeSettings, WordSettings
 
 Corpus = Annotated[Path, Parameter(help="The --out of `corpus`.")]
 
 
 def corpus(
-    inputs: Notes,
+    inputs: Annotated[list[Path] | None, Parameter(help="Files, folders, globs or archives of notes.")] = None,
     /,
     *,
     out: Out,
@@ -26,7 +27,39 @@ def corpus(
     overwrite: Overwrite = False,
 ) -> None:
     """Clean and deduplicate raw notes into a corpus."""
-    print(bingli.build_corpus(inputs, out, settings, overwrite=overwrite))
+    print(bingli.build_corpus(inputs or [], out, settings, overwrite=overwrite))
+
+
+def dropped(
+    corpus: Corpus,
+    name: Annotated[
+        str | None, Parameter(help="The id or FILE:LINE of a record, or of the note that it repeats.")
+    ] = None,
+    /,
+    *,
+    reason: Annotated[str | None, Parameter(help="Only this reason, as report.json spells it.")] = None,
+) -> None:
+    """List the records that a corpus dropped, and why, as JSON Lines."""
+    from corpus.store import find_dropped
+
+    row = None
+    for row in find_dropped(corpus, name, reason):
+        print(dumps(row, ensure_ascii=False))
+    if row is None:
+        say("no dropped record matches")
+
+
+def words(
+    corpus: Corpus,
+    /,
+    *,
+    out: Annotated[Path, Parameter(help="Lexicon file to write, for you to review.")],
+    settings: Annotated[WordSettings | None, SPREAD] = None,
+) -> None:
+    """Propose domain words for whole-word masking, from a corpus's own statistics."""
+    from tokenization.discovery import propose_words
+
+    print(propose_words(corpus, out, settings or WordSettings()))
 
 
 def word2vec(

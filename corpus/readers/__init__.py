@@ -1,46 +1,61 @@
 """The one entry point for reading notes: `open_inputs`, then `InputFile.documents`."""
 
-import glob
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 from corpus.document import BadRecord, Document
+from corpus.readers.discovery import find_sources
 from corpus.readers.fields import Fields, canonical, describe, find_fields, no_text_field
-from corpus.readers.json_lines import read_json_records
-from corpus.readers.plain_text import choose_unit, read_plain_text
+from corpus.readers.formats.docx import read_docx
+from corpus.readers.formats.html_page import read_html
+from corpus.readers.formats.json_records import read_json_records
+from corpus.readers.formats.parquet import read_parquet
+from corpus.readers.formats.plain_text import choose_unit, read_plain_text
+from corpus.readers.formats.table import read_table
+from corpus.readers.formats.xlsx import read_xlsx
+from corpus.readers.formats.xml_records import read_xml
 from corpus.readers.records import Record, Records
-from corpus.readers.table import read_table
+from corpus.readers.source import DAMAGE, Source
 from corpus.settings import ReadSettings
 from runkit.errors import UserError
-from runkit.files import AnyPath, require_file
-from runkit.manifest import MANIFEST
-from runkit.progress import say, warn
+from runkit.files import AnyPath
+from runkit.progress import say_once
 
-Reader = Callable[[Path, ReadSettings], Records]
+Reader = Callable[[Source, ReadSettings], Records]
 
 _READERS: dict[str, Reader] = {
     ".txt": read_plain_text,
     ".csv": read_table,
     ".tsv": read_table,
+    ".xlsx": read_xlsx,
     ".jsonl": read_json_records,
     ".ndjson": read_json_records,
     ".json": read_json_records,
+    ".parquet": read_parquet,
+    ".xml": read_xml,
+    ".html": read_html,
+    ".htm": read_html,
+    ".docx": read_docx,
 }
+_WITHOUT_FIELDS = (read_plain_text, read_docx)
 _RECORDS_CHECKED = 200
+# In a folder of a million small files, the rest are checked as they are read.
+_SMALL_FILES_CHECKED, _SMALL_FILE = 200, 1 << 18
 
 
 @dataclass(frozen=True)
 class InputFile:
-    path: Path
+    source: Source
     reader: Reader
     settings: ReadSettings
 
     def documents(self) -> Iterator[Document | BadRecord]:
         fields_by_keys: dict[tuple[str, ...], Fields] = {}
-        for record in self.reader(self.path, self.settings):
+        for record in self._records():
             if isinstance(record, BadRecord):
                 yield record
                 continue
@@ -59,77 +74,70 @@ class InputFile:
                 raise UserError(str(document))
             yield document
 
-    def check(self) -> list[str]:
+    def check(self, is_alone: bool = True) -> list[str]:
         """Look at the first records, so that a wrong field shows before any long work. Returns their field names."""
-        head = list(islice(self.reader(self.path, self.settings), _RECORDS_CHECKED))
+        head = list(islice(self._records(), _RECORDS_CHECKED))
         names = list(dict.fromkeys(name for record in head if isinstance(record, Record) for name in record.values))
-        if not head:
-            raise UserError(f"{self.path} holds no notes. Export it again, or leave it out.")
-        if not names:
+        if not head and is_alone:
+            raise UserError(f"{self.source} holds no notes. Export it again, or leave it out.")
+        if head and not names and (is_alone or len(head) > 1):
             raise UserError(str(head[0]))
-        if not any(find_fields([name], self.settings, str(self.path)).text for name in names):
-            raise no_text_field(names, self.settings, str(self.path))
+        if names and not any(find_fields([name], self.settings, str(self.source)).text for name in names):
+            raise no_text_field(names, self.settings, str(self.source))
         return names
 
+    def _records(self) -> Records:
+        with _naming_damage(self.source):
+            yield from self.reader(self.source, self.settings)
 
-def open_inputs(inputs: Iterable[AnyPath], settings: ReadSettings) -> list[InputFile]:
+
+def open_inputs(
+    inputs: Iterable[AnyPath], settings: ReadSettings, expects_named_fields: bool = True
+) -> list[InputFile]:
     """The files that paths, folders and globs name, each checked."""
     inputs = [inputs] if isinstance(inputs, str | Path) else inputs
-    paths = list({path.resolve(): path for given in inputs for path in _expand(Path(given))}.values())
-    if not paths:
+    found = (source for given in inputs for source in find_sources(Path(given), _READERS))
+    sources = list({(source.path.resolve(), source.member): source for source in found}.values())
+    if not sources:
         raise UserError("No input was given. Name at least one file or folder of notes.")
-    has_many_texts = sum(_READERS[path.suffix.lower()] is read_plain_text for path in paths) > 1
+    has_many_texts = sum(source.suffix == ".txt" for source in sources) > 1
+    by_unit = {unit: settings.model_copy(update={"text_unit": unit}) for unit in ("file", "block", "line")}
     files, units = [], Counter[str]()
-    for path in paths:
-        reader, own_settings = _READERS[path.suffix.lower()], settings
-        if reader is read_plain_text:
-            own_settings = settings.model_copy(update={"text_unit": choose_unit(path, settings, has_many_texts)})
+    for source in sources:
+        own_settings = settings
+        if source.suffix == ".txt":
+            with _naming_damage(source):
+                own_settings = by_unit[choose_unit(source, settings, has_many_texts)]
             units[own_settings.text_unit] += 1
-        files.append(InputFile(path, reader, own_settings))
-    _check_named_fields(files, settings)
+        files.append(InputFile(source, _READERS[source.suffix], own_settings))
+    _check_fields(files, settings.named_fields() if expects_named_fields else [])
     for unit, count in units.items() if settings.text_unit == "auto" else ():
-        say(f"reading {count} text file(s) as a note per {unit}; --text-unit changes that")
+        say_once(f"reading {count} text file(s) as a note per {unit}; --text-unit changes that")
     return files
 
 
-def _check_named_fields(files: list[InputFile], settings: ReadSettings) -> None:
+def _check_fields(files: list[InputFile], named: list[str]) -> None:
     """Files may differ in their fields, but a name that none of them has is a mistake."""
-    checked = {file.path: (file.check(), file.reader) for file in files}
-    names_by_file = {path: names for path, (names, reader) in checked.items() if reader is not read_plain_text}
+    names_by_file, seen = {}, Counter[Reader]()
+    for file in files:
+        seen[file.reader] += 1
+        if seen[file.reader] <= _SMALL_FILES_CHECKED or file.source.size > _SMALL_FILE:
+            names = file.check(is_alone=len(files) == 1)
+            if names and file.reader not in _WITHOUT_FIELDS:
+                names_by_file[file.source] = names
     present = {canonical(name) for names in names_by_file.values() for name in names}
-    for name in filter(None, (*settings.text_field, settings.id_field, settings.patient_field)):
+    for name in named:
         if names_by_file and canonical(name) not in present:
-            path, names = next(iter(names_by_file.items()))
+            source, names = next(iter(names_by_file.items()))
             others = ", nor has any other input" if len(names_by_file) > 1 else ""
-            raise UserError(f"{path} has no field '{name}'{others}. {describe(names)} Check the spelling.")
+            raise UserError(f"{source} has no field '{name}'{others}. {describe(names)} Check the spelling.")
 
 
-def _expand(given: Path) -> list[Path]:
-    if not given.exists() and any(mark in str(given) for mark in "*?["):
-        matches = sorted(glob.glob(str(given), recursive=True))  # noqa: PTH207 - Path.glob takes no absolute pattern
-        return _readable([path for match in matches for path in _walk(Path(match))], given)
-    if given.is_dir():
-        return _readable(list(_walk(given)), given)
-    if require_file(given).suffix.lower() not in _READERS:
-        raise UserError(f"{given} is of a kind that bingli does not read. It reads {', '.join(_READERS)}.")
-    return [given]
-
-
-def _walk(path: Path) -> Iterator[Path]:
-    if not path.is_dir():
-        yield path
-        return
-    for child in sorted(path.iterdir()):
-        # An output folder inside the input folder must not be read back as notes.
-        is_output = (child / MANIFEST).exists() or any(child.glob(".bingli-*"))
-        if not child.name.startswith((".", "~$")) and not is_output:
-            yield from _walk(child)
-
-
-def _readable(paths: list[Path], given: Path) -> list[Path]:
-    readable = [path for path in paths if path.suffix.lower() in _READERS and path.stat().st_size]
-    if not readable:
-        raise UserError(f"{given} holds no file with notes. bingli reads {', '.join(_READERS)}.")
-    if skipped := sorted(set(paths) - set(readable)):
-        warn(f"skipping {len(skipped)} empty or unknown file(s) in {given}, such as {skipped[0].name}")
-    return readable
+@contextmanager
+def _naming_damage(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except DAMAGE as error:
+        raise UserError(
+            f"{source} is damaged, cut short, or not what its name says. Copy or export it again."
+        ) from error

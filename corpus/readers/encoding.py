@@ -1,11 +1,13 @@
 """Open a text file in whatever encoding it was saved in."""
 
 import codecs
+import io
 import re
-from functools import cache
-from pathlib import Path
+from collections.abc import Iterator
+from functools import cache, partial
 from typing import TextIO
 
+from corpus.readers.source import LONGEST_LINE, Source
 from runkit.errors import UserError
 
 _SAMPLE_BYTES = 1 << 16
@@ -18,49 +20,81 @@ _MARKS = (
     (b"\x84\x31\x95\x33", "gb18030"),
 )
 _BINARY = (b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0", b"%PDF-", b"PAR1")
-_UNDECODED = re.compile("[\ud800-\udfff]")
+# Files that say GB2312 or Big5 nearly always use more than those have.
+_SUPERSETS: dict[str | None, str] = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950"}
 _NON_ASCII = re.compile(r"[^\x00-\x7f]")
 _WESTERN = re.compile("[À-ÖØ-öø-ÿ°µ±²³·«»¿¡ªº£€®©™½¼¾×‘’“”–—…•\xa0]")
 
 
-def open_text(path: Path, encoding: str | None, newline: str | None = None) -> TextIO:
+def open_text(source: Source, encoding: str | None, newline: str | None = None) -> TextIO:
     """Bytes that do not decode come through as lone surrogates, so that a reader can name their line."""
-    stream = path.open(encoding=encoding or detect_encoding(path), errors="bingli-mark", newline=newline)
+    encoding = _SUPERSETS.get(encoding, encoding) or detect_encoding(source)
+    stream = io.TextIOWrapper(source.open(), encoding, errors="bingli-mark", newline=newline)
     if stream.read(1) != "\ufeff":
         stream.seek(0)
     return stream
 
 
+def bounded_lines(stream: TextIO, source: Source) -> Iterator[str]:
+    """A file without line ends is refused before it fills the memory."""
+    for number, line in enumerate(iter(partial(stream.readline, LONGEST_LINE), ""), 1):
+        if len(line) == LONGEST_LINE:
+            raise UserError(f"{source}:{number}: the line has over {LONGEST_LINE:,} characters. Split it into records.")
+        yield line
+
+
+def decode(content: bytes, encoding: str | None) -> str:
+    """For text embedded in another format."""
+    encoding = (
+        _SUPERSETS.get(encoding and codecs.lookup(encoding).name, encoding) or _marked(content) or _guess(content)
+    )
+    return content.decode(encoding or "utf-8", "bingli-mark").removeprefix("\ufeff")
+
+
 def is_undecoded(text: str) -> bool:
-    return _UNDECODED.search(text) is not None
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return True
+    return False
 
 
-def detect_encoding(path: Path) -> str:
-    with path.open("rb") as stream:
+def detect_encoding(source: Source) -> str:
+    with source.open() as stream:
         sample = stream.read(_SAMPLE_BYTES)
-        for mark, name in _MARKS:
-            if sample.startswith(mark):
-                return name
+        if marked := _marked(sample):
+            return marked
         if sample.startswith(_BINARY):
-            raise UserError(f"{path} is a binary file, whatever its name says. Export it as text, CSV or JSON Lines.")
-        if wide := _unmarked_utf16(sample):
-            return wide
+            raise UserError(
+                f"{source} is not text, whatever its name says. Give it its true extension, or export it again."
+            )
         # A long ASCII beginning says nothing about the rest.
         while sample and sample.isascii():
             sample = stream.read(_SAMPLE_BYTES)
         sample += stream.read(_SAMPLE_BYTES)
+    if guess := _guess(sample):
+        return guess
+    raise UserError(f"{source} is not clearly UTF-8, UTF-16, GB18030 or Big5. Name its encoding with --encoding.")
 
+
+def _marked(sample: bytes) -> str | None:
+    return next((name for mark, name in _MARKS if sample.startswith(mark)), None) or _unmarked_utf16(
+        sample[:_SAMPLE_BYTES]
+    )
+
+
+def _guess(sample: bytes) -> str | None:
     as_utf8 = _decode(sample, "utf-8")
+    if "\udcff" not in as_utf8:
+        return "utf-8"
     if as_utf8.count("\udcff") <= 0.1 * len(_NON_ASCII.findall(as_utf8)):
         return "utf-8"
     if _looks_western(_decode(sample, "cp1252")):
         return "cp1252"
     # Big5 and GB18030 each decode most of the other's bytes, but into characters that nobody uses.
-    shares = {name: _common_share(_decode(sample, name)) for name in ("gb18030", "cp950")}
+    shares = {name: common_share(_decode(sample, name)) for name in ("gb18030", "cp950")}
     best = max(shares, key=shares.__getitem__)
-    if shares[best] < 0.7:
-        raise UserError(f"{path} is not in UTF-8, UTF-16, GB18030 or Big5. Name its encoding with --encoding.")
-    return best
+    return best if shares[best] >= 0.7 else None
 
 
 def _decode(sample: bytes, encoding: str) -> str:
@@ -72,7 +106,7 @@ def _unmarked_utf16(sample: bytes) -> str | None:
         return None
     for name in ("utf-16-le", "utf-16-be"):
         text = _decode(sample, name)
-        if "\0" not in text and _common_share(text) > 0.9 and sample.count(0) > 0.005 * len(sample):
+        if "\0" not in text and common_share(text) > 0.9 and sample.count(0) > 0.005 * len(sample):
             return name
     return None
 
@@ -83,7 +117,7 @@ def _looks_western(text: str) -> bool:
     return sum(len(run) == 1 and bool(_WESTERN.match(run)) for run in runs) > 0.8 * len(runs)
 
 
-def _common_share(text: str) -> float:
+def common_share(text: str) -> float:
     characters = _NON_ASCII.findall(text)
     return sum(map(_common_characters().__contains__, characters)) / len(characters) if characters else 1.0
 

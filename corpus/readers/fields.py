@@ -8,7 +8,9 @@ from functools import lru_cache
 from typing import Any
 
 from corpus.document import BadRecord, Document
-from corpus.readers.encoding import is_undecoded
+from corpus.readers.encoding import decode, is_undecoded
+from corpus.readers.records import too_long
+from corpus.readers.source import LONGEST_RECORD
 from corpus.settings import ReadSettings
 from runkit.errors import UserError
 
@@ -24,6 +26,7 @@ _USUAL_NAMES = {
     "section": "section sectionid sectionheader notetype category 文书类型 文书名称 记录类型 病历类型 章节",
 }
 USUAL_NAMES = {role: names.split() for role, names in _USUAL_NAMES.items()}
+_METADATA_ROLES = {name: role for role, names in USUAL_NAMES.items() if role != "text" for name in names}
 _MISSING_VALUES = frozenset({"", "null", "none", "nan", "na", "n/a", "#n/a", "\\n", "-"})
 _LONGEST_NAME = 40
 
@@ -33,6 +36,10 @@ UNDECODED = "some bytes do not fit the file's encoding. Mend the record, or name
 @lru_cache(maxsize=4096)
 def canonical(name: str) -> str:
     return re.sub(r"[\s_\-.\ufeff\u200b]", "", unicodedata.normalize("NFKC", name)).casefold()
+
+
+def metadata_role(name: str) -> str | None:
+    return _METADATA_ROLES.get(canonical(name))
 
 
 def wanted_names(settings: ReadSettings) -> set[str]:
@@ -49,11 +56,18 @@ class Fields:
         parts = []
         for name in self.text:
             value = record[name]
+            if isinstance(value, bytes):
+                value = decode(value, None)
+            elif isinstance(value, list) and all(isinstance(line, str) for line in value):
+                value = "\n".join(value)
             if isinstance(value, dict | list):
                 return BadRecord(source, f"'{name}' holds a list or an object where text is expected.")
-            if value is not None and value != "":
+            # NaN, which is not equal to itself, is how data frames write a missing value.
+            if value is not None and value != "" and value == value:
                 parts.append(str(value))
         text = "\n".join(parts)
+        if len(text) > LONGEST_RECORD:
+            return too_long(source)
         metadata = {role: value for role, name in self.others.items() if (value := _label(record[name]))}
         if is_undecoded(text) or any(map(is_undecoded, metadata.values())):
             return BadRecord(source, UNDECODED)
@@ -79,11 +93,9 @@ def find_fields(names: Iterable[str], settings: ReadSettings, place: str) -> Fie
         if len(text) > 1 and canonical(text[0]) != "text":
             raise UserError(f"{place} has several fields that may hold the note: {listed(text)}. Use --text-field.")
         text = text[:1]
-    flags = {"id": settings.id_field, "patient_id": settings.patient_field}
     others = {}
     for role, usual in USUAL_NAMES.items():
-        flag = flags.get(role)
-        if role != "text" and (found := matching([flag] if flag else []) or matching(usual)):
+        if role != "text" and (found := matching(filter(None, [settings.field_of(role)])) or matching(usual)):
             others[role] = found[0]
     return Fields(tuple(text), others)
 

@@ -5,7 +5,6 @@ tensors instead, so its checkpoints are those of the default engine.
 """
 
 import logging
-import os
 import sys
 from contextlib import redirect_stdout
 from typing import Any
@@ -54,7 +53,11 @@ class ZeroEngine(Engine):
 
     def start(self, blank: Any) -> None:
         self._blank = blank
-        # The optimiser's state exists only after a step.
+        # Stages 1 and 2 index the optimiser's state as soon as the first group has stepped, and would miss the others'.
+        for flat in (flat for group in self._adam.param_groups for flat in group["params"]):
+            moments = {moment: torch.zeros_like(flat) for moment in MOMENTS}
+            self._adam.state[flat] = moments | {"step": torch.zeros((), device=flat.device)}
+        # The state can be reached only after a step.
         self._idle_step()
         self.restore(self._exact, {})
         self._exact = {}
@@ -132,7 +135,6 @@ class ZeroEngine(Engine):
 
 
 def _import_deepspeed(device: torch.device) -> Any:
-    os.environ.setdefault("DS_ACCELERATOR", device.type)
     import deepspeed
 
     logging.getLogger("DeepSpeed").setLevel(logging.ERROR)

@@ -15,7 +15,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from runkit.errors import UserError, first_line
+from runkit.errors import MachineFault, UserError, first_line
 from runkit.files import check_format, fingerprint, read_json, write_json
 from runkit.progress import warn
 
@@ -56,7 +56,7 @@ class Checkpoints:
             _flush(self._folder)
         except (OSError, SafetensorError) as error:
             shutil.rmtree(partial, ignore_errors=True)
-            raise UserError(
+            raise MachineFault(
                 f"The checkpoint of step {step} could not be written to {self._folder}: {first_line(error)}. "
                 "Earlier checkpoints are whole. Free some disk space and run the same command to continue."
             ) from error

@@ -25,7 +25,9 @@ class MaskedObjective(nn.Module):
         if runs_packed(self.model.config):
             self.kernels = replace(self.kernels, recomputes=True)
         else:
-            self.model.gradient_checkpointing_enable({"use_reentrant": True})
+            # transformers renamed it within the range that bingli supports.
+            enable = getattr(self.model, "activation_checkpointing_enable", self.model.gradient_checkpointing_enable)
+            enable({"use_reentrant": True})
 
     def try_compiling(self, sample: MicroBatch, precision: str) -> bool:
         """Compile for the shape of `sample`. A machine without a C compiler trains all the same."""

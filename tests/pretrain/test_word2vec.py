@@ -11,7 +11,7 @@ from tests.support.files import write_jsonl
 
 def vectors_for(tmp_path, texts, **settings):
     notes = write_jsonl(tmp_path / "notes.jsonl", texts)
-    corpus = bingli.build_corpus([notes], tmp_path / "corpus", bingli.CorpusSettings(near_duplicates=False))
+    corpus = bingli.build_corpus([notes], tmp_path / "corpus", bingli.CorpusSettings(without=["near_duplicate"]))
     out = bingli.train_word2vec(corpus, tmp_path / "vectors", bingli.Word2VecSettings(workers=1, **settings))
     return KeyedVectors.load_word2vec_format(out / "vectors.txt")
 

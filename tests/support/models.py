@@ -16,6 +16,7 @@ def write_bert(folder, text, unused=99, model_class=transformers.BertForMaskedLM
     entries = ["[PAD]", *(f"[unused{number}]" for number in range(1, unused + 1)), "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
     entries += [*pieces, *(f"##{piece}" for piece in pieces), "2020", "01", "150", "30"]
     entries += [each for each in characters if each not in "“”‘’—…⁹`腘癃"]
+    entries += ["ⅱ", "α", "##×"]
     vocabulary = {entry: index for index, entry in enumerate(dict.fromkeys(entries))}
     transformers.BertTokenizer(vocab=vocabulary, do_lower_case=False, model_max_length=512).save_pretrained(folder)
     torch.manual_seed(0)

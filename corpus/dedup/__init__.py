@@ -1,0 +1,1 @@
+"""Find repeated documents, repeated passages, and text that belongs to a benchmark."""

@@ -1,0 +1,1 @@
+"""One reader for each format. Each yields records with the names that the file uses."""

@@ -1,0 +1,1 @@
+"""The steps of the `corpus` stage. Each runs by shard, and talks to the next through files."""

@@ -1,0 +1,1 @@
+"""Run one function on every shard, here or on Slurm, through datatrove's executors."""

@@ -1,0 +1,58 @@
+"""Run a step on every shard that has not finished it."""
+
+import os
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+
+from runkit.parallel import usable_cores
+from runkit.progress import Progress, say
+from runkit.shards.board import Board, TaskLost
+from runkit.shards.settings import ShardSettings
+
+
+@dataclass(frozen=True)
+class ShardRunner:
+    """`folder` must be emptied when settings or inputs change: its markers know nothing of them."""
+
+    folder: Path
+    settings: ShardSettings
+
+    def run(self, name: str, task: Callable[[int], None], tasks: int) -> None:
+        """`task` takes a shard's number. It must be picklable, and safe to repeat."""
+        board = Board(self.folder.resolve() / name, task)
+        board.prepare()
+        done = len(board.finished())
+        if done:
+            say(f"{name}: {done} of {tasks} shard(s) were already finished")
+        workers = min(self.settings.workers or usable_cores(), tasks - done)
+        with Progress(name, tasks, done) as progress:
+            if not self.settings.slurm and (workers <= 1 or not hasattr(os, "fork")):
+                for rank in sorted(set(range(tasks)) - board.finished()):
+                    task(rank)
+                    board.mark_finished(rank)
+                    progress.advance()
+            elif done < tasks:
+                with self._executor(board, tasks, workers) as is_going:
+                    while is_going():
+                        board.raise_any_failure()
+                        now = len(board.finished())
+                        progress.advance(now - done)
+                        done = now
+        board.raise_any_failure()
+        if missing := tasks - len(board.finished()):
+            logs = f" Slurm's logs are in {board.folder}." if self.settings.slurm else ""
+            raise TaskLost(
+                f"{missing} shard(s) of '{name}' did not finish: a worker was killed, perhaps for memory.{logs}"
+            )
+
+    def _executor(self, board: Board, tasks: int, workers: int) -> AbstractContextManager[Callable[[], bool]]:
+        # Imported here: a small job never pays for datatrove.
+        if self.settings.slurm:
+            from runkit.shards.slurm import run_on_slurm
+
+            return run_on_slurm(board, tasks, self.settings)
+        from runkit.shards.local import run_locally
+
+        return run_locally(board, tasks, workers)

@@ -1,0 +1,84 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bingli import CorpusSettings
+from corpus.cleaning.rules import Cleaner
+
+CLINICAL = [
+    "P<0.05，HR>100",
+    "a<b and c>d",
+    "白细胞6.5×10⁹/L，①2片，Ⅱ型，５ｍｇ",
+    "R&D; T 38°±0.5，3µg",
+    "【主诉】{咳嗽}3天[2]",
+    "niño, atenção, Ça, ½",
+    "开水烫伤，屯溪区人",
+    "血钾3.1mmol/L",
+]
+
+
+def clean(text, **settings):
+    return Cleaner(CorpusSettings(**settings))(text)
+
+
+@pytest.mark.parametrize("text", CLINICAL)
+def test_clinical_meaning_is_untouched(text):
+    assert clean(text) == (text, None)
+
+
+CASES = [
+    ("markup", '<p class="a">P<0.05，HR>100</p><br/><!-- x -->白细胞10<sup>9</sup>', "P<0.05，HR>100\n白细胞10⁹"),
+    ("markup", "<style>p{}</style><tr><td>血钾</td><td>3.1</td><td>5</td></tr>", "血钾 3.1 5"),
+    ("entities", "血压&nbsp;&gt;140&#x3002;&amp;lt;b&amp;gt;高", "血压 >140。高"),
+    ("controls", "患\u200b者\x00发\ufeff热", "患者发热"),
+    ("whitespace", " 患者\u3000\t发热 \r\n\r\n咳嗽\r", "患者 发热\n咳嗽"),
+    ("placeholders", "主诉：{{chief}}[请输入主诉]头痛____{姓名}${x}【待填写】", "主诉：头痛"),
+    ("mojibake", "患者发热，咳嗽".encode().decode("latin-1"), "患者发热，咳嗽"),
+    ("mojibake", "诊断：" + "患者发热".encode("gbk").decode("cp1252"), "诊断：患者发热"),
+    ("mojibake", "诊断为肺炎，".encode().decode("gb18030"), "诊断为肺炎，"),
+    ("mojibake", "cafÃ© con leche", "café con leche"),
+    ("mojibake", "患者今日仍有发热锟斤拷，咳嗽较前明显减轻", "患者今日仍有发热，咳嗽较前明显减轻"),
+]
+
+
+@pytest.mark.parametrize(("rule", "raw", "expected"), CASES)
+def test_each_rule_works_and_can_be_switched_off(rule, raw, expected):
+    assert clean(raw) == (expected, None)
+    assert clean(raw, without=[rule])[0] != expected
+
+
+@pytest.mark.parametrize(
+    ("reason", "text"),
+    [
+        ("garbled", "锟斤拷锟斤拷患者锟斤拷发热咳嗽"),
+        ("garbled", "????????,CT????MRI"),
+        ("no_prose", "12.5 13.1 --- 0.02 | 88"),
+        ("no_prose", "QUJD/x+Z9" * 40),
+        ("repetitive", "测试测试测试测试测试"),
+    ],
+)
+def test_each_filter_works_and_can_be_switched_off(reason, text):
+    assert clean(text)[1] == reason and clean(text, without=[reason])[1] is None
+
+
+def test_traditional_is_converted_only_on_request():
+    assert clean("病人發燒，頭痛")[0] == "病人發燒，頭痛"
+    assert clean("病人發燒，頭痛", simplify=True)[0] == "病人发烧，头痛"
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from(CLINICAL), st.sampled_from(["<br>", "</p><p>", "\r\n", "\u200b\n", "&nbsp;\n"])))
+)
+def test_noise_between_lines_goes_and_the_lines_stay(parts):
+    assert clean("".join(line + noise for line, noise in parts))[0] == "\n".join(line for line, _ in parts)
+
+
+@given(st.text(st.characters(exclude_categories=["Cs"]) | st.sampled_from("<>&;#{}[]锛€Ã©»¼")))
+def test_any_text_comes_out_tidy(text):
+    result = clean(text)[0]
+    assert result == result.strip() and "\0" not in result and "\n\n" not in result and result.encode() is not None
+
+
+@pytest.mark.parametrize("unit", ["<", "<a ", "<!--", "<script>", "&amp;", "{{", " ", "[请输入", "Ã", "<a b=c "])
+def test_long_runs_of_one_thing_finish(unit):
+    assert clean("患者" + unit * 100_000 + "发热")[0].startswith("患者")
