@@ -1,14 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: setup demo test lint
+.PHONY: setup demo lint test test-slow test-slurm test-postgres perf-peer
 
 setup: .venv/.installed
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(INSTALL) --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
 demo: setup
@@ -22,3 +21,16 @@ lint: setup
 
 test: lint
 	$(BIN)/pytest
+
+test-slow: setup
+	$(BIN)/pytest -m slow
+
+test-slurm: setup
+	tests/services/with-slurm $(BIN)/pytest -m slurm
+
+test-postgres: setup
+	tests/services/with-postgres $(BIN)/pytest -m postgres
+
+perf-peer: setup
+	$(PYTHON) -m venv .venv/peer
+	.venv/peer/bin/python -m pip install --quiet 'datatrove==0.10.1' 'xxhash<4' spacy jieba orjson regex nltk tokenizers

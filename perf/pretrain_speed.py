@@ -1,6 +1,8 @@
 """Time whole MLM training steps beside stock transformers, in real (non-padding) tokens per second.
 
-    python -m perf.pretrain_speed NOTES... [--text-field F]...
+    python -m perf.pretrain_speed [NOTES...] [--text-field F]...
+
+Without notes it makes a random bert-base and random text, and needs no download. It uses a GPU if there is one.
 
 Each contender has a process of its own, so that bingli's allocator setting reaches only those meant to have it.
 They take their steps in turns, so that a drift in the machine's speed falls on all alike.
@@ -22,6 +24,7 @@ import torch
 
 from corpus.build import build_corpus
 from corpus.settings import CorpusSettings
+from perf.generated import random_notes, write_notes, write_random_bert
 from perf.stock import StockTrainer
 from pretrain.encoder.memory import keep_freed_memory
 from pretrain.engines.base import resolve_precision
@@ -32,9 +35,10 @@ from pretrain.training.flops import matrix_product_rate, step_flops, wait_for
 from runkit.parallel import map_in_background
 from runkit.progress import say
 from tokenization.build import tokenize_corpus
-from tokenization.settings import DEFAULT_MODEL
+from tokenization.settings import DEFAULT_MODEL, TokenizeSettings
 
-DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+ON_GPU = torch.cuda.is_available()
+DEVICE = Team().device
 
 # Each yields a step's real tokens, FLOPs and seconds.
 Steps = Iterator[tuple[int, float, float]]
@@ -87,10 +91,9 @@ def _start(steps: Callable[..., Steps], *arguments: object) -> None:
 
 
 def _next_step() -> tuple[int, float, float, float]:
-    on_gpu = DEVICE.type == "cuda"
     figures = next(_steps)
-    peak = torch.cuda.max_memory_allocated() if on_gpu else 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    if on_gpu:
+    peak = torch.cuda.max_memory_allocated() if ON_GPU else 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    if ON_GPU:
         torch.cuda.empty_cache()
     return (*figures, peak)
 
@@ -116,7 +119,7 @@ def compare(work: Workload, steps: int, warmup: int, with_allocator: bool) -> di
     speeds = {name: tokens / seconds for name, (tokens, _, seconds, _) in sums.items()}
     _, flops, seconds, _ = sums["bingli"]
     return {
-        "device": torch.cuda.get_device_name() if DEVICE.type == "cuda" else f"cpu, {torch.get_num_threads()} threads",
+        "device": torch.cuda.get_device_name() if ON_GPU else f"cpu, {torch.get_num_threads()} threads",
         "real_tokens_per_second": {name: round(speed, 1) for name, speed in speeds.items()},
         "bingli_is_faster_by": {name: round(speeds["bingli"] / speed, 2) for name, speed in [*speeds.items()][1:]},
         "peak_gigabytes": {name: round(rows[-1][3] / 1e9, 1) for name, rows in taken.items()},
@@ -131,16 +134,20 @@ def main(
     text_field: list[str] | None = None,
     model: str = DEFAULT_MODEL,
     layers: int | None = None,
-    batch_size: int = 8,
-    stock_rows: int = 8,
-    steps: int = 4,
-    warmup: int = 1,
+    batch_size: int = 384 if ON_GPU else 8,
+    stock_rows: int = 64 if ON_GPU else 8,
+    steps: int = 10 if ON_GPU else 4,
+    warmup: int = 3 if ON_GPU else 2,
     with_allocator: bool = False,
 ) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        build_corpus(notes, folder / "corpus", CorpusSettings(text_field=text_field or []))
-        tokenize_corpus(folder / "corpus", folder / "tokens", model)
+        if not notes:
+            notes = (write_notes(folder / "notes.jsonl", random_notes(50 * batch_size)),)
+            model = str(write_random_bert(folder / "model"))
+        # Whole notes, as the peer would see them.
+        build_corpus(notes, folder / "corpus", CorpusSettings(text_field=text_field or [], without=["template"]))
+        tokenize_corpus(folder / "corpus", folder / "tokens", model, TokenizeSettings(add_characters=0))
         settings = PretrainSettings(batch_size=batch_size, layers=layers, max_steps=warmup + steps + 10)
         work = Workload(folder / "tokens", model, settings, stock_rows)
         print(json.dumps(compare(work, steps, warmup, with_allocator), indent=2))

@@ -25,7 +25,7 @@ from tagging.windows import Window, WindowBatch
 
 Example = tuple[Window, NDArray[np.int64]]
 
-_MICRO_TOKENS = 4096
+_MICRO_TOKENS = 2048
 
 
 @dataclass(frozen=True)

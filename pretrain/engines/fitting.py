@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from pretrain.engines.base import autocast
 from runkit.errors import UserError
 
-# Larger micro-batches are no faster on a CPU.
-_MOST_CPU_TOKENS = 4096
+# Larger micro-batches fall out of a CPU's cache, and are slower.
+_MOST_CPU_TOKENS = 2048
 # What the backward pass and the allocator need beyond the saved activations.
 _OVERHEAD = 1.5
 # Gradients, two moments and the buffers for exchanging gradients.
