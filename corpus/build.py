@@ -15,7 +15,7 @@ from corpus.settings import CorpusSettings, ReadSettings
 from corpus.steps import exclude
 from corpus.steps.clean import clean_shard
 from corpus.steps.decide import decide, find_duplicates
-from corpus.steps.read import QUERY_FILE, plan_reading, read_files, shards_read
+from corpus.steps.read import QUERY_FILE, plan_reading, read_files, save_groups, shards_read
 from corpus.steps.workspace import Workspace
 from corpus.steps.write import write_shard
 from corpus.store import CORPUS
@@ -73,7 +73,8 @@ def _run_steps(work: Workspace, files: list[InputFile], benchmark: list[InputFil
     if benchmark:
         exclude.save_benchmark(work, benchmark)
     groups, shard_characters = plan_reading(files)
-    runner.run("read", partial(read_files, work, groups, shard_characters), len(groups))
+    save_groups(work, groups)
+    runner.run("read", partial(read_files, work, shard_characters, len(groups) == 1), len(groups))
     shards, read = shards_read(work, len(groups))
     work = replace(work, shards=shards)
 

@@ -20,7 +20,7 @@ from launch.rendezvous import open_rendezvous
 from launch.settings import LaunchSettings
 from runkit import job
 from runkit.parallel import usable_cores
-from runkit.signals import STOP_SIGNALS
+from runkit.signals import stop_signals
 
 # How long the others get to end by themselves, and to say why, once one process has failed.
 _GRACE_SECONDS = 2.0
@@ -64,7 +64,7 @@ def launch_here(arguments: Sequence[str], settings: LaunchSettings) -> Outcome:
     defaults = {"OMP_NUM_THREADS": str(max(usable_cores() // processes, 1)), "TORCH_CPP_LOG_LEVEL": "ERROR"}
     workers: list[_Worker] = []
     received: list[int] = []
-    previous = {number: signal.signal(number, lambda number, _: received.append(number)) for number in STOP_SIGNALS}
+    previous = {number: signal.signal(number, lambda number, _: received.append(number)) for number in stop_signals()}
     with tempfile.TemporaryDirectory(prefix="bingli-") as folder:
         try:
             for local_rank in range(processes):

@@ -5,7 +5,8 @@
 Without notes it makes a random bert-base and random text, and needs no download. It uses a GPU if there is one.
 
 Each contender has a process of its own, so that bingli's allocator setting reaches only those meant to have it.
-They take their steps in turns, so that a drift in the machine's speed falls on all alike.
+On a CPU they take their steps in turns, so that a drift in the machine's speed falls on all alike. On a GPU each
+needs the whole card, so they run one after another.
 """
 
 import json
@@ -16,7 +17,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import count, islice, product
 from pathlib import Path
 
 import cyclopts
@@ -94,7 +95,8 @@ def _next_step() -> tuple[int, float, float, float]:
     figures = next(_steps)
     peak = torch.cuda.max_memory_allocated() if ON_GPU else 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     if ON_GPU:
-        torch.cuda.empty_cache()
+        # The first step's peak includes the trials for the micro-batch.
+        torch.cuda.reset_peak_memory_stats()
     return (*figures, peak)
 
 
@@ -107,14 +109,14 @@ def compare(work: Workload, steps: int, warmup: int, with_allocator: bool) -> di
     context = multiprocessing.get_context("spawn")
     pools = {name: ProcessPoolExecutor(1, context, _start, job) for name, job in contenders.items()}
     taken: dict[str, list[tuple[int, float, float, float]]] = {name: [] for name in pools}
-    rate = 0.0
-    for turn in range(warmup + steps):
-        for name, pool in pools.items():
-            taken[name].append(pool.submit(_next_step).result())
-            say(f"turn {turn + 1}, {name}: {taken[name][-1][0] / taken[name][-1][2]:,.0f} tokens/s")
-        rate = max(rate, matrix_product_rate(DEVICE, resolve_precision("auto"), seconds=1))
-    for pool in pools.values():
-        pool.shutdown()
+    rate, turns = 0.0, range(warmup + steps)
+    for turn, name in [(turn, name) for name in pools for turn in turns] if ON_GPU else product(turns, pools):
+        taken[name].append(pools[name].submit(_next_step).result())
+        say(f"turn {turn + 1}, {name}: {taken[name][-1][0] / taken[name][-1][2]:,.0f} tokens/s")
+        if turn == turns[-1]:
+            pools[name].shutdown()
+        if turn == turns[-1] or (name == "bingli" and not ON_GPU):
+            rate = max(rate, matrix_product_rate(DEVICE, resolve_precision("auto"), seconds=1))
     sums = {name: [sum(column) for column in zip(*rows[warmup:], strict=True)] for name, rows in taken.items()}
     speeds = {name: tokens / seconds for name, (tokens, _, seconds, _) in sums.items()}
     _, flops, seconds, _ = sums["bingli"]

@@ -57,6 +57,7 @@ class PretrainSettings(EncoderSettings):
         default=False, description="Compute each layer twice instead of keeping it: far less memory, a third slower."
     )
     compile: bool | None = Field(default=None, description="Use torch.compile. On for BERT on a GPU when not given.")
+    deterministic: bool = Field(default=False, description="Use only GPU kernels that repeat to the bit. Slower.")
     save_every: int | None = Field(default=None, ge=1, description="Also save a checkpoint every N steps.")
     save_minutes: float = Field(default=30, gt=0, description="Save a checkpoint at least this often.")
     keep_checkpoints: int = Field(default=3, ge=1, description="How many of the newest checkpoints to keep.")
@@ -65,6 +66,7 @@ class PretrainSettings(EncoderSettings):
         "micro_batch_size",
         "activation_checkpointing",
         "compile",
+        "deterministic",
         "save_every",
         "save_minutes",
         "keep_checkpoints",

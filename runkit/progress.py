@@ -2,6 +2,7 @@
 
 import sys
 import time
+from contextlib import suppress
 from functools import cache
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
@@ -17,7 +18,9 @@ _SECONDS_BETWEEN_LINES = 15.0
 def say(message: str) -> None:
     # Every process of a distributed job has the same things to say.
     if is_leader():
-        print(message, file=sys.stderr, flush=True)
+        # A log that has gone away must not cost the work that it was reporting on.
+        with suppress(OSError):
+            print(message, file=sys.stderr, flush=True)
 
 
 def warn(message: str) -> None:
@@ -82,6 +85,7 @@ class Progress:
         line = f"{self._label}: {min(self._done / self._total, 1):.0%}, {duration(self.seconds_left)} left"
         line += f", {detail}" if detail else ""
         if self._bar:
-            self._bar.update(self._bar.task_ids[0], completed=self._done, description=line, refresh=True)
+            with suppress(OSError):
+                self._bar.update(self._bar.task_ids[0], completed=self._done, description=line, refresh=True)
         elif self._is_shown:
             say(line)

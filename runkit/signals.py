@@ -4,27 +4,36 @@ import os
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from types import FrameType
 
 from runkit.job import is_leader
 
-STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGUSR1") if hasattr(signal, name)]
+
+def stop_signals() -> list[int]:
+    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGUSR1") if hasattr(signal, name)]
+    # A closed terminal is a request to stop too, except under nohup.
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        numbers.append(signal.SIGHUP)
+    return numbers
 
 
 @contextmanager
 def stop_requests() -> Iterator[threading.Event]:
-    """Set by Ctrl-C, SIGTERM or SIGUSR1. A second Ctrl-C does not wait."""
+    """Set by any of the stop signals. A second Ctrl-C does not wait."""
     requested = threading.Event()
 
     def note(number: int, _: FrameType | None) -> None:
-        if requested.is_set() and number == signal.SIGINT:
-            raise KeyboardInterrupt
-        if not requested.is_set() and is_leader():
-            os.write(2, b"\nstopping: saving after this step (Ctrl-C again to quit without saving)\n")
+        is_first = not requested.is_set()
         requested.set()
+        if not is_first and number == signal.SIGINT:
+            raise KeyboardInterrupt
+        if is_first and is_leader():
+            # Ctrl-C also ends a `tee` that was reading this.
+            with suppress(OSError):
+                os.write(2, b"\nstopping: saving after this step (Ctrl-C again to quit without saving)\n")
 
-    handled = STOP_SIGNALS if threading.current_thread() is threading.main_thread() else []
+    handled = stop_signals() if threading.current_thread() is threading.main_thread() else []
     previous = {number: signal.signal(number, note) for number in handled}
     try:
         yield requested

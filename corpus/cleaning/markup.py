@@ -15,10 +15,10 @@ _INLINE = (
 _ATTRIBUTES = r"""(?:\s+(?:[\w:-]+\s*=\s*(?:"[^"<]*"|'[^'<]*'|[^\s"'<>]+)|nowrap|checked|disabled|readonly))*+\s*/?"""
 _TAG = re.compile(rf"</?(?:({_BLOCKS})|({_CELLS})|{_INLINE}){_ATTRIBUTES}>", re.IGNORECASE | re.ASCII)
 _HIDDEN = re.compile(
-    r"<!--(?:(?!<!--).)*?-->|<(script|style)\b[^<>]*>(?:(?!<\1).)*?</\1\s*>|<!doctype[^<>]*>|<\?xml[^<>]*>",
+    r"<!--(?:(?!<!--).)*?-->|<(script|style|del|strike)\b[^<>]*>(?:(?!<\1).)*?</\1\s*>|<!doctype[^<>]*>|<\?xml[^<>]*>",
     re.IGNORECASE | re.DOTALL,
 )
-_RAISED = re.compile(r"<sup>\s*([0-9+-]+)\s*</sup>", re.IGNORECASE)
+_RAISED = re.compile(r"<sup\b[^<>]*>(?:\s|<[a-z][^<>]*>){0,9}([0-9+-]+)(?:\s|</[a-z]+>){0,9}</sup>", re.IGNORECASE)
 _SUPERSCRIPTS = str.maketrans("0123456789+-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻")
 _ENTITY = re.compile(r"&(?:amp;)*(#\d{1,7};|#[xX][0-9a-fA-F]{1,6};|[A-Za-z][A-Za-z0-9]{1,30};)")
 

@@ -13,6 +13,8 @@ _HIGH = "\x80-\xffŒœŠšŸŽžƒˆ˜–—‘’‚“”„†‡•…‰‹
 _WESTERN_RUN = re.compile(f"[\xa1-\xfe][{_HIGH}]+")
 # What ，。 and 的 in UTF-8 look like in GBK. Real notes have no use for these characters.
 _GBK_SIGNS = re.compile("[锛紝銆鐨殑]")
+# Runs of these, as in ××××年, happen to be valid GBK.
+_SIGNS = frozenset("×·°±÷§¨…—–“”‘’•")
 _FILLERS = re.compile("锟斤拷|(?:烫烫烫|屯屯屯)[烫屯]*")
 _ANY_SIGN = re.compile("[\xa1-\xfe锛紝銆鐨殑锟烫屯]")
 
@@ -29,6 +31,8 @@ def mend_mojibake(text: str) -> str:
 
 def _mend_western_run(run: re.Match[str]) -> str:
     """UTF-8 or GBK that was read as Latin-1 or Windows-1252."""
+    if _SIGNS.issuperset(run[0]):
+        return run[0]
     raw = run[0].encode("sloppy-windows-1252", "ignore") if max(run[0]) > "\xff" else run[0].encode("latin-1")
     as_utf8 = raw.decode("utf-8", "replace")
     if LOST not in as_utf8:

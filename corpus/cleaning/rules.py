@@ -29,6 +29,7 @@ _PLACEHOLDER = re.compile(
 _PLACEHOLDER_SIGN = re.compile(r"[{\[【<_＿]")
 
 _GARBLE = re.compile(f"[{LOST}\ue000-\uf8ff]|\\?{{4,}}")
+_LOST_INSIDE = re.compile(f"(?<=[0-9A-Za-z]){LOST}++(?=[0-9A-Za-z])")
 _LETTERS = re.compile(r"[^\W\d_]+")
 _ONE_THING_REPEATED = re.compile(r"(.{1,4})\1{4,}+", re.DOTALL)
 _ENCODED = re.compile(r"[A-Za-z0-9+/=\n]{200,}")
@@ -88,7 +89,8 @@ class Cleaner:
             text = rule(text)
         reason = next((name for name, rejects in self._filters if text and rejects(text)), None)
         if LOST in text and self._settings.applies("mojibake"):
-            text = text.replace(LOST, "")
+            # A space keeps 10～20mg, with its ～ lost, from reading 1020mg.
+            text = _LOST_INSIDE.sub(" ", text).replace(LOST, "")
             text = _tidy_whitespace(text) if self._settings.applies("whitespace") else text
         if not reason and not text.strip():
             reason = "empty"

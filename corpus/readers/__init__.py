@@ -9,13 +9,13 @@ from pathlib import Path
 
 from corpus.document import BadRecord, Document
 from corpus.readers.discovery import find_sources
-from corpus.readers.fields import Fields, canonical, describe, find_fields, no_text_field
+from corpus.readers.fields import Fields, canonical, describe, find_fields, listed, metadata_role, no_text_field
 from corpus.readers.formats.docx import read_docx
 from corpus.readers.formats.html_page import read_html
 from corpus.readers.formats.json_records import read_json_records
 from corpus.readers.formats.parquet import read_parquet
 from corpus.readers.formats.plain_text import choose_unit, read_plain_text
-from corpus.readers.formats.table import read_table
+from corpus.readers.formats.table import has_table_header, read_table
 from corpus.readers.formats.xlsx import read_xlsx
 from corpus.readers.formats.xml_records import read_xml
 from corpus.readers.records import Record, Records
@@ -43,6 +43,8 @@ _READERS: dict[str, Reader] = {
 }
 _WITHOUT_FIELDS = (read_plain_text, read_docx)
 _RECORDS_CHECKED = 200
+_SHORTEST_PROSE = 40
+_FEW_FILES, _ONE_NOTE_FILE = 10, 1 << 16
 # In a folder of a million small files, the rest are checked as they are read.
 _SMALL_FILES_CHECKED, _SMALL_FILE = 200, 1 << 18
 
@@ -52,6 +54,7 @@ class InputFile:
     source: Source
     reader: Reader
     settings: ReadSettings
+    is_one_of_many: bool = False
 
     def documents(self) -> Iterator[Document | BadRecord]:
         fields_by_keys: dict[tuple[str, ...], Fields] = {}
@@ -77,6 +80,7 @@ class InputFile:
     def check(self, is_alone: bool = True) -> list[str]:
         """Look at the first records, so that a wrong field shows before any long work. Returns their field names."""
         head = list(islice(self._records(), _RECORDS_CHECKED))
+        _check_choice([record for record in head if isinstance(record, Record)], self.settings, str(self.source))
         names = list(dict.fromkeys(name for record in head if isinstance(record, Record) for name in record.values))
         if not head and is_alone:
             raise UserError(f"{self.source} holds no notes. Export it again, or leave it out.")
@@ -87,8 +91,14 @@ class InputFile:
         return names
 
     def _records(self) -> Records:
-        with _naming_damage(self.source):
-            yield from self.reader(self.source, self.settings)
+        try:
+            with _naming_damage(self.source):
+                yield from self.reader(self.source, self.settings)
+        except UserError as error:
+            # Among many, a small file that cannot be read is one bad record, not the end of the job.
+            if not self.is_one_of_many or self.source.size > _ONE_NOTE_FILE:
+                raise
+            yield BadRecord(str(self.source), str(error).removeprefix(str(self.source)).lstrip(": "))
 
 
 def open_inputs(
@@ -104,12 +114,17 @@ def open_inputs(
     by_unit = {unit: settings.model_copy(update={"text_unit": unit}) for unit in ("file", "block", "line")}
     files, units = [], Counter[str]()
     for source in sources:
-        own_settings = settings
+        reader, own_settings = _READERS[source.suffix], settings
         if source.suffix == ".txt":
             with _naming_damage(source):
-                own_settings = by_unit[choose_unit(source, settings, has_many_texts)]
-            units[own_settings.text_unit] += 1
-        files.append(InputFile(source, _READERS[source.suffix], own_settings))
+                unit = choose_unit(source, settings, has_many_texts)
+                is_unsure = settings.text_unit == "auto" and unit != "file"
+                if (is_unsure or settings.text_field) and has_table_header(source, settings):
+                    reader = read_table
+                else:
+                    own_settings = by_unit[unit]
+                    units[unit] += 1
+        files.append(InputFile(source, reader, own_settings, is_one_of_many=len(sources) > _FEW_FILES))
     _check_fields(files, settings.named_fields() if expects_named_fields else [])
     for unit, count in units.items() if settings.text_unit == "auto" else ():
         say_once(f"reading {count} text file(s) as a note per {unit}; --text-unit changes that")
@@ -127,10 +142,31 @@ def _check_fields(files: list[InputFile], named: list[str]) -> None:
                 names_by_file[file.source] = names
     present = {canonical(name) for names in names_by_file.values() for name in names}
     for name in named:
+        if not seen.keys() - _WITHOUT_FIELDS:
+            raise UserError(f"No input has fields, so none has '{name}'. Leave it out, or save the table as .csv.")
         if names_by_file and canonical(name) not in present:
             source, names = next(iter(names_by_file.items()))
             others = ", nor has any other input" if len(names_by_file) > 1 else ""
             raise UserError(f"{source} has no field '{name}'{others}. {describe(names)} Check the spelling.")
+
+
+def _check_choice(records: list[Record], settings: ReadSettings, place: str) -> None:
+    """A field is taken for its usual name only if no other looks more like the note."""
+    if not records or set(map(canonical, settings.text_field)) & set(map(canonical, records[0].values)):
+        return
+    chosen = find_fields(records[0].values, settings, place).text
+    if not chosen or canonical(chosen[0]) == "text":
+        return
+    sizes = Counter[str]()
+    for record in records:
+        sizes.update({name: len(value) for name, value in record.values.items() if isinstance(value, str)})
+    least = max(sizes[chosen[0]] // 2, _SHORTEST_PROSE * len(records))
+    if rivals := [
+        name for name, size in sizes.items() if size > least and name != chosen[0] and not metadata_role(name)
+    ]:
+        raise UserError(
+            f"{place} has several fields that may hold the note: {listed([*chosen, *rivals])}. Use --text-field."
+        )
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from runkit.errors import UserError
 # In order of preference, and as `canonical` spells them.
 _USUAL_NAMES = {
     "text": "text notetext notecontent note notes content body reporttext "
-    "文本 正文 内容 內容 病历内容 病歷內容 病历文本 病历正文 记录内容 文书内容 病程记录 病历 病歷",
+    "文本 正文 内容 內容 病历内容 病歷內容 文书正文 病历文本 病历正文 记录内容 文书内容 病程记录 病历 病歷",
     "id": "id noteid documentid docid recordid 文书id 文书编号 记录id 记录编号 编号 編號",
     "patient_id": "patientid patient subjectid mrn pid "
     "患者id 病人id 患者编号 病人编号 患者号 病案号 病历号 病歷號 病歷號碼 住院号 住院號",
@@ -29,6 +29,7 @@ USUAL_NAMES = {role: names.split() for role, names in _USUAL_NAMES.items()}
 _METADATA_ROLES = {name: role for role, names in USUAL_NAMES.items() if role != "text" for name in names}
 _MISSING_VALUES = frozenset({"", "null", "none", "nan", "na", "n/a", "#n/a", "\\n", "-"})
 _LONGEST_NAME = 40
+_LIKE_DATA = re.compile(r"[，。；！？,]|\d{3}|^\d+$|^[男女MF]$|\d[天岁歲年月日周]|[\u4e00-\u9fff]{9}|(?:\S+ ){4}")
 
 UNDECODED = "some bytes do not fit the file's encoding. Mend the record, or name the encoding with --encoding."
 
@@ -110,7 +111,7 @@ def no_text_field(names: Iterable[str], settings: ReadSettings, place: str) -> U
 def describe(names: Iterable[str]) -> str:
     names = [name for name in names if name]
     # In a file without a header, the first row is a note, and must not reach a log.
-    if any(len(name) > _LONGEST_NAME or re.search(r"[，。；！？,]|\d{3}|^\d+$", name) for name in names):
+    if any(len(name) > _LONGEST_NAME or _LIKE_DATA.search(name) for name in names):
         return "Its first row looks like data, not like a header."
     return f"Its fields are {listed(names)}."
 

@@ -1,5 +1,6 @@
 """Read the inputs into shards of even size. This is the one step in which a file has a single core."""
 
+import pickle
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -32,14 +33,21 @@ def plan_reading(files: Sequence[InputFile]) -> tuple[list[list[InputFile]], int
     return list(in_chunks(files, lambda file: file.source.size + _FILE_WEIGHT, 4 * _BYTES_PER_CHARACTER * size)), size
 
 
-def read_files(work: Workspace, groups: Sequence[Sequence[InputFile]], shard_characters: int, rank: int) -> None:
+def save_groups(work: Workspace, groups: Sequence[Sequence[InputFile]]) -> None:
+    """Each task loads its own files. Sent along with the step, the whole list would be copied once for each task."""
+    for rank, files in enumerate(groups):
+        work.path("groups", str(rank)).write_bytes(pickle.dumps(files))
+
+
+def read_files(work: Workspace, shard_characters: int, is_only_task: bool, rank: int) -> None:
+    files: list[InputFile] = pickle.loads(work.path("groups", str(rank)).read_bytes())
     shards: list[str] = []
     tally = {"read": 0, "bad": 0}
     first_fault = None
     # Roughly, since the characters of a file are known only once it is read.
-    expected = sum(file.source.size for file in groups[rank]) / _BYTES_PER_CHARACTER / shard_characters
-    with Progress("read", expected, is_shown=len(groups) == 1) as progress:
-        for rows in in_chunks(_rows(groups[rank]), lambda row: len(row[1]) + _RECORD_WEIGHT, shard_characters):
+    expected = sum(file.source.size for file in files) / _BYTES_PER_CHARACTER / shard_characters
+    with Progress("read", expected, is_shown=is_only_task) as progress:
+        for rows in in_chunks(_rows(files), lambda row: len(row[1]) + _RECORD_WEIGHT, shard_characters):
             faults = [f"{row[-2]}: {row[-1]}" for row in rows if row[-1]]
             tally = {"read": tally["read"] + len(rows), "bad": tally["bad"] + len(faults)}
             first_fault = first_fault or next(iter(faults), None)

@@ -62,6 +62,8 @@ def flash_works(device: torch.device, dtype: torch.dtype, head_width: int) -> bo
             (fast - plain).float().norm() <= 0.05 * plain.float().norm() for fast, plain in zip(*results, strict=True)
         ):
             return True
+    except torch.OutOfMemoryError:
+        raise
     except (RuntimeError, TypeError) as error:
         fault = first_line(error)
     warn(f"flash attention does not work here ({fault}); using padded attention, which is slower")

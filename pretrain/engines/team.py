@@ -78,7 +78,7 @@ def join_team() -> Iterator[Team]:
         team.wait()
     except RuntimeError as error:
         if team.size > 1 and (isinstance(error, dist.DistError) or _BROKEN_LINK.search(str(error))):
-            _give_up("Another process of the job has died, or its node cannot be reached")
+            _give_up(f"Another process of the job has died, or the link to it failed ({' '.join(str(error).split())})")
         raise
     finally:
         heartbeat.stop()
@@ -109,6 +109,6 @@ def _meet(team: Team) -> dist.Store:
 
 def _give_up(cause: str) -> NoReturn:
     job.leave_at_once(
-        f"error: {cause}; its own log says why. Checkpoints are whole: run the same command to continue.",
+        f"error: {cause}. See each node's log. Checkpoints are whole: run the same command to continue.",
         job.LOST_CONTACT,
     )

@@ -45,17 +45,26 @@ class Layout:
     processes: int
     # Whole pieces do not divide evenly, so a micro-batch may exceed this by up to `SLACK_ROWS` rows.
     micro_tokens: int
+    # Whether the model or its attention pads each document to the longest of its micro-batch.
+    pads: bool = False
 
     @classmethod
-    def even(cls, rank: int, processes: int, batch_tokens: int, most_tokens: int) -> Self:
+    def even(cls, rank: int, processes: int, batch_tokens: int, most_tokens: int, pads: bool) -> Self:
         """Equal micro-batches, as few as hold a full step."""
         share = batch_tokens / processes
-        return cls(rank, processes, math.ceil(share / math.ceil(share / most_tokens)))
+        return cls(rank, processes, most_tokens if pads else math.ceil(share / math.ceil(share / most_tokens)), pads)
 
     def deal(self, pieces: Pieces, lengths: np.ndarray) -> list[Pieces]:
         """Every process gets as many micro-batches, some perhaps empty: their collective calls must pair up."""
         # Dealt longest first, which evens out the work and puts like lengths together for models that pad.
-        mine = pieces[np.argsort(-lengths[pieces], kind="stable")][self.rank :: self.processes]
+        ordered = pieces[np.argsort(-lengths[pieces], kind="stable")]
+        mine = ordered[self.rank :: self.processes]
+        if self.pads:
+            # The first process has the longest piece of every round, so cuts that suit it suit all.
+            longest, cuts = lengths[ordered[:: self.processes]] + SPECIAL_TOKENS, [0]
+            while cuts[-1] < len(longest):
+                cuts.append(cuts[-1] + max(self.micro_tokens // int(longest[cuts[-1]]), 1))
+            return np.split(mine, cuts[1:-1])
         count = math.ceil((lengths[pieces] + SPECIAL_TOKENS).sum() / self.processes / self.micro_tokens)
         filled = np.cumsum(lengths[mine] + SPECIAL_TOKENS)
         total = filled[-1] if len(mine) else 0

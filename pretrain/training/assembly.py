@@ -12,7 +12,8 @@ import torch
 from transformers import AutoModelForMaskedLM
 
 from pretrain.encoder.forward import runs_packed
-from pretrain.engines.base import Engine, parameter_groups, resolve_precision
+from pretrain.encoder.gpu_attention import flash_works
+from pretrain.engines.base import DTYPES, Engine, parameter_groups, resolve_precision
 from pretrain.engines.ddp import DdpEngine
 from pretrain.engines.fitting import fit_rows
 from pretrain.engines.team import Team
@@ -63,6 +64,9 @@ class Ingredients:
 
     def assemble(self, settings: PretrainSettings, team: Team, most_rows: int | None = None) -> Trainer:
         schedule = Schedule(self.store, settings)
+        if settings.deterministic:
+            os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+            torch.use_deterministic_algorithms(True)
         objective, has_head = self.objective(settings.seed)
         if not has_head:
             warn(f"{self.base.name} has no trained MLM head. It starts at random, so the loss will start high.")
@@ -75,13 +79,14 @@ class Ingredients:
         def full_rows(rows: int) -> MicroBatch:
             return maker.full_rows(rows + (SLACK_ROWS if team.device.type == "cuda" else 0)).to(team.device)
 
+        pads = any(team.from_everyone(_pads(self.config, team.device, precision)))
         most_rows = most_rows or math.ceil(settings.batch_size / team.size)
         rows = settings.micro_batch_size or fit_rows(objective, full_rows, most_rows, length, team.device, precision)
         rows = min(team.from_everyone(rows))
-        maker.layout = Layout.even(team.rank, team.size, schedule.batch_tokens, rows * length)
+        maker.layout = Layout.even(team.rank, team.size, schedule.batch_tokens, rows * length, pads)
 
         zero = os.environ.get(job.DEEPSPEED_CONFIG)
-        is_compiled = _wants_compiling(settings, self.config, team, bool(zero)) and objective.try_compiling(
+        is_compiled = _wants_compiling(settings, team, not pads and not zero) and objective.try_compiling(
             maker.blank(fixed_shape=True).to(team.device), precision
         )
         groups = parameter_groups(objective.parameters(), settings.weight_decay)
@@ -94,8 +99,14 @@ class Ingredients:
         return Trainer(settings, self.config, self.store, team, engine, schedule, maker, rows, is_compiled)
 
 
-def _wants_compiling(settings: PretrainSettings, config: Any, team: Team, has_zero: bool) -> bool:
-    is_possible = runs_packed(config) and not has_zero
+def _pads(config: Any, device: torch.device, precision: str) -> bool:
+    if not runs_packed(config):
+        return True
+    head_width = config.hidden_size // config.num_attention_heads
+    return device.type == "cuda" and not flash_works(device, DTYPES[precision], head_width)
+
+
+def _wants_compiling(settings: PretrainSettings, team: Team, is_possible: bool) -> bool:
     if settings.compile and not is_possible:
-        warn("--compile has no effect here: it applies to BERT without DeepSpeed")
+        warn("--compile has no effect here: it needs BERT, flash attention on a GPU, and no DeepSpeed")
     return is_possible and (team.device.type == "cuda" if settings.compile is None else settings.compile)

@@ -52,6 +52,8 @@ class Loop:
                 log.chart(self._total, after, "heldout")
             self._trainer.store.check_unchanged()
             finish({"before": before, "after": after})
+        if stop.is_set() and self._team.size == 1:
+            raise Interrupted("Pretraining finished first. Run the same command to go on to any later stage.")
 
     def _train(self, steps_done: int, notes: dict[str, Any], log: MetricsLog | None, stop: threading.Event) -> None:
         trainer, settings = self._trainer, self._settings
@@ -59,7 +61,9 @@ class Loop:
             last_step = last_save = time.monotonic()
             for step, batches in map_in_background(trainer.prepare, range(steps_done + 1, self._total + 1)):
                 loss_part, norm = trainer.take(step, batches)
-                is_time = time.monotonic() - last_save >= 60 * settings.save_minutes
+                # The last step is saved too if much would be lost with a failed export.
+                minutes = min(settings.save_minutes, 1) if step.number == self._total else settings.save_minutes
+                is_time = time.monotonic() - last_save >= 60 * minutes
                 own = torch.tensor([step_flops(trainer.config, batches), stop.is_set(), is_time], dtype=torch.float32)
                 # The one wait for the device, between steps. It also makes all processes stop and save together.
                 figures = self._team.total(torch.cat([loss_part[None], move(own, self._engine.device)]))

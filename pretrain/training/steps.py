@@ -39,7 +39,7 @@ class Trainer:
         return step, self.maker.make(step.pieces, self.settings.seed, step.epoch, fixed_shape=self.is_compiled)
 
     def take(self, step: Step, batches: Sequence[MicroBatch]) -> tuple[Tensor, Tensor]:
-        """This process's part of the step's mean loss, and the gradient's norm. Nothing here waits for the device."""
+        """This process's part of the step's mean loss, and the gradient's norm. Under DDP, no wait for the device."""
         device = self.engine.device
         masked = self.team.total(move(torch.tensor(float(sum(batch.masked for batch in batches))), device))
         loss = torch.zeros((), device=device)

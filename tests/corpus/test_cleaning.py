@@ -14,6 +14,7 @@ CLINICAL = [
     "niño, atenção, Ça, ½",
     "开水烫伤，屯溪区人",
     "血钾3.1mmol/L",
+    "××××年××月，咳嗽······",
 ]
 
 
@@ -29,6 +30,8 @@ def test_clinical_meaning_is_untouched(text):
 CASES = [
     ("markup", '<p class="a">P<0.05，HR>100</p><br/><!-- x -->白细胞10<sup>9</sup>', "P<0.05，HR>100\n白细胞10⁹"),
     ("markup", "<style>p{}</style><tr><td>血钾</td><td>3.1</td><td>5</td></tr>", "血钾 3.1 5"),
+    ("markup", '<del>左</del><ins>右</ins>肺10<sup style="a:b"><span>9</span></sup>', "右肺10⁹"),
+    ("mojibake", "每日口服10\ufffd20mg", "每日口服10 20mg"),
     ("entities", "血压&nbsp;&gt;140&#x3002;&amp;lt;b&amp;gt;高", "血压 >140。高"),
     ("controls", "患\u200b者\x00发\ufeff热", "患者发热"),
     ("whitespace", " 患者\u3000\t发热 \r\n\r\n咳嗽\r", "患者 发热\n咳嗽"),

@@ -115,15 +115,17 @@ def test_cda(tmp_path):
     (note,) = read(
         tmp_path / "a.xml",
         """<ClinicalDocument xmlns="urn:hl7-org:v3"><id root="1.2" extension="d1"/><title>出院记录</title>
-        <recordTarget><patientRole><id extension="p1"/><patient><name>王芳</name></patient></patientRole></recordTarget>
+        <recordTarget><patientRole><id root="2.16" extension=""/><id extension="p1"/>
+          <patient><name>王芳</name></patient></patientRole></recordTarget>
         <component><structuredBody>
           <component><section><title>主诉</title><text><paragraph>头<content>痛</content></paragraph>
             <table><tr><td>血钾</td><td>3.1</td></tr></table></text>
             <entry><observation><value>重复</value></observation></entry></section></component>
-          <component><section><text/><entry><observation><value>既往体健</value></observation></entry></section></component>
+          <component><section><text/><entry><observation><value>既往体健</value>
+            <value value="38.5" unit="℃"/></observation></entry></section></component>
         </structuredBody></component></ClinicalDocument>""",
     )
-    assert (note.id, note.text) == ("d1", "主诉\n头痛\n血钾 3.1\n既往体健")
+    assert (note.id, note.text) == ("d1", "主诉\n头痛\n血钾 3.1\n既往体健\n38.5℃")
     assert note.metadata == {"patient_id": "p1", "section": "出院记录"}
 
 

@@ -69,6 +69,7 @@ RECORDS = [dict(zip(("id", "patient_id", "text"), row, strict=True)) for row in 
         json.dumps(RECORDS),
         json.dumps(RECORDS, indent=2),
         "".join(json.dumps(record, indent=1) for record in RECORDS),
+        json.dumps({"note": "2024", "data": RECORDS}),
         json.dumps({"total": 2, "data": {"rows": RECORDS}}, indent=1),
         '{"data": [\n' + ",\n".join(map(json.dumps, RECORDS)) + "\n]}",
         "\n".join(json.dumps({"patient_id": who, "notes": [{"id": name, "text": text}]}) for name, who, text in ROWS),
@@ -121,6 +122,23 @@ def test_what_a_note_is_in_a_text_file(tmp_path):
     assert texts(tmp_path) == ["头痛\n发热\n \n咳嗽", "头痛\r发热\r"]
 
 
+def test_a_table_saved_as_text_with_a_wrapped_header(tmp_path):
+    (tmp_path / "a.txt").write_bytes(as_csv([["id", "住院\n号", "text"], *ROWS], delimiter="\t").encode("utf-16"))
+    assert read(tmp_path / "a.txt") == EXPECTED
+    (tmp_path / "a.txt").write_text("头痛")
+    with pytest.raises(UserError, match="No input has fields"):
+        read(tmp_path / "a.txt", patient_field="住院号")
+
+
+def test_one_bad_file_among_many_is_a_bad_record(build, tmp_path):
+    (tmp_path / "notes").mkdir()
+    for day in range(30):
+        (tmp_path / "notes" / f"{day}.xml").write_text(
+            f"<r><text>第{day}天无发热</text></r>" if day else "<r><x>1</x></r>"
+        )
+    assert build(tmp_path / "notes").report["dropped"] == {"bad_record": 1}
+
+
 def test_named_fields_are_joined_and_may_differ_between_files(tmp_path):
     (tmp_path / "a.csv").write_text("ask,answer,who\n问,答,p1\n")
     (tmp_path / "b.jsonl").write_text('{"text": "对话"}')
@@ -147,6 +165,11 @@ def test_long_cells_late_chinese_and_western_text(tmp_path):
         ("a.csv", b"text\n", "holds no notes"),
         ("a.csv", b"title,ask\n1,2\n", "'title', 'ask'"),
         ("a.csv", b"note,content\n1,2\n", "several fields"),
+        ("a.csv", "住院号,文书类型,描述\nZY甲,病程记录,王芳发热\n".encode(), "'描述'"),
+        ("a.csv", "王芳,女,肺癌晚期伴咯血\n".encode(), "looks like data"),
+        ("a.csv", '住院号,"病历内容\n（必填）"\n1,王芳\n'.encode(), "no field with a usual name"),
+        ("a.csv", "id,text,科室\n1,发热\n王芳咳嗽。,内科\n".encode(), "a.csv:3: the row has 2 cells"),
+        ("a.csv", f"id,report,note\n1,{'王芳' * 30},ok\n".encode(), "'note', 'report'"),
         ("a.csv", b"text,text\n1,2\n", "several columns"),
         ("a.csv", "1,患者王芳，发热三天\n".encode(), "looks like data"),
         ("a.csv", 'id,text\n1,"王芳\n2,好\n3,"也好"\n'.encode(), "a.csv:2: a quoted cell"),

@@ -1,6 +1,7 @@
 """Real processes that are killed, or that meet a fault."""
 
 import ipaddress
+import os
 import random
 import resource
 import signal
@@ -109,6 +110,17 @@ def test_a_full_disk_ends_the_job_with_one_message(cli, tmp_path, pretraining):
         assert job.finish().refused("could not be written", "disk space")
         assert not job.survivors()
     assert newest_checkpoint(tmp_path).step == saved and not (tmp_path / "checkpoints" / "step-partial").exists()
+
+
+def test_ctrl_c_saves_even_when_it_has_ended_the_logs_reader(tmp_path, pretraining):
+    reader, writer = os.pipe()
+    with Job("launch", "--nproc", 1, *pretraining(tmp_path, ENDLESS), preexec_fn=lambda: os.dup2(writer, 2)) as job:
+        job.until_step(tmp_path, 2)
+        for end in (reader, writer):
+            os.close(end)
+        job.process.send_signal(signal.SIGINT)
+        job.finish()
+    assert newest_checkpoint(tmp_path).step == last_step(tmp_path)
 
 
 def test_mistakes_are_caught_before_any_process_starts(cli, tmp_path, pretraining):

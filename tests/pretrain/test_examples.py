@@ -81,13 +81,17 @@ def test_the_rate_warms_up_and_decays_linearly():
     assert shares == pytest.approx([0.5, 1, *(left / 9 for left in range(8, 0, -1))])
 
 
-@given(st.lists(st.integers(1, 62), min_size=1, max_size=80), st.integers(1, 5), st.integers(32, 400))
-def test_a_step_is_dealt_out_whole_in_as_many_micro_batches_to_all(lengths, processes, micro_tokens):
+@given(st.lists(st.integers(1, 62), min_size=1, max_size=80), st.integers(1, 5), st.integers(32, 400), st.booleans())
+def test_a_step_is_dealt_out_whole_in_as_many_micro_batches_to_all(lengths, processes, micro_tokens, pads):
     lengths = np.array(lengths)
-    hands = [Layout(rank, processes, micro_tokens).deal(np.arange(len(lengths)), lengths) for rank in range(processes)]
+    hands = [
+        Layout(rank, processes, micro_tokens, pads).deal(np.arange(len(lengths)), lengths) for rank in range(processes)
+    ]
     assert len({len(hand) for hand in hands}) == 1
     assert sorted(np.concatenate([share for hand in hands for share in hand])) == list(range(len(lengths)))
     assert all((lengths[share] + 2).sum() <= micro_tokens + SLACK_ROWS * 64 for hand in hands for share in hand)
+    padded = [len(share) * (lengths[share].max() + 2) for hand in hands for share in hand if len(share) > 1]
+    assert not pads or max(padded, default=0) <= micro_tokens
 
 
 def test_fixed_shapes_add_only_filler(store, tokenizer):

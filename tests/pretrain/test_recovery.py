@@ -50,7 +50,7 @@ def assert_same_run(first, second):
     torch.testing.assert_close(weights(first), weights(second), atol=0, rtol=0)
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGUSR1])
 def test_a_signal_saves_first(pretrain, at_step, tmp_path, number):
     pretrain(name="unbroken")
     at_step(7, send(number))

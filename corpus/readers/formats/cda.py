@@ -61,8 +61,13 @@ def _section(section: Element) -> list[str]:
     narrative = "".join(map(_narrative, section.findall("text")))
     if not narrative.strip():
         # China's WS/T 500 documents leave the narrative empty and put the text in the entries.
-        narrative = "\n".join(_narrative(value) for value in section.findall("entry//value"))
+        narrative = "\n".join(map(_value, section.findall("entry//value")))
     return [section.findtext("title", ""), narrative] if narrative.strip() else []
+
+
+def _value(value: Element) -> str:
+    quantity = value.get("value", "") + value.get("unit", "") if "unit" in value.attrib else ""
+    return _narrative(value).strip() or value.get("displayName") or quantity
 
 
 def _narrative(element: Element) -> str:
@@ -79,5 +84,8 @@ def _attached(body: Element) -> str:
 
 
 def _identifier(document: Element, path: str) -> str | None:
-    element = document.find(path)
-    return None if element is None else element.get("extension") or element.get("root")
+    # A root that is an OID names the kind of number, and is the same for every patient.
+    names = (
+        each.get("extension") or each.get("root", "") * ("-" in each.get("root", "")) for each in document.findall(path)
+    )
+    return next(filter(None, names), None)

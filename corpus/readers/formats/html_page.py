@@ -5,13 +5,12 @@ from html.parser import HTMLParser
 
 from corpus.cleaning.markup import BLOCK_TAGS, raised
 from corpus.readers.encoding import open_text
-from corpus.readers.fields import canonical, metadata_role
-from corpus.readers.formats.rows import ROWS_SEARCHED, filled, find_header, read_rows
+from corpus.readers.formats.rows import ROWS_SEARCHED, filled, find_header, is_export_header, read_rows
 from corpus.readers.records import Record, Records, too_long
 from corpus.readers.source import LONGEST_RECORD, Source
 from corpus.settings import ReadSettings
 
-_UNSEEN = ("script", "style", "title", "template", "noscript", "xml")
+_UNSEEN = ("script", "style", "title", "template", "noscript", "xml", "del", "strike")
 # A < that opens no tag, as in HR<100, or in "a<b，c>d".
 _STRAY = re.compile(r"<(?![!?]|/?[A-Za-z][A-Za-z0-9:-]*+(?:\s[^<>]*+|/)?>)")
 
@@ -25,7 +24,7 @@ def read_html(source: Source, settings: ReadSettings) -> Records:
     page = _Page(markup)
     rows = [(f"{source}:{line}", [_lines(cell) for cell in cells]) for line, cells in page.rows]
     index = find_header([cells for _, cells in rows[:ROWS_SEARCHED]], settings)
-    if index is not None and _is_header(filled(rows[index][1]), settings):
+    if index is not None and rows[index + 1 :] and is_export_header(filled(rows[index][1]), settings):
         yield from read_rows(rows[index][1], rows[index + 1 :], settings, str(source))
     else:
         yield Record(str(source), {"text": _lines(page.parts)})
@@ -33,12 +32,6 @@ def read_html(source: Source, settings: ReadSettings) -> Records:
 
 def page_text(markup: str) -> str:
     return _lines(_Page(markup).parts)
-
-
-def _is_header(names: list[str], settings: ReadSettings) -> bool:
-    """A table inside a note may have a column called 内容 too, but no column of ids beside it."""
-    named = set(map(canonical, settings.text_field))
-    return any(canonical(name) in named or metadata_role(name) in ("id", "patient_id") for name in names)
 
 
 def _lines(parts: list[str]) -> str:

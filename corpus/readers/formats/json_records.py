@@ -27,6 +27,7 @@ def read_json_records(source: Source, settings: ReadSettings) -> Records:
         beginning = stream.read(1 << 16).lstrip()
     # An object whose first line is left open, as in `{` or `{"data": [`, goes on below.
     is_spread = beginning.startswith("[") or re.match(r"(?:\{.*)?[{\[][ \t]*\n|\{.*[^}\s]\s*,[ \t]*\n\s*\"", beginning)
+    named = set(map(canonical, settings.text_field))
     wanted, dotted = wanted_names(settings), [name for name in settings.named_fields() if "." in name]
     with open_text(source, settings.encoding) as stream:
         for found in _spread_values(stream, source) if is_spread else _values_by_line(stream, source):
@@ -38,7 +39,7 @@ def read_json_records(source: Source, settings: ReadSettings) -> Records:
                 yield from read_resource(found[1], found[0])
             else:
                 record = Record(found[0], _with_nested(found[1], dotted) if dotted else found[1])
-                yield from _notes_in(record, wanted, _DEEPEST_WRAPPER) or [record]
+                yield from _notes_in(record, wanted, named, _DEEPEST_WRAPPER) or [record]
 
 
 def _with_nested(values: dict[str, Any], dotted: list[str]) -> dict[str, Any]:
@@ -51,10 +52,11 @@ def _with_nested(values: dict[str, Any], dotted: list[str]) -> dict[str, Any]:
     return values
 
 
-def _notes_in(record: Record, wanted: set[str], depth: int) -> list[Record]:
+def _notes_in(record: Record, wanted: set[str], named: set[str], depth: int) -> list[Record]:
     """The record, or the notes that it wraps, as {"data": [...]} or {"patient_id": ..., "notes": [...]} do."""
     values = record.values
-    if any(canonical(key) in wanted and not _is_wrapper(value) for key, value in values.items()):
+    own = [canonical(key) for key, value in values.items() if canonical(key) in wanted and not _is_wrapper(value)]
+    if "text" in own or named.intersection(own):
         return [record]
     shared = {key: value for key, value in values.items() if metadata_role(key) not in (None, "id")}
     notes = []
@@ -65,11 +67,12 @@ def _notes_in(record: Record, wanted: set[str], depth: int) -> list[Record]:
             for number, item in enumerate(items, 1)
             if isinstance(item, dict)
         ]
-        found = [_notes_in(each, wanted, depth - 1) for each in inner]
+        found = [_notes_in(each, wanted, named, depth - 1) for each in inner]
         # Annotations have a "text" too, but are not notes.
         if any(found) and canonical(key) not in ("entities", "spans", "annotations"):
             notes += [note for each, some in zip(inner, found, strict=True) for note in some or [each]]
-    return notes
+    # Beside a list of notes, a key such as "note" is a remark about them.
+    return notes or ([record] if own else [])
 
 
 def _is_wrapper(value: Any) -> bool:

@@ -3,11 +3,20 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 
+from corpus.document import BadRecord
 from corpus.readers.encoding import bounded_lines, open_text
 from corpus.readers.fields import no_text_field
-from corpus.readers.formats.rows import ROWS_SEARCHED, filled, find_header, likeliest_header, read_rows
+from corpus.readers.formats.rows import (
+    ROWS_SEARCHED,
+    filled,
+    find_header,
+    is_export_header,
+    likeliest_header,
+    read_rows,
+)
 from corpus.readers.records import Records
 from corpus.readers.source import LONGEST_LINE, Source
 from corpus.settings import ReadSettings
@@ -19,38 +28,50 @@ _NO_SEPARATOR = "\x1f"
 
 def read_table(source: Source, settings: ReadSettings) -> Records:
     csv.field_size_limit(LONGEST_LINE)
+    splits = _first_rows(source, settings)
+    found = find_header([cells for _, _, cells in splits], settings)
+    if found is None:
+        if names := likeliest_header(cells for _, _, cells in splits):
+            raise no_text_field(names, settings, str(source))
+        return
+    line, separator, header = splits[found]
+    # With one column there is nothing to separate, and a comma is text.
+    separator = separator if len(header) > 1 else _NO_SEPARATOR
+    with open_text(source, settings.encoding, newline="") as stream:
+        rows = _numbered_rows(islice(bounded_lines(stream, source), line, None), separator, line, str(source))
+        yield from read_rows(header, rows, settings, str(source))
+
+
+def has_table_header(source: Source, settings: ReadSettings) -> bool:
+    """Excel's "Unicode Text" is a table in a .txt file."""
+    rows = [cells for _, _, cells in _first_rows(source, settings)]
+    found = find_header(rows, settings)
+    return found is not None and len(filled(rows[found])) > 1 and is_export_header(filled(rows[found]), settings)
+
+
+def _first_rows(source: Source, settings: ReadSettings) -> list[tuple[int, str, list[str]]]:
+    """Split by each possible separator, in order: the line that each ends on, its separator, and its cells."""
     with open_text(source, settings.encoding, newline="") as stream:
         head = [line[:10_000] for line in islice(bounded_lines(stream, source), ROWS_SEARCHED)]
-    if not filled(head):
-        return
-    separator, header_line = _find_header(head, settings, source)
-    with open_text(source, settings.encoding, newline="") as stream:
-        rows = _numbered_rows(
-            islice(bounded_lines(stream, source), header_line, None), separator, header_line, str(source)
-        )
-        yield from read_rows(next(rows)[1], rows, settings, str(source))
-
-
-def _find_header(head: list[str], settings: ReadSettings, source: Source) -> tuple[str, int]:
-    """The separator, and the index of the first line that names a text field when split by it."""
     separators = _SEPARATORS
-    if declared := re.fullmatch(r'"?sep=(.)"?\s*', head[0], re.IGNORECASE):
-        separators, head = declared[1], ["", *head[1:]]
-    places = [(index, separator) for index in range(len(head)) for separator in separators]
-    splits = [next(csv.reader([head[index]], **_dialect(separator)), []) for index, separator in places]
-    found = find_header(splits, settings)
-    if found is None:
-        raise no_text_field(likeliest_header(splits), settings, str(source))
-    index, separator = places[found]
-    # With one column there is nothing to separate, and a comma is text.
-    return separator if any(each in head[index] for each in separators) else _NO_SEPARATOR, index
+    if head and (declared := re.fullmatch(r'"?sep=(.)"?\s*', head[0], re.IGNORECASE)):
+        separators, head = declared[1], ["\n", *head[1:]]
+    splits = []
+    for separator in separators:
+        reader = csv.reader(head, **_dialect(separator))
+        with suppress(csv.Error):
+            for cells in reader:
+                splits.append((reader.line_num, separator, cells))
+    return sorted(splits, key=lambda split: split[0])
 
 
 def _dialect(separator: str) -> dict:
     return {"delimiter": separator, "skipinitialspace": True}
 
 
-def _numbered_rows(lines: Iterable[str], separator: str, skipped: int, name: str) -> Iterator[tuple[str, list[str]]]:
+def _numbered_rows(
+    lines: Iterable[str], separator: str, skipped: int, name: str
+) -> Iterator[tuple[str, list[str]] | BadRecord]:
     taken: list[str] = []
 
     def remembered() -> Iterator[str]:
@@ -71,8 +92,11 @@ def _numbered_rows(lines: Iterable[str], separator: str, skipped: int, name: str
         except StopIteration:
             return
         except csv.Error as error:
-            raise UserError(
-                f"{name}:{line}: a quoted cell starts here and does not end properly. "
-                'Close it, and double each quote inside it ("").'
-            ) from error
-        yield f"{name}:{line}", cells
+            cause = (
+                'a quoted cell starts here and does not end properly. Close it, and double each quote inside it ("").'
+            )
+            if len(taken) > 1:
+                raise UserError(f"{name}:{line}: {cause}") from error
+            yield BadRecord(f"{name}:{line}", cause)
+        else:
+            yield f"{name}:{line}", cells

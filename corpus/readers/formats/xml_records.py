@@ -19,19 +19,22 @@ from corpus.readers.records import Record, Records
 from corpus.readers.source import LONGEST_RECORD, Source
 from corpus.settings import ReadSettings
 from runkit.errors import UserError
+from runkit.progress import warn_once
 
 _SECTION = re.compile(
-    r".*(主诉|主訴|史|记录|記錄|紀錄|诊断|診斷|检查|檢查|查体|情况|情況|经过|經過|医嘱|醫囑|计划|計畫|所见|所見|意见|小结|摘要|病程)"
+    r".*(主诉|主訴|史|记录|記錄|紀錄|诊断|診斷|检查|檢查|查体|情况|情況|经过|經過|医嘱|醫囑|计划|計畫|所见|所見|意见|小结|摘要|病程|方案|建议|建議|治疗|治療|用药|用藥)"
     r"|chiefcomplaint|hpi|.*history.*|physicalexam.*|assessment.*|plan|impression|findings|hospitalcourse|diagnosis"
 )
 _IDENTITY = re.compile(
-    r".*(姓名|身份证号?|身分證.*|电话|電話|手机号?|住址|地址|联系人|name|phone|address|birthdate|ssn)"
+    ".*(姓名|身份证号?|身分證.*|电话|電話|手机号?|住址|地址|联系人|phone|address|birthdate|ssn)"
+    "|(patient|doctor|physician|author|contact|first|last|full|family|given|sur)?name"
 )
 # These say what they hold in an attribute: <section name="主诉">.
 _GENERIC = ("section", "field", "item", "element", "column", "章节", "段落", "字段", "项目")
 _INLINE = BLOCK_TAGS | {"b", "i", "u", "em", "strong", "span", "font", "sup", "sub", "td", "th", "tbody"}
 # Notes wait this long for metadata that follows them in the file.
 _MOST_WAITING = 1000
+_LONGEST_LABEL = 40
 
 
 @dataclass
@@ -158,6 +161,10 @@ class _Walker:
             values.setdefault(leaf.name, leaf.text)
         names = set(map(canonical, values))
         has_sections = any(_is_section(leaf.name) for leaf in element.leaves)
+        if element.holds_notes and not has_sections and not names & self._wanted and not self._named:
+            for leaf in element.leaves:
+                if len(leaf.text) > _LONGEST_LABEL and self._labelled([leaf]) and leaf.name not in element.note_tags:
+                    warn_once(f"XML elements <{leaf.name}> lie outside every note and are not read; see --text-field")
         if has_sections and not names & self._named:
             values = {name: value for name, value in values.items() if canonical(name) not in self._wanted}
             values["text"] = self._labelled(element.leaves)

@@ -1,0 +1,42 @@
+"""What each format version stored must open in every later release. The samples are never made again."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import bingli
+from bingli.recipe import load_recipe
+from corpus.store import Corpus, find_dropped
+from tests.support.jobs import column
+from tokenization.shards import TokenStore
+from tokenization.vocabulary import load_tokenizer
+
+
+@pytest.fixture
+def v1(tmp_path):
+    return shutil.copytree(Path(__file__).parent / "v1", tmp_path / "v1")
+
+
+def test_a_corpus(v1):
+    notes = list(Corpus(v1 / "corpus"))
+    assert (len(notes), notes[0].text, notes[0].patient_id) == (8, "张三发热1天。", "p1")
+    assert [row["duplicate_of"] for row in find_dropped(v1 / "corpus", None, None)] == ["n1"]
+
+
+def test_tokens(v1):
+    store = TokenStore(v1 / "tokens")
+    ids, word_starts = store.piece(0)
+    assert load_tokenizer(store.tokenizer_folder).convert_ids_to_tokens(ids.tolist()) == list("张三发热1天。")
+    assert word_starts.tolist() == [True, False, True, False, True, True, True]
+
+
+def test_an_interrupted_run_continues_from_its_checkpoint(v1, capsys):
+    bingli.pretrain_mlm(v1 / "tokens", v1 / "pretrain", v1 / "base", load_recipe(v1 / "recipe.yaml").pretrain)
+    assert "continuing after step 2" in capsys.readouterr().err
+    assert column(v1 / "pretrain", "loss") == pytest.approx(json.loads((v1 / "losses.json").read_text()), abs=1e-4)
+
+
+def test_a_tagger(v1):
+    assert bingli.Tagger.load(v1 / "tagger").tag("张三发热3天。") == [bingli.Span(0, 2, "PERSON")]
