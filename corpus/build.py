@@ -82,6 +82,7 @@ def _run_steps(work: Workspace, files: list[InputFile], benchmark: list[InputFil
         runner.run(name, partial(step, work), tasks)
 
     run("clean", clean_shard)
+    work = replace(work, starts=work.count_documents())
     shutil.rmtree(work.folder / "raw", ignore_errors=True)
     run("duplicates", find_duplicates, tasks=1)
     if benchmark:

@@ -2,9 +2,6 @@
 
 import re
 
-import ftfy
-import ftfy.bad_codecs
-
 from corpus.readers.encoding import common_share
 
 LOST = "\ufffd"
@@ -33,6 +30,9 @@ def _mend_western_run(run: re.Match[str]) -> str:
     """UTF-8 or GBK that was read as Latin-1 or Windows-1252."""
     if _SIGNS.issuperset(run[0]):
         return run[0]
+    # Imported here: most corpora never need it. It also supplies the codec below.
+    import ftfy
+
     raw = run[0].encode("sloppy-windows-1252", "ignore") if max(run[0]) > "\xff" else run[0].encode("latin-1")
     as_utf8 = raw.decode("utf-8", "replace")
     if LOST not in as_utf8:

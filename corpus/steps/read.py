@@ -18,7 +18,7 @@ from runkit.progress import Progress, warn
 RAW = DOCUMENTS.append(pa.field("fault", pa.string()))
 QUERY_FILE = ".bingli-query.jsonl"
 
-_SHARDS_WANTED = 64
+_SHARDS_WANTED = 24
 _FEWEST_CHARACTERS, _MOST_CHARACTERS = 400_000, 8_000_000
 _BYTES_PER_CHARACTER = 3
 # What a record costs beside its text, and a file beside its bytes.

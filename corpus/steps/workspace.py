@@ -1,14 +1,15 @@
 """The files that the steps pass on. They are scratch, and have no stored format."""
 
 import os
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from corpus.settings import CorpusSettings
 from runkit.files import atomic_path
@@ -25,6 +26,8 @@ class Workspace:
     folder: Path
     settings: CorpusSettings
     shards: tuple[str, ...] = ()
+    # Once they are cleaned: the index in the whole corpus of each shard's first document, and the total.
+    starts: tuple[int, ...] = ()
 
     def path(self, kind: str, name: str = "all") -> Path:
         (self.folder / kind).mkdir(exist_ok=True)
@@ -64,16 +67,15 @@ class Workspace:
         encoded = (self.folder / "texts" / name).read_bytes()
         return [encoded[start:end].decode() for start, end in self.load("bounds", name).tolist()]
 
-    @cached_property
-    def starts(self) -> NDArray[np.int64]:
-        """The index in the whole corpus of each shard's first document, and the total."""
-        return np.cumsum([0, *(len(np.load(self.folder / "bounds" / name, mmap_mode="r")) for name in self.shards)])
+    def count_documents(self) -> tuple[int, ...]:
+        sizes = (len(np.load(self.folder / "bounds" / name, mmap_mode="r")) for name in self.shards)
+        return tuple(accumulate(sizes, initial=0))
 
     def place(self, rank: int) -> slice:
-        return slice(int(self.starts[rank]), int(self.starts[rank + 1]))
+        return slice(self.starts[rank], self.starts[rank + 1])
 
     def rank_of(self, index: int) -> int:
-        return int(self.starts.searchsorted(index, side="right")) - 1
+        return bisect_right(self.starts, index) - 1
 
 
 class TextLookup:

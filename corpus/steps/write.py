@@ -2,7 +2,6 @@
 
 import heapq
 from collections import Counter, defaultdict
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -31,7 +30,7 @@ def write_shard(work: Workspace, rank: int) -> None:
     for kind, table in (("documents", documents.select(DOCUMENTS.names)), ("dropped", dropped)):
         if len(table):
             with atomic_path(work.path(kind, f"{rank:05}.parquet")) as path:
-                pq.write_table(table, path, compression="zstd", row_group_size=8192)
+                pq.write_table(table, path, compression="zstd", row_group_size=8192, use_dictionary=False)
 
     lengths = np.array([len(texts[row]) for row in kept], dtype=np.int64)
     clustered = heapq.nlargest(LARGEST_CLUSTERS, np.flatnonzero(verdicts["copies"]), verdicts["copies"].__getitem__)
@@ -76,11 +75,11 @@ def _dropped(work: Workspace, metadata: pa.Table, verdicts: np.ndarray, reasons:
     named: list[dict[str, Any]] = metadata.select(["id", "source"]).take(pa.array(rows, pa.int64())).to_pylist()
     # Each other shard's names are loaded once, and let go before the next.
     wanted: dict[int | None, list[tuple[dict[str, Any], int]]] = defaultdict(list)
-    rank_of = cache(work.rank_of)
     for entry, row, (fate, original, _) in zip(named, rows, verdicts[rows].tolist(), strict=True):
         entry["reason"] = reasons[row]
         if fate in (EXACT, NEAR):
-            wanted[rank_of(original)].append((entry, original - work.starts[rank_of(original)]))
+            home = work.rank_of(original)
+            wanted[home].append((entry, original - work.starts[home]))
         elif fate != KEPT:
             wanted[None].append((entry, original))
     for rank, entries in wanted.items():

@@ -1,10 +1,12 @@
 """The folder where one step's tasks leave word: finished, running, or failed and why."""
 
 import os
+import shutil
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from runkit.errors import MachineFault, UserError
 from runkit.files import read_json, write_json
@@ -19,19 +21,29 @@ class TaskLost(MachineFault):
 class Board:
     folder: Path
     task: Callable[[int], None]
+    # The shards that were unfinished when this attempt began.
+    pending: tuple[int, ...]
 
-    def prepare(self) -> None:
-        for name in ("completions", "running", "failures"):
-            (self.folder / name).mkdir(parents=True, exist_ok=True)
-        for stale in (*self.folder.glob("running/*"), *self.folder.glob("failures/*")):
-            stale.unlink()
+    @classmethod
+    def open(cls, folder: Path, task: Callable[[int], None], shards: int) -> Self:
+        for name in ("executor", "running", "failures"):
+            shutil.rmtree(folder / name, ignore_errors=True)
+        for name in ("executor", "running", "failures", "finished"):
+            (folder / name).mkdir(parents=True, exist_ok=True)
+        finished = {int(path.name) for path in (folder / "finished").iterdir()}
+        return cls(folder, task, tuple(shard for shard in range(shards) if shard not in finished))
 
-    def finished(self) -> set[int]:
-        return {int(path.name) for path in (self.folder / "completions").iterdir()}
+    @property
+    def executor_folder(self) -> Path:
+        """datatrove's own. It counts tasks, which differ from one attempt to the next, and not shards."""
+        return self.folder / "executor"
 
-    def mark_finished(self, rank: int) -> None:
-        # As datatrove marks it, so that either can continue the other's work.
-        (self.folder / "completions" / f"{rank:05d}").touch()
+    def unfinished(self) -> int:
+        return len(set(self.pending) - {int(path.name) for path in (self.folder / "finished").iterdir()})
+
+    def work_on(self, shard: int) -> None:
+        self.task(shard)
+        (self.folder / "finished" / str(shard)).touch()
 
     def running_processes(self) -> list[int]:
         return [int(path.name) for path in (self.folder / "running").iterdir()]
@@ -41,12 +53,13 @@ class Board:
             failure = read_json(path)
             raise (UserError if failure["is_input"] else TaskLost)(failure["message"])
 
-    def __call__(self, _data: object, rank: int, _world_size: int) -> None:
-        """A step of a datatrove pipeline."""
+    def __call__(self, _data: object, rank: int, world_size: int) -> None:
+        """A step of a datatrove pipeline. A task takes several shards, as it costs about as much to start as one."""
         marker = self.folder / "running" / str(os.getpid())
         marker.touch()
         try:
-            self.task(rank)
+            for shard in self.pending[rank::world_size]:
+                self.work_on(shard)
         except Exception as error:
             failure = {"is_input": isinstance(error, UserError), "message": _describe(error)}
             write_json(self.folder / "failures" / f"{rank:05d}.json", failure)

@@ -18,6 +18,9 @@ from loguru import logger
 from runkit.job import when_orphaned
 from runkit.shards.board import Board
 
+# More than one, to even out shards of unequal cost.
+_TASKS_PER_WORKER = 2
+
 
 class _Executor(LocalPipelineExecutor):
     def save_executor_as_json(self, indent: int = 4) -> None:
@@ -25,13 +28,13 @@ class _Executor(LocalPipelineExecutor):
 
 
 @contextmanager
-def run_locally(board: Board, tasks: int, workers: int) -> Iterator[Callable[[], bool]]:
+def run_locally(board: Board, workers: int) -> Iterator[Callable[[], bool]]:
     """Yields a function that says whether the work is still going on."""
-    process = multiprocessing.get_context("fork").Process(target=_execute, args=(board, tasks, workers, os.getpid()))
+    process = multiprocessing.get_context("fork").Process(target=_execute, args=(board, workers, os.getpid()))
     process.start()
 
     def is_going() -> bool:
-        process.join(0.05)
+        process.join(0.1)
         # A worker removes its marker before it ends, so one that is still there after its death was killed.
         dead = [pid for pid in board.running_processes() if not psutil.pid_exists(pid)]
         return process.is_alive() and not set(dead).intersection(board.running_processes())
@@ -45,12 +48,13 @@ def run_locally(board: Board, tasks: int, workers: int) -> Iterator[Callable[[],
         process.join()
 
 
-def _execute(board: Board, tasks: int, workers: int, parent: int) -> None:
+def _execute(board: Board, workers: int, parent: int) -> None:
     os.setpgid(0, 0)
     when_orphaned(parent, lambda: os.killpg(0, signal.SIGKILL))
     # The parent's tokenizer threads do not survive a fork.
     os.environ["TOKENIZERS_PARALLELISM"] = "false"
     # Its tracebacks show the values of variables, which here are notes.
     logger.disable("datatrove")
+    tasks = min(len(board.pending), _TASKS_PER_WORKER * workers)
     with suppress(RuntimeError):
-        _Executor([board], tasks, workers, (str(board.folder), LocalFileSystem()), start_method="fork").run()
+        _Executor([board], tasks, workers, (str(board.executor_folder), LocalFileSystem()), start_method="fork").run()

@@ -21,38 +21,35 @@ class ShardRunner:
 
     def run(self, name: str, task: Callable[[int], None], tasks: int) -> None:
         """`task` takes a shard's number. It must be picklable, and safe to repeat."""
-        board = Board(self.folder.resolve() / name, task)
-        board.prepare()
-        done = len(board.finished())
-        if done:
-            say(f"{name}: {done} of {tasks} shard(s) were already finished")
-        workers = min(self.settings.workers or usable_cores(), tasks - done)
-        with Progress(name, tasks, done) as progress:
+        board = Board.open(self.folder.resolve() / name, task, tasks)
+        left = len(board.pending)
+        if left < tasks:
+            say(f"{name}: {tasks - left} of {tasks} shard(s) were already finished")
+        workers = min(self.settings.workers or usable_cores(), left)
+        with Progress(name, tasks, tasks - left) as progress:
             if not self.settings.slurm and (workers <= 1 or not hasattr(os, "fork")):
-                for rank in sorted(set(range(tasks)) - board.finished()):
-                    task(rank)
-                    board.mark_finished(rank)
+                for shard in board.pending:
+                    board.work_on(shard)
                     progress.advance()
-            elif done < tasks:
-                with self._executor(board, tasks, workers) as is_going:
+            elif left:
+                with self._executor(board, workers) as is_going:
                     while is_going():
                         board.raise_any_failure()
-                        now = len(board.finished())
-                        progress.advance(now - done)
-                        done = now
+                        before, left = left, board.unfinished()
+                        progress.advance(before - left)
         board.raise_any_failure()
-        if missing := tasks - len(board.finished()):
+        if missing := board.unfinished():
             logs = f" Slurm's logs are in {board.folder}." if self.settings.slurm else ""
             raise TaskLost(
                 f"{missing} shard(s) of '{name}' did not finish: a worker was killed, perhaps for memory.{logs}"
             )
 
-    def _executor(self, board: Board, tasks: int, workers: int) -> AbstractContextManager[Callable[[], bool]]:
+    def _executor(self, board: Board, workers: int) -> AbstractContextManager[Callable[[], bool]]:
         # Imported here: a small job never pays for datatrove.
         if self.settings.slurm:
             from runkit.shards.slurm import run_on_slurm
 
-            return run_on_slurm(board, tasks, self.settings)
+            return run_on_slurm(board, self.settings)
         from runkit.shards.local import run_locally
 
-        return run_locally(board, tasks, workers)
+        return run_locally(board, workers)

@@ -28,17 +28,16 @@ _ENTRY = (
 
 
 class _Executor(SlurmPipelineExecutor):
-    def __init__(self, board: Board, tasks: int, settings: ShardSettings) -> None:
+    def __init__(self, board: Board, settings: ShardSettings) -> None:
         super().__init__(
             [board],
-            tasks,
+            min(len(board.pending), _LONGEST_ARRAY),
             time="",
             partition="",
             workers=settings.workers or -1,
-            logging_dir=(str(board.folder), LocalFileSystem()),
-            tasks_per_job=-(-tasks // _LONGEST_ARRAY),
+            logging_dir=(str(board.executor_folder), LocalFileSystem()),
         )
-        self._folder, self._settings = board.folder, settings
+        self._folder, self._settings = board.executor_folder, settings
 
     def get_launch_file_contents(self, sbatch_args: dict[str, Any], run_script: str) -> str:
         own = {"array": sbatch_args["array"], "cpus-per-task": 1, "output": "/dev/null"}
@@ -56,11 +55,11 @@ class _Executor(SlurmPipelineExecutor):
 
 
 @contextmanager
-def run_on_slurm(board: Board, tasks: int, settings: ShardSettings) -> Iterator[Callable[[], bool]]:
+def run_on_slurm(board: Board, settings: ShardSettings) -> Iterator[Callable[[], bool]]:
     """Yields a function that says whether the array job is still in the queue."""
     if not shutil.which("sbatch"):
         raise UserError("sbatch is not on this machine. Use a Slurm login node, or leave --slurm out.")
-    executor = _Executor(board, tasks, settings)
+    executor = _Executor(board, settings)
     logger.disable("datatrove")
     try:
         executor.launch_job()
@@ -79,5 +78,5 @@ def run_on_slurm(board: Board, tasks: int, settings: ShardSettings) -> Iterator[
     try:
         yield is_going
     finally:
-        if len(board.finished()) < tasks:
+        if board.unfinished():
             subprocess.run(["scancel", str(executor.job_id)], capture_output=True)

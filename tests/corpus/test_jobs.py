@@ -49,7 +49,7 @@ def test_the_result_does_not_depend_on_the_workers(build, export, serial, bert, 
 def test_a_killed_job_continues_from_its_finished_shards(cli, tmp_path, export, serial):
     command = ("corpus", export, "--out", tmp_path / "out", "--workers", 2)
     with Job(*command) as job:
-        job.until(lambda: any(tmp_path.glob("out/.bingli-work/scratch/steps/clean/completions/*")))
+        job.until(lambda: any(tmp_path.glob("out/.bingli-work/scratch/steps/clean/finished/*")))
         job.process.kill()
         assert job.finish().code == -signal.SIGKILL and not job.survivors()
     assert re.search(r"clean: \d+ of \d+ shard\(s\) were already finished", cli(*command).err)
