@@ -13,8 +13,10 @@ labels:
 model: google-bert/bert-base-chinese
 corpus:
   text_field: [title, ask, answer, text]
+  without: [template]
 tokenize:
   lexicon: [data/public/lexicon/THUOCL_medical.txt]
+  add_characters: 0
 pretrain:
   batch_size: 8
   max_steps: 92
