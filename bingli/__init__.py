@@ -16,34 +16,42 @@ from typing import TYPE_CHECKING, Any
 from bingli._imports import pin_own_packages
 
 if TYPE_CHECKING:
+    from bingli.benchmarking import benchmark
     from bingli.runner import run_recipe
+    from corpus.annotations.convert import convert
     from corpus.build import build_corpus
     from corpus.document import Span
-    from corpus.settings import CorpusSettings
+    from corpus.settings import ConvertSettings, CorpusSettings
     from pretrain.mlm import pretrain_mlm
     from pretrain.settings import PretrainSettings, Word2VecSettings
     from pretrain.word2vec import train_word2vec
     from runkit.errors import Interrupted, UserError
+    from tagging.benchmark.settings import BenchmarkSettings
     from tagging.finetune import finetune
     from tagging.predict import predict
-    from tagging.scoring import score
-    from tagging.settings import FinetuneSettings, PredictSettings
+    from tagging.scores.files import score
+    from tagging.settings import FinetuneSettings, PredictSettings, ScoreSettings
     from tagging.tagger import Tagger
     from tokenization.build import tokenize_corpus
     from tokenization.settings import TokenizeSettings
 
 __all__ = [
+    "BenchmarkSettings",
+    "ConvertSettings",
     "CorpusSettings",
     "FinetuneSettings",
     "Interrupted",
     "PredictSettings",
     "PretrainSettings",
+    "ScoreSettings",
     "Span",
     "Tagger",
     "TokenizeSettings",
     "UserError",
     "Word2VecSettings",
+    "benchmark",
     "build_corpus",
+    "convert",
     "finetune",
     "predict",
     "pretrain_mlm",
@@ -54,22 +62,27 @@ __all__ = [
 ]
 
 _HOMES = {
+    "BenchmarkSettings": "tagging.benchmark.settings",
+    "ConvertSettings": "corpus.settings",
     "CorpusSettings": "corpus.settings",
     "FinetuneSettings": "tagging.settings",
     "Interrupted": "runkit.errors",
     "PredictSettings": "tagging.settings",
     "PretrainSettings": "pretrain.settings",
+    "ScoreSettings": "tagging.settings",
     "Span": "corpus.document",
     "Tagger": "tagging.tagger",
     "TokenizeSettings": "tokenization.settings",
     "UserError": "runkit.errors",
     "Word2VecSettings": "pretrain.settings",
+    "benchmark": "bingli.benchmarking",
     "build_corpus": "corpus.build",
+    "convert": "corpus.annotations.convert",
     "finetune": "tagging.finetune",
     "predict": "tagging.predict",
     "pretrain_mlm": "pretrain.mlm",
     "run_recipe": "bingli.runner",
-    "score": "tagging.scoring",
+    "score": "tagging.scores.files",
     "tokenize_corpus": "tokenization.build",
     "train_word2vec": "pretrain.word2vec",
 }

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from bingli.recipe import SHIPPED, load_recipe
+from bingli.recipe import load_recipe
+from bingli.recipe_files import SHIPPED
 from bingli.runner import run_stages
 from corpus.synthetic.exports import write_hospitals
 from runkit.manifest import StageKind

@@ -31,7 +31,7 @@ def write_report(recipe: Recipe, out: Path, scores: dict[str, dict[str, Any]]) -
         "word2vec": read_json(out / "word2vec" / MANIFEST)["resolved"],
         "pretrain": read_json(out / "pretrain" / "report.json"),
         "finetune": {
-            name: {"best_epoch": each["best_epoch"], "dev_f1": each["dev"]["f1"]} for name, each in tuned.items()
+            name: {"best_epoch": each.get("best_epoch"), "dev_f1": each["dev"]["f1"]} for name, each in tuned.items()
         },
         "tests": tests,
         "scores": scores,

@@ -2,21 +2,24 @@
 
 from pathlib import Path
 
-from bingli.recipe import Labels, Recipe, load_recipe
+from bingli.recipe import Recipe, load_recipe
 from bingli.report import REPORT, RESULTS, write_report
 from corpus.annotations import read_annotated
+from corpus.annotations.splitting import warn_about_overlap
 from corpus.build import build_corpus, check_inputs
+from corpus.settings import AnnotationSettings
 from corpus.store import CORPUS
 from pretrain.engines.base import resolve_precision
 from pretrain.mlm import PRETRAIN, pretrain_mlm
 from pretrain.models import checked_config
 from pretrain.word2vec import WORD2VEC, train_word2vec
 from runkit.errors import UserError
-from runkit.files import AnyPath, fingerprint
+from runkit.files import AnyPath
 from runkit.progress import say
 from runkit.stage import check_reusable, locked
+from tagging.benchmark.settings import Labels
 from tagging.evaluate import evaluate_tagger
-from tagging.finetune import FINETUNE, finetune, read_labelled, warn_about_overlap
+from tagging.finetune import FINETUNE, finetune, label_inputs, read_labelled
 from tokenization.build import tokenize_corpus
 from tokenization.hub import find_model, resolve_length
 from tokenization.lexicon import read_lexicons
@@ -45,7 +48,7 @@ def run_stages(recipe: Recipe, out: Path, overwrite: bool) -> Path:
                 tagger, settings = out / "taggers" / name, recipe.with_shared(recipe.finetune)
                 finetune(labels.train, labels.dev, tagger, model, settings, overwrite=overwrite)
                 scores[name] = {
-                    test: evaluate_tagger(tagger, path, out / "scores" / name / test)
+                    test: evaluate_tagger(tagger, path, out / "scores" / name / test, settings)
                     for test, path in labels.tests().items()
                 }
         write_report(recipe, out, scores)
@@ -56,7 +59,7 @@ def _check_inputs(recipe: Recipe) -> None:
     check_inputs(recipe.notes, recipe.corpus)
     read_lexicons(recipe.tokenize.lexicon)
     if recipe.labels:
-        _check_labels(recipe.labels)
+        _check_labels(recipe.labels, recipe.finetune)
     base = find_model(recipe.model)
     pretraining, finetuning = recipe.with_shared(recipe.pretrain), recipe.with_shared(recipe.finetune)
     for settings in (pretraining, finetuning):
@@ -71,11 +74,11 @@ def _check_inputs(recipe: Recipe) -> None:
         )
 
 
-def _check_labels(labels: Labels) -> None:
-    train = read_labelled(labels.train)
-    read_labelled(labels.dev)
+def _check_labels(labels: Labels, reading: AnnotationSettings) -> None:
+    train = read_labelled(labels.train, reading)
+    read_labelled(labels.dev, reading)
     for name, path in labels.tests().items():
-        warn_about_overlap(train, read_annotated(path), name)
+        warn_about_overlap(train, read_annotated(path, reading), name)
 
 
 def _check_folders(recipe: Recipe, out: Path, overwrite: bool) -> None:
@@ -88,6 +91,6 @@ def _check_folders(recipe: Recipe, out: Path, overwrite: bool) -> None:
     check_reusable(out / "word2vec", WORD2VEC, recipe.with_shared(recipe.word2vec), {}, overwrite)
     check_reusable(out / "pretrain", PRETRAIN, recipe.with_shared(recipe.pretrain), {}, overwrite)
     if labels := recipe.labels:
-        inputs = {"training notes": fingerprint([labels.train]), "dev notes": fingerprint([labels.dev])}
+        inputs = label_inputs(read_labelled(labels.train, recipe.finetune), read_labelled(labels.dev, recipe.finetune))
         for name in CHECKPOINTS:
             check_reusable(out / "taggers" / name, FINETUNE, recipe.with_shared(recipe.finetune), inputs, overwrite)

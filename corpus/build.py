@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from corpus.annotations.inputs import Notes, open_notes
 from corpus.cleaning.rules import Cleaner
 from corpus.readers import InputFile, open_inputs
 from corpus.readers.database import save_query
@@ -41,7 +42,10 @@ def build_corpus(
             if settings.query:
                 save_query(settings, out / QUERY_FILE)
                 files += open_inputs([out / QUERY_FILE], settings)
-            fingerprints = {"notes": _fingerprint(files), "excluded sets": _fingerprint(benchmark)}
+            fingerprints = {
+                "notes": _fingerprint(files),
+                "excluded sets": fingerprint(benchmark.paths if benchmark else ()),
+            }
             with stage_in(out, CORPUS, settings, fingerprints, overwrite) as stage:
                 if not stage.complete:
                     work = Workspace(stage.scratch.resolve(), settings.model_copy(update={"database": None}))
@@ -56,19 +60,19 @@ def build_corpus(
     return out
 
 
-def check_inputs(inputs: Sequence[AnyPath], settings: CorpusSettings) -> tuple[list[InputFile], list[InputFile]]:
-    """The files of notes, and those of the excluded sets."""
+def check_inputs(inputs: Sequence[AnyPath], settings: CorpusSettings) -> tuple[list[InputFile], Notes | None]:
+    """The files of notes, and the excluded sets."""
     Cleaner(settings)
     reading = ReadSettings(**{name: getattr(settings, name) for name in ReadSettings.model_fields})
     files = open_inputs(inputs, reading) if inputs or not settings.query else []
-    return files, open_inputs(settings.exclude, reading, expects_named_fields=False) if settings.exclude else []
+    return files, open_notes(settings.exclude, reading, expects_named_fields=False) if settings.exclude else None
 
 
 def _fingerprint(files: list[InputFile]) -> str:
     return fingerprint(dict.fromkeys(file.source.path for file in files))
 
 
-def _run_steps(work: Workspace, files: list[InputFile], benchmark: list[InputFile]) -> dict[str, Any]:
+def _run_steps(work: Workspace, files: list[InputFile], benchmark: Notes | None) -> dict[str, Any]:
     runner = ShardRunner(work.folder / "steps", work.settings)
     if benchmark:
         exclude.save_benchmark(work, benchmark)

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from runkit.parallel import in_chunks
 
+# For character classes.
+HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 

@@ -1,5 +1,6 @@
 """The one document type, from the readers to the taggers."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -15,6 +16,27 @@ class Span(NamedTuple):
     start: int
     end: int
     type: str
+
+
+def without_overlaps(spans: Iterable[Span]) -> list[Span]:
+    """Tags cannot overlap, so the longer span wins."""
+    kept: list[Span] = []
+    covered: set[int] = set()
+    for span in sorted(spans, key=lambda span: (span.start - span.end, span)):
+        if covered.isdisjoint(range(span.start, span.end)):
+            kept.append(span)
+            covered.update(range(span.start, span.end))
+    return sorted(kept)
+
+
+def rewrite(text: str, spans: Sequence[Span], mentions: Sequence[str]) -> tuple[str, tuple[Span, ...]]:
+    """The text with other mentions, and where those lie. `spans` are in order and do not overlap."""
+    parts, moved, position, growth = [], [], 0, 0
+    for span, mention in zip(spans, mentions, strict=True):
+        parts += [text[position : span.start], mention]
+        moved.append(Span(span.start + growth, span.start + growth + len(mention), span.type))
+        position, growth = span.end, growth + len(mention) - (span.end - span.start)
+    return "".join([*parts, text[position:]]), tuple(moved)
 
 
 @dataclass(slots=True)

@@ -26,19 +26,11 @@ Rule = Literal[
 ]
 
 
-class ReadSettings(Settings):
-    text_field: list[str] = Field(
-        default=[], description="Column, key or tag that holds the note. Repeat it to join several, in order."
-    )
-    id_field: str | None = Field(default=None, description="The field that identifies the note.")
-    patient_field: str | None = Field(default=None, description="The field that identifies the patient.")
-    visit_field: str | None = Field(default=None, description="The field that identifies the visit.")
-    department_field: str | None = Field(default=None, description="The field that names the department.")
-    section_field: str | None = Field(default=None, description="The field that names the section or kind of note.")
+AnnotationFormat = Literal["jsonl", "brat", "conll", "i2b2", "doccano", "label-studio", "hwamei"]
+
+
+class FileSettings(Settings):
     encoding: str | None = Field(default=None, description="Encoding of the files. Detected when not given.")
-    text_unit: Literal["auto", "file", "block", "line"] = Field(
-        default="auto", description="What one note is in a .txt file. Blocks are separated by blank lines."
-    )
 
     @field_validator("encoding")
     @classmethod
@@ -48,6 +40,49 @@ class ReadSettings(Settings):
             return name and codecs.lookup(name).name
         except LookupError:
             raise ValueError(f"'{name}' is not an encoding; try utf-8, gb18030, big5 or utf-16") from None
+
+
+class AnnotationSettings(FileSettings):
+    label_map: str | None = Field(
+        default=None, description="Rename types: to the scheme liu, hwamei, i2b2 or ye, or by a YAML file of FROM: TO."
+    )
+    skip_bad_spans: bool = Field(
+        default=False, description="Leave out and count the spans that disagree with their note, instead of stopping."
+    )
+    utf16_offsets: bool = Field(default=False, description="Offsets count UTF-16 units, as browsers do.")
+
+    # The labelled notes count among a stage's inputs as they were read.
+    operational = frozenset({"encoding", "label_map", "skip_bad_spans", "utf16_offsets"})
+
+
+class ConvertSettings(AnnotationSettings):
+    scheme: Literal["bio", "iob1", "bioes", "bmes"] = Field(default="bio", description="Tags to write in CoNLL.")
+
+
+class SplitSettings(AnnotationSettings):
+    dev: float = Field(default=0.2, ge=0, lt=1, description="Share of the patients for the dev set.")
+    test: float = Field(default=0.2, ge=0, lt=1, description="Share of the patients for the test set.")
+    seed: int = Field(default=0, ge=0, lt=1 << 32, description="Seed of the draw.")
+
+    @model_validator(mode="after")
+    def _leaves_some(self) -> Self:
+        if self.dev + self.test >= 1:
+            raise ValueError("--dev and --test leave no patient to train on")
+        return self
+
+
+class ReadSettings(FileSettings):
+    text_field: list[str] = Field(
+        default=[], description="Column, key or tag that holds the note. Repeat it to join several, in order."
+    )
+    id_field: str | None = Field(default=None, description="The field that identifies the note.")
+    patient_field: str | None = Field(default=None, description="The field that identifies the patient.")
+    visit_field: str | None = Field(default=None, description="The field that identifies the visit.")
+    department_field: str | None = Field(default=None, description="The field that names the department.")
+    section_field: str | None = Field(default=None, description="The field that names the section or kind of note.")
+    text_unit: Literal["auto", "file", "block", "line"] = Field(
+        default="auto", description="What one note is in a .txt file. Blocks are separated by blank lines."
+    )
 
     def field_of(self, role: str) -> str | None:
         return getattr(self, f"{role.removesuffix('_id')}_field")

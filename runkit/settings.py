@@ -47,7 +47,7 @@ def explain(error: ValidationError, model: type[BaseModel]) -> str:
 
 
 def _fields_at(model: type[BaseModel], place: list[str]) -> list[str]:
-    for part in place:
+    for part in filter(lambda part: not part.isdigit(), place):
         annotation = model.model_fields[part].annotation
         options = (annotation, *getattr(annotation, "__args__", ()))
         model = next(option for option in options if isinstance(option, type) and issubclass(option, BaseModel))

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 from pydantic import ValidationError
 
-from bingli.cli import jobs, pipeline, stages
+from bingli.cli import jobs, pipeline, stages, taggers
 from runkit import job
 from runkit.errors import Interrupted, UserError
 
@@ -33,12 +33,17 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     jobs.launch,
     jobs.plan,
     jobs.doctor,
-    stages.finetune,
-    stages.predict,
-    stages.score,
+    taggers.convert,
+    taggers.split,
+    taggers.check_labels,
+    taggers.finetune,
+    taggers.search,
+    taggers.predict,
+    taggers.score,
+    taggers.benchmark,
 )
 for _order, _command in enumerate(_COMMANDS):
-    app.command(_command, name=_command.__name__, sort_key=_order)
+    app.command(_command, name=_command.__name__.replace("_", "-"), sort_key=_order)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -14,3 +14,9 @@ Overwrite = Annotated[bool, Parameter(negative=(), help="Replace output that was
 Notes = Annotated[list[Path], Parameter(help="Files, folders or globs of notes.")]
 Tokens = Annotated[Path, Parameter(help="The --out of `tokenize`.")]
 Json = Annotated[bool, Parameter(negative=(), help="Print JSON.")]
+Labelled = Annotated[list[Path], Parameter(help="Files or folders of labelled notes, in any format.")]
+Train = Annotated[Path, Parameter(help="Labelled notes to learn from.")]
+Dev = Annotated[Path, Parameter(help="Labelled notes that choose the best epoch.")]
+TaggerModel = Annotated[
+    str, Parameter(help="A hub name or folder, the --out of `pretrain`, or cnn, bilstm, word-bilstm or dictionary.")
+]

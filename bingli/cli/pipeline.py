@@ -20,10 +20,12 @@ def demo(*, out: Out = Path("bingli-demo"), model: Model = DEFAULT_MODEL, overwr
 def init(
     path: Annotated[Path, Parameter(name=["path", "--out"], help="Recipe file to write.")] = Path("recipe.yaml"),
     *,
-    recipe: Annotated[str, Parameter(help="Shipped recipe to start from: cpu or paper.")] = "cpu",
+    recipe: Annotated[
+        str, Parameter(help="Shipped recipe to start from: cpu or paper, or hwamei for `benchmark`.")
+    ] = "cpu",
 ) -> None:
     """Write a recipe to edit."""
-    from bingli.recipe import write_starter
+    from bingli.recipe_files import write_starter
 
     print(write_starter(recipe, path))
 

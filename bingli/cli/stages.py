@@ -7,12 +7,11 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import bingli
-from bingli.cli.flags import SPREAD, Json, Model, Notes, Out, Overwrite, Tokens
+from bingli.cli.flags import SPREAD, Model, Out, Overwrite, Tokens
 from corpus.settings import CorpusSettings
 from pretrain.settings import PretrainSettings, Word2VecSettings
 from runkit import job
 from runkit.progress import say
-from tagging.settings import FinetuneSettings, PredictSettings
 from tokenization.settings import DEFAULT_MODEL, TokenizeSettings, WordSettings
 
 Corpus = Annotated[Path, Parameter(help="The --out of `corpus`.")]
@@ -100,50 +99,3 @@ def pretrain(
     folder = bingli.pretrain_mlm(tokens, out, model, settings, overwrite=overwrite)
     if job.is_leader():
         print(folder / "model")
-
-
-def finetune(
-    *,
-    train: Annotated[Path, Parameter(help="Annotated JSON Lines to learn from.")],
-    dev: Annotated[Path, Parameter(help="Annotated JSON Lines that choose the best epoch.")],
-    out: Out,
-    model: Model = DEFAULT_MODEL,
-    settings: Annotated[FinetuneSettings | None, SPREAD] = None,
-    overwrite: Overwrite = False,
-) -> None:
-    """Train a PHI tagger from a checkpoint."""
-    print(bingli.finetune(train, dev, out, model, settings, overwrite=overwrite))
-
-
-def predict(
-    tagger: Annotated[Path, Parameter(help="The --out of `finetune`.")],
-    inputs: Notes,
-    /,
-    *,
-    out: Annotated[Path, Parameter(help="Annotated JSON Lines file to write.")],
-    settings: Annotated[PredictSettings | None, SPREAD] = None,
-) -> None:
-    """Find the PHI in notes with a tagger."""
-    written = bingli.predict(tagger, inputs, out, settings)
-    if not written.is_relative_to("/dev"):
-        print(written)
-
-
-def score(
-    gold: Annotated[Path, Parameter(help="Annotated JSON Lines with the true spans.")],
-    predicted: Annotated[Path, Parameter(help="The same notes, from `predict`.")],
-    /,
-    *,
-    json: Json = False,
-) -> None:
-    """Score predicted spans against the true ones."""
-    scores = bingli.score(gold, predicted)
-    if json:
-        print(dumps(scores, ensure_ascii=False, indent=2))
-        return
-    rows = [*scores["by_type"].items(), ("overall", scores)]
-    width = max(len(name) for name, _ in rows)
-    print(f"{'':{width}}  precision     recall         F1    covered      spans")
-    for name, row in rows:
-        shares = "".join(f"{100 * row[key]:11.1f}" for key in ("precision", "recall", "f1", "char_recall"))
-        print(f"{name:{width}}{shares}{row['gold']:11}")

@@ -7,7 +7,7 @@ from functools import cache
 from corpus.cleaning.markup import strip_markup, unescape_entities
 from corpus.cleaning.mojibake import LOST, mend_mojibake
 from corpus.settings import CorpusSettings
-from runkit.errors import UserError
+from runkit.extras import import_extra
 
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 _ODD_SPACES = re.compile("[ \t\xa0\u2000-\u200a\u202f\u205f\u3000]{2,}|[\t\xa0\u2000-\u200a\u202f\u205f\u3000]")
@@ -99,8 +99,5 @@ class Cleaner:
 
 @cache
 def _simplifier() -> Callable[[str], str]:
-    try:
-        import opencc
-    except ImportError:
-        raise UserError("--simplify needs OpenCC. In bingli's folder, run: pip install '.[simplify]'") from None
+    opencc = import_extra("opencc", "simplify", "--simplify")
     return opencc.OpenCC("t2s").convert

@@ -92,7 +92,7 @@ class InputFile:
 
     def _records(self) -> Records:
         try:
-            with _naming_damage(self.source):
+            with naming_damage(self.source):
                 yield from self.reader(self.source, self.settings)
         except UserError as error:
             # Among many, a small file that cannot be read is one bad record, not the end of the job.
@@ -116,7 +116,7 @@ def open_inputs(
     for source in sources:
         reader, own_settings = _READERS[source.suffix], settings
         if source.suffix == ".txt":
-            with _naming_damage(source):
+            with naming_damage(source):
                 unit = choose_unit(source, settings, has_many_texts)
                 is_unsure = settings.text_unit == "auto" and unit != "file"
                 if (is_unsure or settings.text_field) and has_table_header(source, settings):
@@ -170,7 +170,7 @@ def _check_choice(records: list[Record], settings: ReadSettings, place: str) -> 
 
 
 @contextmanager
-def _naming_damage(source: Source) -> Iterator[None]:
+def naming_damage(source: Source) -> Iterator[None]:
     try:
         yield
     except DAMAGE as error:

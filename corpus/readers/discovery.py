@@ -10,16 +10,21 @@ from runkit.files import require_file
 from runkit.progress import warn_once
 
 
+def all_sources(given: Path) -> list[Source]:
+    if not given.exists() and _is_pattern(given):
+        matches = sorted(glob.glob(str(given), recursive=True))  # noqa: PTH207 - Path.glob takes no absolute pattern
+        return [source for match in matches for source in _walk(Path(match), set())]
+    return list(_walk(given if given.is_dir() else require_file(given), set()))
+
+
+def _is_pattern(given: Path) -> bool:
+    return any(mark in str(given) for mark in "*?[")
+
+
 def find_sources(given: Path, suffixes: Collection[str]) -> list[Source]:
     kinds = f"bingli reads {', '.join(suffixes)}, also inside .zip and .gz"
-    if not given.exists() and any(mark in str(given) for mark in "*?["):
-        matches = sorted(glob.glob(str(given), recursive=True))  # noqa: PTH207 - Path.glob takes no absolute pattern
-        sources = [source for match in matches for source in _walk(Path(match), set())]
-    elif given.is_dir() or require_file(given).suffix.lower() == ".zip":
-        sources = list(_walk(given, set()))
-    elif Source(given).suffix in suffixes:
-        return [Source(given)]
-    else:
+    sources = all_sources(given)
+    if sources == [Source(given)] and sources[0].suffix not in suffixes:
         raise UserError(f"{given} is of an unknown kind. {kinds}.")
     readable = [source for source in sources if source.suffix in suffixes and source.size]
     if not readable:

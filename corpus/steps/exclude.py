@@ -1,6 +1,6 @@
 """Keep dev and test sets out: count how widely each of their passages occurs, then find the notes that share one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
@@ -9,17 +9,15 @@ import pyarrow as pa
 
 from corpus.cleaning.rules import Cleaner
 from corpus.dedup.benchmark import Benchmark
-from corpus.document import group_hash
-from corpus.readers import InputFile
+from corpus.document import Document, group_hash
 from corpus.steps.workspace import KEPT, PASSAGE, PATIENT, VERDICT, Workspace
 
 
-def save_benchmark(work: Workspace, files: Sequence[InputFile]) -> None:
+def save_benchmark(work: Workspace, notes: Iterable[Document]) -> None:
     clean = Cleaner(work.settings)
     rows = [
         {"id": note.id, "source": note.source, "patient_id": note.patient_id, "text": clean(note.text)[0]}
-        for file in files
-        for note in file.documents_or_stop()
+        for note in notes
     ]
     schema = pa.schema([(name, pa.string()) for name in ("id", "source", "patient_id", "text")])
     work.save_table("benchmark", "all", pa.Table.from_pylist(rows, schema))

@@ -5,7 +5,7 @@ import random
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from corpus.annotations import annotated_line
+from corpus.annotations.json_shapes import annotated_line
 from corpus.document import Document
 from corpus.synthetic.notes import Hospital
 

@@ -1,5 +1,6 @@
 """The default engine: one process, or DDP over several, through accelerate."""
 
+from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any
 
@@ -8,12 +9,18 @@ from accelerate import Accelerator, DistributedDataParallelKwargs
 from accelerate.state import AcceleratorState
 from torch import Tensor, nn
 
-from pretrain.engines.base import MOMENTS, Engine, Tensors, make_optimizer, resolve_precision, set_learning_rate
+from pretrain.engines.base import Engine, Tensors, make_optimizer, resolve_precision, set_learning_rate
 from pretrain.settings import EncoderSettings
 
 
 class DdpEngine(Engine):
-    def __init__(self, module: nn.Module, groups: list[dict[str, Any]], settings: EncoderSettings) -> None:
+    def __init__(
+        self,
+        module: nn.Module,
+        groups: list[dict[str, Any]],
+        settings: EncoderSettings,
+        optimizer: Callable[[Any], torch.optim.Optimizer] = make_optimizer,
+    ) -> None:
         self.precision = resolve_precision(settings.precision)
         # accelerate keeps its first precision for the life of the process otherwise.
         AcceleratorState._reset_state(reset_partial_state=True)
@@ -25,15 +32,15 @@ class DdpEngine(Engine):
         self.device = self._accelerator.device
         self.module = module.to(self.device)
         self._max_grad_norm = settings.max_grad_norm
-        self._adam = make_optimizer(groups)
-        self._wrapped, self._optimizer = self._accelerator.prepare(self.module, self._adam)
+        self._bare_optimizer = optimizer(groups)
+        self._wrapped, self._optimizer = self._accelerator.prepare(self.module, self._bare_optimizer)
 
     def start(self, blank: Any) -> None:
         # DDP regroups its buckets after its first backward pass, which changes the order of its sums.
         if self._accelerator.num_processes > 1:
             for _ in range(2):
                 self.accumulate(blank, 0.0, is_last=True)
-            self._adam.zero_grad()
+            self._bare_optimizer.zero_grad()
 
     def forward(self, batch: Any) -> Any:
         return self._wrapped(batch)
@@ -46,7 +53,7 @@ class DdpEngine(Engine):
         return loss.detach()
 
     def step(self, learning_rate: float) -> Tensor:
-        set_learning_rate(self._adam, learning_rate)
+        set_learning_rate(self._bare_optimizer, learning_rate)
         norm = self._accelerator.clip_grad_norm_(self.module.parameters(), self._max_grad_norm)
         self._optimizer.step()
         self._optimizer.zero_grad()
@@ -59,7 +66,7 @@ class DdpEngine(Engine):
         state = {
             f"{key}.{name}": value.cpu()
             for name, parameter in self._leaders_parameters()
-            for key, value in self._adam.state.get(parameter, {}).items()
+            for key, value in self._bare_optimizer.state.get(parameter, {}).items()
         }
         if scaler := self._accelerator.scaler:
             scaling = scaler.state_dict()
@@ -68,12 +75,13 @@ class DdpEngine(Engine):
 
     @torch.no_grad()
     def restore(self, weights: Tensors, state: Tensors) -> None:
-        for name, parameter in self.module.named_parameters():
+        parameters = dict(self.module.named_parameters())
+        for name, parameter in parameters.items():
             parameter.copy_(weights[name])
-            if f"step.{name}" in state:
-                self._adam.state[parameter] = {
-                    key: state[f"{key}.{name}"].to(self.device, copy=True) for key in ("step", *MOMENTS)
-                }
+        for full_name, value in state.items():
+            key, _, name = full_name.partition(".")
+            if name in parameters:
+                self._bare_optimizer.state[parameters[name]][key] = value.to(self.device, copy=True)
         if (scaler := self._accelerator.scaler) and "loss_scale" in state:
             scale, clean_steps = state["loss_scale"].tolist()
             scaler.load_state_dict(scaler.state_dict() | {"scale": scale, "_growth_tracker": int(clean_steps)})

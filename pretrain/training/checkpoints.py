@@ -72,6 +72,10 @@ class Checkpoints:
             self._remove(folder)
         return None
 
+    def clear(self) -> None:
+        for folder in self._saved():
+            self._remove(folder)
+
     def _saved(self) -> list[Path]:
         return sorted(path for path in self._folder.glob("step-*") if re.fullmatch(r"step-\d+", path.name))
 

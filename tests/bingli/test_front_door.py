@@ -42,7 +42,8 @@ def test_help_loads_no_heavy_library():
 
 @pytest.mark.parametrize("command", commands._COMMANDS, ids=lambda command: command.__name__)
 def test_every_command_has_help(cli, command):
-    assert f"Usage: bingli {command.__name__}" in cli(command.__name__, "--help").out
+    name = command.__name__.replace("_", "-")
+    assert f"Usage: bingli {name}" in cli(name, "--help").out
 
 
 def test_a_wrong_flag_or_command_is_a_users_mistake(cli):

@@ -4,7 +4,8 @@ import re
 import pytest
 import yaml
 
-from bingli.recipe import SHIPPED, load_recipe
+from bingli.recipe import load_recipe
+from bingli.recipe_files import SHIPPED
 from tests.support.files import snapshot
 
 

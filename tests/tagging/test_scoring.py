@@ -6,7 +6,7 @@ from seqeval.metrics import classification_report
 from seqeval.scheme import IOB2
 
 from corpus.document import Span
-from tagging.scoring import score_spans
+from tagging.scores.spans import score_spans
 from tests.support.files import write_jsonl
 
 
@@ -75,3 +75,20 @@ def test_files_that_cannot_be_compared_are_refused(cli, tmp_path, predicted, phr
     gold = write_jsonl(tmp_path / "gold.jsonl", [note("a"), note("b")])
     result = cli("score", gold, write_jsonl(tmp_path / "p.jsonl", predicted))
     assert result.refused(phrase) and "王芳" not in result.err
+
+
+def test_the_other_scores(cli, tmp_path):
+    def labelled(name, *by_note):
+        entities = ([dict(zip(("start", "end", "type"), span, strict=True)) for span in spans] for spans in by_note)
+        return write_jsonl(tmp_path / name, [{"text": "Ann Lee in Rome", "entities": each} for each in entities])
+
+    gold = labelled("gold.jsonl", [(0, 7, "DOCTOR"), (11, 15, "CITY")], [(0, 7, "DOCTOR")], [(11, 15, "CITY")])
+    predicted = labelled(
+        "p.jsonl", [(0, 7, "PATIENT"), (11, 15, "CITY")], [(0, 3, "CITY"), (4, 7, "CITY")], [(8, 10, "CITY")]
+    )
+    scores = json.loads(cli("score", gold, predicted, "--against", gold, "--json").out)
+    assert (scores["f1"], scores["f_beta"], scores["macro"]["f1"]) == pytest.approx((2 / 9, 5 / 21, 1 / 9))
+    assert scores["type_blind"]["f1"] == scores["coarse"]["f1"] == pytest.approx(4 / 9)
+    assert (scores["token_accuracy"], scores["leak_free_notes"]) == pytest.approx((6 / 12, 2 / 3))
+    assert scores["comparison"]["difference"] == pytest.approx(-7 / 9)
+    assert "no clear difference" in cli("score", gold, predicted, "--against", gold).out

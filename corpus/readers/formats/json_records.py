@@ -23,23 +23,28 @@ Values = Iterator[tuple[str, Any] | BadRecord]
 
 
 def read_json_records(source: Source, settings: ReadSettings) -> Records:
-    with open_text(source, settings.encoding) as stream:
+    named = set(map(canonical, settings.text_field))
+    wanted, dotted = wanted_names(settings), [name for name in settings.named_fields() if "." in name]
+    for found in json_values(source, settings.encoding):
+        if isinstance(found, BadRecord):
+            yield found
+        elif not isinstance(found[1], dict):
+            yield BadRecord(found[0], 'the record is not a JSON object. Write it as {"text": ...}.')
+        elif "resourceType" in found[1]:
+            yield from read_resource(found[1], found[0])
+        else:
+            record = Record(found[0], _with_nested(found[1], dotted) if dotted else found[1])
+            yield from _notes_in(record, wanted, named, _DEEPEST_WRAPPER) or [record]
+
+
+def json_values(source: Source, encoding: str | None) -> Values:
+    """Each top-level value, or each item of a top-level array, with its place."""
+    with open_text(source, encoding) as stream:
         beginning = stream.read(1 << 16).lstrip()
     # An object whose first line is left open, as in `{` or `{"data": [`, goes on below.
     is_spread = beginning.startswith("[") or re.match(r"(?:\{.*)?[{\[][ \t]*\n|\{.*[^}\s]\s*,[ \t]*\n\s*\"", beginning)
-    named = set(map(canonical, settings.text_field))
-    wanted, dotted = wanted_names(settings), [name for name in settings.named_fields() if "." in name]
-    with open_text(source, settings.encoding) as stream:
-        for found in _spread_values(stream, source) if is_spread else _values_by_line(stream, source):
-            if isinstance(found, BadRecord):
-                yield found
-            elif not isinstance(found[1], dict):
-                yield BadRecord(found[0], 'the record is not a JSON object. Write it as {"text": ...}.')
-            elif "resourceType" in found[1]:
-                yield from read_resource(found[1], found[0])
-            else:
-                record = Record(found[0], _with_nested(found[1], dotted) if dotted else found[1])
-                yield from _notes_in(record, wanted, named, _DEEPEST_WRAPPER) or [record]
+    with open_text(source, encoding) as stream:
+        yield from _spread_values(stream, source) if is_spread else _values_by_line(stream, source)
 
 
 def _with_nested(values: dict[str, Any], dotted: list[str]) -> dict[str, Any]:

@@ -1,0 +1,35 @@
+"""A YAML file that a user wrote, in any encoding."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from corpus.readers.encoding import open_text
+from corpus.readers.source import Source
+from runkit.errors import UserError
+from runkit.files import require_file
+
+
+def read_yaml(path: Path) -> Any:
+    try:
+        with open_text(Source(require_file(path)), None) as stream:
+            return yaml.load(stream.read(), _UniqueKeyLoader)
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{path}:{mark.line + 1}" if mark else path
+        raise UserError(
+            f"{place} is not valid YAML: {getattr(error, 'problem', 'it has unreadable characters')}."
+        ) from error
+
+
+class _UniqueKeyLoader(yaml.SafeLoader):
+    """PyYAML lets the second of two equal keys win in silence."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(problem=f"the key '{key.value}' is given twice", problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)

@@ -1,0 +1,1 @@
+"""What the data are like, and where a tagger goes wrong."""

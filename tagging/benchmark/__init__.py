@@ -1,0 +1,1 @@
+"""The benchmark: a grid of cells, their workers, and the report."""

@@ -1,0 +1,1 @@
+"""The networks behind a tagger, and the dictionary baseline."""
