@@ -29,7 +29,7 @@ def benchmark(
     from tagging.benchmark.run import run_benchmark
 
     labels: dict[str, Any] = {name: path for name, path in (("train", train), ("dev", dev)) if path}
-    labels |= {"within": list(within), "cross": list(cross)} if within or cross else {}
+    labels |= {name: list(paths) for name, paths in (("within", within), ("cross", cross)) if paths}
     # A Path is a folder, even one that is called cnn.
     entries = [Entry(model=each if isinstance(each, str) else str(Path(each).absolute())) for each in models]
     if recipe:

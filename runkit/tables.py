@@ -4,12 +4,13 @@ import csv
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from pathlib import Path
 
 from runkit.files import atomic_text
 
-_NUMBER = re.compile(r"[+-]?\d+(?:\.\d+)?")
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
+_NUMBER = re.compile(r"[+-]?\d[\d,]*(?:\.\d+)?")
+_NOT_LEFT_AS_TEXT = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]|\s*\d[\d\s.,:/eE%+\-年月日]*$")
 _MARKUP = re.compile(r"([\\`*_\[\]<>|&#~!])")
 
 
@@ -35,6 +36,12 @@ class Table:
             groups.append((group, groups.pop()[1] + 1 if groups and groups[-1][0] == group else 1))
         return groups if any(group for group, _ in groups) else []
 
+    def write_csv(self, path: Path) -> None:
+        def figure(cell: str) -> object:
+            return Decimal(cell.replace(",", "")) if _NUMBER.fullmatch(cell) else cell
+
+        write_csv(path, self.headings, ([*row[: self.labels], *map(figure, row[self.labels :])] for row in self.rows))
+
     def markdown(self) -> str:
         head, *body = ("| " + " | ".join(map(as_markdown, row)) + " |" for row in (self.headings, *self.rows))
         rule = "|" + "---|" * self.labels + "---:|" * (len(self.columns) - self.labels)
@@ -55,9 +62,5 @@ def write_csv(path: Path, headings: Sequence[str], rows: Iterable[Sequence[objec
 
 
 def _as_cell(value: object) -> object:
-    """A spreadsheet would run text that begins like a formula, and round off a long number."""
-    if not isinstance(value, str):
-        return value
-    if value.isdigit():
-        return f"'{value}" if len(value) > 11 or (len(value) > 1 and value[0] == "0") else value
-    return f"'{value}" if _FORMULA.match(value) and not _NUMBER.fullmatch(value) else value
+    """A spreadsheet would run text that begins like a formula, and recast text that looks like a number or a date."""
+    return f"'{value}" if isinstance(value, str) and _NOT_LEFT_AS_TEXT.match(value) else value

@@ -39,7 +39,7 @@ def search(
     notes = read_labelled(train, settings), read_labelled(dev, settings)
     plan = TrainingPlan.checked(model, settings, warns=True)
     draws = draw_trials(settings, plan)
-    plans = [TrainingPlan.checked(model, _with(plan.settings, draw, settings.space)) for draw in draws]
+    plans = [TrainingPlan.checked(model, _with(settings, draw, settings.space)) for draw in draws]
     with open_stage(
         out, SEARCH, settings, label_inputs(*notes) | plan.inputs() | {"space": repr(draws)}, overwrite
     ) as stage:
@@ -112,7 +112,7 @@ def _distribution(optuna: Any, name: str, given: Any, plan: TrainingPlan, space:
 
 def _with(settings: FinetuneSettings, draw: dict[str, Any], space: str) -> FinetuneSettings:
     try:
-        return FinetuneSettings(**settings.model_dump() | draw)
+        return FinetuneSettings(**settings.model_dump(include=set(FinetuneSettings.model_fields)) | draw)
     except ValidationError as error:
         raise UserError(f"{space}: {explain(error, FinetuneSettings)}") from None
 

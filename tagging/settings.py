@@ -41,6 +41,9 @@ class FinetuneSettings(AnnotationSettings, EncoderSettings):
     learning_rate: float | None = Field(default=None, gt=0, description="Peak rate: 5e-5, or 5e-3 from scratch.")
     head_learning_rate: float = Field(default=1e-3, gt=0, description="Peak rate of the layers on top of an encoder.")
     warmup_share: float = Field(default=0.1, ge=0, le=1, description="Share of the steps that warm up linearly.")
+    weight_decay: float | None = Field(  # type: ignore[assignment]
+        default=None, ge=0, description="Decay of the weight matrices: 0.01 under adamw, else none."
+    )
     optimizer: Literal["adamw", "adam", "sgd", "adadelta"] = Field(default="adamw", description="The optimiser.")
     max_length: int | None = Field(
         default=None, ge=8, description="Window in tokens. 512 when not given, or less if the model needs it."
@@ -48,8 +51,10 @@ class FinetuneSettings(AnnotationSettings, EncoderSettings):
     crf: bool | None = Field(default=None, description="Add a CRF. On for word-bilstm alone when not given.")
     bilstm: bool = Field(default=False, description="Add a BiLSTM on top of an encoder.")
     head_dropout: float | None = Field(default=None, ge=0, lt=1, description="Dropout on an encoder's output.")
-    vectors: Path | None = Field(default=None, description="Start from these: the --out of `word2vec`, or a text file.")
-    embedding_size: int = Field(default=100, ge=1, description="Width of the embeddings, without --vectors.")
+    vectors: Path | None = Field(
+        default=None, description="Start from these: the --out of `word2vec`, a text file, or an encoder."
+    )
+    embedding_size: int = Field(default=100, ge=1, description="Width of the embeddings, unless a file sets it.")
     hidden_size: int = Field(
         default=200, ge=2, description="Filters of the CNN, or units of a BiLSTM in both directions."
     )
@@ -84,6 +89,9 @@ class FinetuneSettings(AnnotationSettings, EncoderSettings):
         """With this kind of model's own defaults, and nothing that it does not have."""
         automatic: dict[str, Any] = _SCRATCH_DEFAULTS | {"crf": family == "word-bilstm"}
         automatic = _ENCODER_DEFAULTS if family == "transformer" else automatic
+        # The others add the decay to the gradient, where AdamW's 0.01 would swamp it.
+        decay = {"weight_decay": 0.01 if self.optimizer == "adamw" else 0.0}
+        automatic = automatic | decay
         filled = self.model_copy(update={name: each for name, each in automatic.items() if getattr(self, name) is None})
         fields = type(self).model_fields
         return filled.model_copy(update={name: fields[name].default for name in filled.without_effect(family)})

@@ -14,6 +14,8 @@ from runkit.errors import UserError
 
 _TAG = re.compile(r"O|([BIMESLU])[-_](\S+)", re.IGNORECASE)
 _COLUMN = re.compile(r"[^ \t]+")
+_PLACED = re.compile(r".+[0-9]")
+_FEWEST_ROWS = 8
 _NEW_DOCUMENT = "-DOCSTART-"
 _HAS_HAN = re.compile(f"[{HAN}]")
 _WORD = re.compile(rf"[^\W{HAN}]+|[^ ]", re.DOTALL)
@@ -25,22 +27,40 @@ _SPACED, _JOINED = "_", "SpaceBefore=No"
 class Row(NamedTuple):
     line: int
     token: str
-    is_joined: bool | None
+    middle: list[str]
     prefix: str
     type: str
 
 
-def is_conll(source: Source, encoding: str | None) -> bool:
+def is_conll(source: Source, encoding: str | None, may_be_a_note: bool) -> bool:
+    """A line of a note can end in L-T4 or in the blood group O, so a file that may be one needs more to show."""
     with open_text(source, encoding) as stream:
-        rows = [_COLUMN.findall(line.rstrip("\n")) for line in islice(iter(lambda: stream.readline(500), ""), 200)]
-    tagged = [bool(_TAG.fullmatch(row[-1])) for row in rows if row and (row[0][0] != "#" or _TAG.fullmatch(row[-1]))]
-    return sum(tagged) > 0.8 * len(tagged)
+        lines = [line.rstrip("\n") for line in islice(iter(lambda: stream.readline(500), ""), 200)]
+    rows = [_columns(line) for line in lines if line.strip() and not _is_comment(line) and _NEW_DOCUMENT not in line]
+    tags = [row[-1] for row in rows if _TAG.fullmatch(row[-1])]
+    if may_be_a_note:
+        return len(tags) == len(rows) >= _FEWEST_ROWS and "O" in tags and len(set(map(len, rows))) == 1
+    return len(tags) > 0.8 * len(rows)
+
+
+def _columns(line: str) -> list[str]:
+    """A line with a tag alone had a space for its token."""
+    line = line.rstrip(" \t\n\x1a")
+    columns = [each.strip(" ") for each in line.split("\t")] if "\t" in line else _COLUMN.findall(line)
+    columns = [each for each in columns if each]
+    return [" ", *columns] if len(columns) == 1 and line[0] in " \t" else columns
+
+
+def _is_comment(line: str) -> bool:
+    columns = _columns(line)
+    return line.startswith("#") and (" = " in line or len(columns) < 2 or not _TAG.fullmatch(columns[-1]))
 
 
 def read_conll(name: str, source: Source, encoding: str | None) -> list[Document]:
     """A note for each sentence or, where the file has -DOCSTART- lines, for each document."""
     groups = list(_groups(source, encoding))
     sentences = [sentence for group in groups for sentence in group]
+    _drop_numbering(sentences)
     _drop_position_suffixes(sentences)
     tokens = [row.token for sentence in sentences for row in sentence]
     lone = sum(len(token) == 1 for token in tokens)
@@ -61,24 +81,33 @@ def _groups(source: Source, encoding: str | None) -> Iterator[list[list[Row]]]:
     documents: list[list[list[Row]]] = [[[]]]
     with open_text(source, encoding) as stream:
         for number, line in enumerate(bounded_lines(stream, source), 1):
-            columns = _COLUMN.findall(line.rstrip("\n\x1a"))
-            match = _TAG.fullmatch(columns[-1].strip()) if columns else None
-            if columns[:1] == [_NEW_DOCUMENT]:
+            columns = _columns(line)
+            if line.startswith(_NEW_DOCUMENT):
                 documents.append([[]])
             elif is_undecoded(line):
                 raise UserError(f"{source}:{number}: {UNDECODED}")
-            elif match and (len(columns) > 1 or line[0] in " \t"):
-                # A line with a tag alone had a space for its token.
-                token = _unescape(columns[0]) if len(columns) > 1 else " "
-                is_joined = {_JOINED: True, _SPACED: False}.get(columns[1]) if len(columns) == 3 else None
-                documents[-1][-1].append(Row(number, token, is_joined, (match[1] or "O").upper(), match[2] or ""))
-            elif not line.strip():
+            elif not line.strip().strip("\x1a"):
                 documents[-1].append([])
-            elif not line.startswith("#"):
+            elif _is_comment(line):
+                continue
+            elif len(columns) > 1 and (match := _TAG.fullmatch(columns[-1].strip())):
+                row = Row(number, _unescape(columns[0]), columns[1:-1], (match[1] or "O").upper(), match[2] or "")
+                documents[-1][-1].append(row)
+            else:
                 raise UserError(f"{source}:{number} is not a token and a tag such as O or B-NAME. Mend the line.")
     for document in documents:
         sentences = [sentence for sentence in document if sentence]
         yield from filter(None, [sentences]) if len(documents) > 1 else ([sentence] for sentence in sentences)
+
+
+def _drop_numbering(sentences: list[list[Row]]) -> None:
+    """Some files count the tokens of each sentence in a first column."""
+    counts = (
+        row.middle and row.token in (str(index), str(index + 1)) for each in sentences for index, row in enumerate(each)
+    )
+    if all(counts) and not any(row.middle[0] in (_JOINED, _SPACED) for each in sentences for row in each[:1]):
+        for sentence in sentences:
+            sentence[:] = [row._replace(token=row.middle[0], middle=row.middle[1:]) for row in sentence]
 
 
 def _unescape(token: str) -> str:
@@ -87,31 +116,22 @@ def _unescape(token: str) -> str:
 
 def _drop_position_suffixes(sentences: list[list[Row]]) -> None:
     """The Weibo corpus follows each character with its place in its word: 口0 腔1."""
-    stripped = []
-    for sentence in sentences:
-        place, rows = -1, []
-        for row in sentence:
-            fits = (each for each in (place + 1, 0) if row.token[1:].endswith(str(each)))
-            if (place := next(fits, -1)) < 0:
-                return
-            rows.append(row._replace(token=row.token.removesuffix(str(place))))
-        stripped.append(rows)
-    if any(_HAS_HAN.match(row.token) for rows in stripped for row in rows):
-        for sentence, rows in zip(sentences, stripped, strict=True):
-            sentence[:] = rows
+    rows = [row for sentence in sentences for row in sentence]
+    if all(_PLACED.fullmatch(row.token) for row in rows) and any(_HAS_HAN.match(row.token) for row in rows):
+        for sentence in sentences:
+            sentence[:] = [row._replace(token=row.token[0] + row.token[1:].rstrip("0123456789")) for row in sentence]
 
 
 def _join(sentence: list[Row], is_spaced: bool, position: int) -> tuple[str, list[tuple[int, int]]]:
-    parts, edges = [], []
-    for before, row in pairwise([None, *sentence]):
-        if row.is_joined is not None:
-            has_space = not row.is_joined
-        else:
-            are_words = before and all(len(each) > 1 and each.isascii() for each in (before.token, row.token))
-            has_space = bool(is_spaced or are_words)
-        parts.append(" " * (has_space and before is not None) + row.token)
+    parts, edges, before = [], [], ""
+    says_itself = sentence[0].middle == [_JOINED]
+    for row in sentence:
+        are_words = all(len(each) > 1 and each.isascii() for each in (before, row.token))
+        has_space = row.middle != [_JOINED] if says_itself else is_spaced or are_words
+        parts.append(" " * bool(has_space and before) + row.token)
         position += len(parts[-1])
         edges.append((position - len(row.token), position))
+        before = row.token
     return "".join(parts), edges
 
 

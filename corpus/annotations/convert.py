@@ -8,13 +8,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from corpus.annotations import BRAT_NOTES, read_annotated
+from corpus.annotations import read_annotated
 from corpus.annotations.brat import brat_files
 from corpus.annotations.conll import conll_lines
+from corpus.annotations.files import BRAT_NOTES, find_labelled
 from corpus.annotations.i2b2 import i2b2_files
 from corpus.annotations.json_shapes import annotated_line, doccano_line, hwamei_line, label_studio_lines
 from corpus.document import Document, without_overlaps
-from corpus.readers.discovery import all_sources
 from corpus.settings import AnnotationFormat, ConvertSettings
 from runkit.errors import UserError
 from runkit.files import AnyPath, atomic_text
@@ -35,7 +35,8 @@ def convert(
     settings, out = settings or ConvertSettings(), Path(out)
     paths = [Path(each) for each in ([inputs] if isinstance(inputs, str | Path) else inputs)]
     documents = [document for path in paths for document in read_annotated(path, settings)]
-    if out.is_file() and any(out.samefile(source.path) for path in paths for source in all_sources(path)):
+    files = (file for path in paths for file in find_labelled(path, settings.encoding)[0])
+    if out.is_file() and any(out.samefile(source.path) for file in files for source in file.sources):
         raise UserError(f"{out} is one of the inputs, and would be replaced. Name another --out.")
     if out.is_file() and not overwrite:
         raise UserError(f"{out} exists. Pass --overwrite to replace it, or name another --out.")

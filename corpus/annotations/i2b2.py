@@ -25,7 +25,8 @@ def is_i2b2(source: Source, encoding: str | None) -> bool:
 
 def read_i2b2(name: str, source: Source, checker: SpanChecker) -> Document:
     path: list[str] = []
-    parts, claims, root, texts = [], [], {}, 0
+    root: dict[str, str] = {}
+    parts, claims, texts = [], [], 0
     try:
         with open_text(source, checker.settings.encoding, newline="") as stream:
             for event in xml_events(stream):

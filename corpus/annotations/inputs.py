@@ -6,10 +6,13 @@ from pathlib import Path
 
 import xxhash
 
-from corpus.annotations import needs_this_reader, read_annotated
+from corpus.annotations.files import LabelledFile, find_labelled
+from corpus.annotations.i2b2 import is_i2b2
+from corpus.annotations.json_shapes import has_hidden_text
+from corpus.annotations.offsets import SpanChecker
 from corpus.document import Document
-from corpus.readers import InputFile, open_inputs
-from corpus.readers.discovery import all_sources
+from corpus.readers import InputFile, naming_damage, open_inputs, readable_sources
+from corpus.readers.source import Source
 from corpus.settings import AnnotationSettings, ReadSettings
 from runkit.files import AnyPath
 
@@ -28,12 +31,29 @@ class Notes:
 
 def open_notes(inputs: Iterable[AnyPath], settings: ReadSettings, expects_named_fields: bool = True) -> Notes:
     given = [Path(each) for each in ([inputs] if isinstance(inputs, str | Path) else inputs)]
-    labelled = [path for path in given if needs_this_reader(path, settings.encoding)]
-    plain = [path for path in given if path not in labelled]
-    files = open_inputs(plain, settings, expects_named_fields) if plain or not labelled else []
-    lenient = AnnotationSettings(encoding=settings.encoding, skip_bad_spans=True)
-    paths = [source.path for path in labelled for source in all_sources(path)] + [file.source.path for file in files]
-    return Notes([*files, *(read_annotated(path, lenient) for path in labelled)], list(dict.fromkeys(paths)))
+    labelled: list[LabelledFile] = []
+    plain: list[Path | Source] = []
+    for path in given:
+        files, others = find_labelled(path, settings.encoding, may_be_notes=True)
+        own = dict.fromkeys(file for file in files if _needs_its_own_reader(file, settings))
+        labelled += own
+        plain += readable_sources([*others, *(file.source for file in files if file not in own)]) if own else [path]
+    opened = open_inputs(plain, settings, expects_named_fields) if plain or not labelled else []
+    checker = SpanChecker(AnnotationSettings(encoding=settings.encoding)).lenient()
+    sources = [*(file.source for file in opened), *(source for file in labelled for source in file.sources)]
+    parts: list[InputFile | list[Document]] = [
+        *opened,
+        *(file.documents(checker, with_unlabelled=True) for file in labelled),
+    ]
+    return Notes(parts, list(dict.fromkeys(source.path for source in sources)))
+
+
+def _needs_its_own_reader(file: LabelledFile, settings: ReadSettings) -> bool:
+    """Whether the corpus readers would miss or misread its notes."""
+    with naming_damage(file.source):
+        if file.format == "i2b2":
+            return is_i2b2(file.source, settings.encoding)
+        return file.format != "json" or has_hidden_text(file.source, settings)
 
 
 def notes_fingerprint(documents: Iterable[Document]) -> str:

@@ -8,19 +8,23 @@ from typing import Any
 from corpus.annotations.offsets import Claim, SpanChecker, claim, whole_number
 from corpus.document import BadRecord, Document
 from corpus.readers.encoding import is_undecoded
-from corpus.readers.fields import canonical, find_fields
+from corpus.readers.fields import canonical, find_fields, metadata_role
 from corpus.readers.formats.json_records import json_values
 from corpus.readers.source import Source
 from corpus.settings import ReadSettings
 from runkit.errors import UserError
+from runkit.progress import warn_once
 
 _SPAN_KEYS = ("entities", "mentiondata", "spans", "annotations", "label", "labels")
 _PLAIN = ReadSettings()
 
 
-def read_json_shapes(source: Source, checker: SpanChecker) -> list[Document]:
-    documents, is_annotated = [], False
+def read_json_shapes(source: Source, checker: SpanChecker, with_unlabelled: bool) -> list[Document]:
+    documents, unfinished, is_annotated = [], 0, with_unlabelled
     for place, record in _records(source, checker.settings.encoding):
+        if _is_task(record) and not _finished(record, place) and not with_unlabelled:
+            unfinished += 1
+            continue
         values, key, entities = _flatten(record, place)
         is_annotated |= key is not None
         fields = find_fields(values, _PLAIN, place)
@@ -32,16 +36,21 @@ def read_json_shapes(source: Source, checker: SpanChecker) -> list[Document]:
         claims = [_claim(entity, f"{place}: entity {number}") for number, entity in enumerate(entities, 1)]
         is_from_browser = key != "entities" or any(isinstance(each, dict) and "label" in each for each in entities)
         documents.append(replace(document, spans=checker.settle(document.text, claims, is_from_browser)))
-    if not is_annotated:
+    if unfinished:
+        warn_once(f"{source}: leaving out {unfinished:,} task(s) that were skipped or are not labelled yet")
+    if not is_annotated and documents:
         raise UserError(f"{source} has no 'entities' in any record. Name a file of labelled notes.")
     return documents
 
 
-def has_hidden_text(source: Source, encoding: str | None) -> bool:
-    """Whether the notes are where only this module finds them: in `tokens`, or in a Label Studio task."""
-    first = next(json_values(source, encoding), None)
+def has_hidden_text(source: Source, settings: ReadSettings) -> bool:
+    """Whether the notes are where only this module finds them: in `tokens`, or in a labelling tool's `data`."""
+    first = next(json_values(source, settings.encoding), None)
     record = {} if first is None or isinstance(first, BadRecord) or not isinstance(first[1], dict) else first[1]
-    return _is_task(record) or (isinstance(record.get("tokens"), list) and "text" not in record)
+    if find_fields(record, settings, str(source)).text or any(name.startswith("data.") for name in settings.text_field):
+        return False
+    is_old_doccano = isinstance(record.get("data"), str) and "label" in record
+    return _is_task(record) or is_old_doccano or isinstance(record.get("tokens"), list)
 
 
 def _records(source: Source, encoding: str | None) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -68,22 +77,31 @@ def _is_task(record: dict[str, Any]) -> bool:
 def _flatten(record: dict[str, Any], place: str) -> tuple[dict[str, Any], str | None, list[Any]]:
     """The record's other values, the key that held its spans, and those."""
     if _is_task(record):
-        return {"id": record.get("id")} | record["data"], "annotations", _task_entities(record, place)
+        return {"id": record.get("id")} | record["data"], "annotations", [[], *_finished(record, place)][-1]
     by_name = {canonical(key): key for key in record}
     present = [name for name in _SPAN_KEYS if name in by_name]
-    name = next((name for name in present if record[by_name[name]]), present[0] if present else None)
-    # A class label beside an empty 'entities' is no list of spans.
-    name = "entities" if "entities" in present else name
+    name = next((name for name in present if _holds_spans(record[by_name[name]])), present[0] if present else None)
     values = {key: value for key, value in record.items() if canonical(key) != name}
     entities = (record[by_name[name]] if name else None) or []
     if not isinstance(entities, list):
         raise UserError(f"{place}: '{name}' is not a list. Write a list of start, end and type.")
-    if "text" not in by_name and "tokens" in by_name:
+    if isinstance(record.get("meta"), dict):
+        values = {
+            key: value for key, value in record["meta"].items() if metadata_role(key) not in (None, "id")
+        } | values
+    if "text" not in by_name and isinstance(record.get("data"), str):
+        values["text"] = values.pop("data")
+    elif "text" not in by_name and "tokens" in by_name:
         values["text"] = _join_tokens(values.pop(by_name["tokens"]), place)
         if "patientid" not in by_name and values.get("visit_id") is not None:
             # HwaMei-Privacy names no patient, and a visit's sections must stay together.
             values["patient_id"] = values["visit_id"]
     return values, name, entities
+
+
+def _holds_spans(value: Any) -> bool:
+    """A note's class labels are a list too."""
+    return isinstance(value, list) and any(isinstance(each, dict | list) for each in value)
 
 
 def _join_tokens(tokens: Any, place: str) -> str:
@@ -92,12 +110,11 @@ def _join_tokens(tokens: Any, place: str) -> str:
     return "".join(tokens)
 
 
-def _task_entities(task: dict[str, Any], place: str) -> list[Any]:
-    """Those of the last annotation that was not skipped. A model's predictions are not labels."""
+def _finished(task: dict[str, Any], place: str) -> list[list[Any]]:
+    """The spans of each annotation that was not skipped. A model's predictions are not labels."""
     try:
-        done = [each for each in task.get("annotations") or [] if not each.get("was_cancelled")]
-        values = [result.get("value") or {} for result in (done[-1].get("result") or [] if done else [])]
-        return [value for value in values if "labels" in value]
+        done = (each.get("result") or [] for each in task.get("annotations") or [] if not each.get("was_cancelled"))
+        return [[result["value"] for result in results if "labels" in (result.get("value") or {})] for results in done]
     except (AttributeError, TypeError) as error:
         raise UserError(f"{place}: 'annotations' is not as Label Studio writes it. Export it again as JSON.") from error
 

@@ -73,7 +73,7 @@ class SpanChecker:
         for each, span in zip(claims, spans, strict=True):
             if span is None:
                 self.reject(each.place, _fault(each, text))
-        return tuple(sorted({span for span in spans if span}))
+        return tuple(sorted({_trimmed(text, span) for span in spans if span}))
 
     def lenient(self) -> "SpanChecker":
         return SpanChecker(self.settings.model_copy(update={"skip_bad_spans": True}))
@@ -82,6 +82,13 @@ class SpanChecker:
         if not self.settings.skip_bad_spans:
             raise UserError(f"{place} {fault} Mend it, or pass --skip-bad-spans to leave out such spans.")
         self.skipped.append(place)
+
+
+def _trimmed(text: str, span: Span) -> Span:
+    """A drag of the mouse often takes a space along, which no tagger could match."""
+    mention = text[span.start : span.end]
+    start = span.end - len(mention.lstrip())
+    return Span(start, start + len(mention.strip()), span.type) if mention.strip() else span
 
 
 def _other_countings(text: str, as_told: Counting) -> Iterator[Counting]:
@@ -120,8 +127,10 @@ def _units_before(text: str, counting: Counting) -> np.ndarray:
 
 
 def _agrees(mention: str, quote: str | None) -> bool:
-    # BRAT and XML attributes turn line ends into spaces, and Label Studio escapes them.
-    return quote is None or mention.split() in (quote.split(), quote.replace("\\n", " ").split())
+    # BRAT and XML attributes turn line ends into spaces, and Label Studio escapes them. Some sets change case.
+    return quote is None or any(
+        mention.lower().split() == each.lower().split() for each in (quote, quote.replace("\\n", " "))
+    )
 
 
 def _fault(each: Claim, text: str) -> str:

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from corpus.document import BadRecord, Document
-from corpus.readers.discovery import find_sources
+from corpus.readers.discovery import find_sources, only_readable
 from corpus.readers.fields import Fields, canonical, describe, find_fields, listed, metadata_role, no_text_field
 from corpus.readers.formats.docx import read_docx
 from corpus.readers.formats.html_page import read_html
@@ -102,11 +102,15 @@ class InputFile:
 
 
 def open_inputs(
-    inputs: Iterable[AnyPath], settings: ReadSettings, expects_named_fields: bool = True
+    inputs: Iterable[AnyPath | Source], settings: ReadSettings, expects_named_fields: bool = True
 ) -> list[InputFile]:
     """The files that paths, folders and globs name, each checked."""
     inputs = [inputs] if isinstance(inputs, str | Path) else inputs
-    found = (source for given in inputs for source in find_sources(Path(given), _READERS))
+    found = (
+        source
+        for given in inputs
+        for source in ([given] if isinstance(given, Source) else find_sources(Path(given), _READERS))
+    )
     sources = list({(source.path.resolve(), source.member): source for source in found}.values())
     if not sources:
         raise UserError("No input was given. Name at least one file or folder of notes.")
@@ -129,6 +133,10 @@ def open_inputs(
     for unit, count in units.items() if settings.text_unit == "auto" else ():
         say_once(f"reading {count} text file(s) as a note per {unit}; --text-unit changes that")
     return files
+
+
+def readable_sources(sources: Iterable[Source]) -> list[Source]:
+    return only_readable(list(sources), _READERS)
 
 
 def _check_fields(files: list[InputFile], named: list[str]) -> None:

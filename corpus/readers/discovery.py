@@ -26,9 +26,13 @@ def find_sources(given: Path, suffixes: Collection[str]) -> list[Source]:
     sources = all_sources(given)
     if sources == [Source(given)] and sources[0].suffix not in suffixes:
         raise UserError(f"{given} is of an unknown kind. {kinds}.")
-    readable = [source for source in sources if source.suffix in suffixes and source.size]
-    if not readable:
+    if not any(source.suffix in suffixes and source.size for source in sources):
         raise UserError(f"{given} holds no file with notes. {kinds}.")
+    return only_readable(sources, suffixes)
+
+
+def only_readable(sources: list[Source], suffixes: Collection[str]) -> list[Source]:
+    readable = [source for source in sources if source.suffix in suffixes and source.size]
     if skipped := sorted(map(str, set(sources) - set(readable))):
         warn_once(f"skipping {len(skipped)} empty or unknown file(s), such as {skipped[0]}")
     return readable

@@ -51,7 +51,8 @@ def check_labels(
     ) as stage:
         if stage.complete:
             return out
-        suspects, scored = [], []
+        suspects: list[tuple[float, Pair]] = []
+        scored = []
         for number, fold in enumerate(folds, 1):
             saved = stage.scratch / str(number) / "found.json"
             if not saved.exists():

@@ -7,6 +7,7 @@ from typing import Any
 
 import xxhash
 
+from corpus.settings import AnnotationSettings
 from runkit.errors import UserError, did_you_mean
 from runkit.progress import warn_once
 from tagging.benchmark.settings import METHOD, BenchmarkRecipe, Entry
@@ -61,19 +62,14 @@ def plan_rows(recipe: BenchmarkRecipe) -> list[Row]:
             raise UserError(
                 f"No model is named '{wanted}'. The names are: {', '.join(names)}.{did_you_mean(wanted, names)}"
             )
-    rows = [row for name, entry in zip(names, recipe.models, strict=True) for row in _rows_of(name, entry, recipe)]
-    for index, (name, entry) in enumerate(zip(names, recipe.models, strict=True)):
-        alike = [each for each, other in zip(names, recipe.models[:index], strict=False) if _alike(entry, other)]
-        against = entry.against or (alike or names[:index] or [None])[0]
-        first = next(place for place, row in enumerate(rows) if row.name == name)
-        if against and against != name:
-            reference = next(row.label for row in rows if row.name == against)
-            rows[first] = replace(rows[first], reference=reference)
-    return rows
-
-
-def _alike(first: Entry, second: Entry) -> bool:
-    return family_of(first.model) == family_of(second.model)
+    by_name = {name: _rows_of(name, entry, recipe) for name, entry in zip(names, recipe.models, strict=True)}
+    earlier: list[Row] = []
+    for entry, rows in zip(recipe.models, by_name.values(), strict=True):
+        alike = [row for row in earlier if family_of(row.model) == family_of(entry.model)]
+        for reference in (by_name[entry.against] if entry.against else alike or earlier)[:1]:
+            rows[0] = replace(rows[0], reference=reference.label)
+        earlier += [rows[0]] if rows[0].plan else []
+    return [row for rows in by_name.values() for row in rows]
 
 
 def _names(entries: list[Entry]) -> list[str]:
@@ -94,10 +90,12 @@ def _rows_of(name: str, entry: Entry, recipe: BenchmarkRecipe) -> list[Row]:
     family = family_of(entry.model)
     for idle in entry.finetune.without_effect(family):
         warn_once(f"{name}: {idle} has no effect on this model")
+    if reading := sorted(entry.finetune.model_fields_set & AnnotationSettings.model_fields.keys()):
+        raise UserError(f"{name}: all models read the same labels, so set {reading[0]} in the recipe's own 'finetune'.")
     shared = recipe.finetune.model_copy(update=entry.finetune.model_dump(exclude_unset=True))
     seeds = range(shared.seed, shared.seed + (1 if family == "dictionary" else entry.seeds or recipe.seeds))
     rows: dict[str, Row] = {}
-    for head in (recipe.heads if entry.heads is None else entry.heads) or [None]:
+    for head in (recipe.heads if entry.heads is None else entry.heads) or ("",):
         plain = shared.model_copy(update={"crf": "crf" in head, "bilstm": "bilstm" in head} if head else {})
         methods = recipe.methods if entry.methods is None else entry.methods
         takes_methods = not recipe.method_heads or (head or "plain") in recipe.method_heads

@@ -24,7 +24,7 @@ def write_report(study: Study, results: dict[str, Any], folder: Path) -> None:
     write_json(folder / RESULTS, results)
     write_csv(folder / "results.csv", ("system", "method", "seed", "test", "status", *_MEASURES), _long_rows(results))
     for name, table in tables.items():
-        write_csv(folder / "tables" / f"{name}.csv", table.headings, table.rows)
+        table.write_csv(folder / "tables" / f"{name}.csv")
     with atomic_text(folder / "report.md") as stream:
         opening = [
             f"{mark}{as_markdown(results[key])}\n" for mark, key in (("# ", "title"), ("", "remark")) if results[key]

@@ -30,7 +30,7 @@ def gather_results(study: Study, failures: dict[str, str]) -> dict[str, Any]:
         rows.append(_describe_row(study, row, cells) | {"tests": tests})
     if "analysis" in failures:
         failed.append({"row": "analysis", "seed": None, "cause": failures["analysis"]})
-    checkpoints = {row.name: row.plan.base for row in study.rows if row.plan and row.plan.base}
+    checkpoints = {row.name: row.plan.base for row in study.rows if row.plan and row.plan.base and study.finished(row)}
     within = {name for name, path in recipe.labels.tests().items() if path in recipe.labels.within}
     return {
         "format_version": 1,

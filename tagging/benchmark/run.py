@@ -11,7 +11,7 @@ from tagging.benchmark.pool import Pool, worker_environments
 from tagging.benchmark.report import OUTPUTS, RESULTS, write_report
 from tagging.benchmark.results import gather_results
 from tagging.benchmark.settings import BenchmarkRecipe
-from tagging.benchmark.study import Study
+from tagging.benchmark.study import COARSE_MAP, Study
 
 BENCHMARK = StageKind("benchmark", format_version=1, outputs=OUTPUTS)
 
@@ -42,7 +42,9 @@ def run_benchmark(recipe: BenchmarkRecipe, out: Path, overwrite: bool) -> Path:
 def _check_only_grows(out: Path, inputs: dict[str, str]) -> None:
     """More seeds, rows or test sets lose nothing that the report has."""
     earlier = read_manifest(out, BENCHMARK) or {"inputs": {}}
-    if changed := [name for name, value in earlier["inputs"].items() if inputs.get(name) != value]:
+    if changed := [
+        name for name, value in earlier["inputs"].items() if inputs.get(name) != value and name != COARSE_MAP
+    ]:
         raise UserError(
             f"{out} was made another way. These have changed or gone: {'; '.join(changed[:5])}. "
             "Pass --overwrite to replace its report (cells that still apply are reused), or name another --out."
@@ -51,7 +53,7 @@ def _check_only_grows(out: Path, inputs: dict[str, str]) -> None:
 
 def _fill_cells(study: Study, files: dict[str, str]) -> dict[str, str]:
     """Why each failed cell did, by the name of its folder."""
-    jobs, failures = study.training_jobs(files), {}
+    jobs, failures = study.training_jobs(files), dict[str, str]()
     environments = worker_environments(study.recipe.workers, len(jobs))
     cached = sum(len(study.finished(row)) for row in study.rows)
     say(f"benchmark: {cached} cell(s) are done; {len(jobs)} training(s) to go, on {len(environments)} worker(s)")

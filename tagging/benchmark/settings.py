@@ -1,6 +1,7 @@
 """A benchmark's recipe: the labelled notes, and the grid of models, heads, methods and seeds."""
 
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -30,9 +31,12 @@ class Labels(Settings):
 
     def tests(self) -> dict[str, Path]:
         """By a name that is unique and fit for a folder."""
-        named: dict[str, Path] = {}
-        for path in (*self.within, *self.cross):
-            name = path.stem if path.stem not in (*named, "train", "dev") else f"{path.stem}-{len(named) + 1}"
+        paths, named = [*self.within, *self.cross], dict[str, Path]()
+        stems = Counter(["train", "dev", *(path.stem for path in paths)])
+        for path in paths:
+            name = path.stem if stems[path.stem] == 1 else f"{path.resolve().parent.name}-{path.stem}"
+            while name in named:
+                name += "-2"
             named[name] = path
         return named
 

@@ -18,6 +18,8 @@ from tagging.benchmark.pool import Job
 from tagging.benchmark.settings import BenchmarkRecipe
 from tagging.finetune import label_inputs, read_labelled, warn_about_labels
 
+COARSE_MAP = "coarse label map"
+
 
 @dataclass(frozen=True)
 class Study:
@@ -61,7 +63,8 @@ class Study:
 
     def inputs(self) -> dict[str, str]:
         tests = {f"test set {name}": fingerprint for name, fingerprint in self.fingerprints.items()}
-        return self._data | tests | {f"row {row.label}": row.identity() for row in self.rows if row.plan}
+        coarse = {COARSE_MAP: digest(LabelMap.load(self.recipe.coarse).targets)}
+        return self._data | tests | coarse | {f"row {row.label}": row.identity() for row in self.rows if row.plan}
 
     def cell(self, row: Row, seed: int) -> Cell:
         return Cell(self.cells_folder / row.cell(seed, digest(self._data)))

@@ -26,8 +26,8 @@ def serve(parent: int) -> None:
         except UserError as error:
             failure = str(error)
         except Exception as error:
-            traceback.print_exc()
             # Its own message might quote a note.
+            traceback.print_tb(error.__traceback__)
             cause = error.strerror if isinstance(error, OSError) else type(error).__name__
             failure = f"{cause}; see log.txt in the cell's folder."
         print(json.dumps(failure), file=answers, flush=True)

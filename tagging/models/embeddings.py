@@ -1,55 +1,20 @@
 """The vocabulary of a network that is trained from scratch, and its first embeddings."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from corpus.readers.encoding import bounded_lines, open_text
-from corpus.readers.source import Source
-from runkit.errors import UserError
-from runkit.files import require_file
+from tagging.models.vectors import Vectors
 
 UNKNOWN = 0
-Vectors = dict[str, np.ndarray]
 
 _SPREAD = 0.3
-_MOST_VECTORS = 100_000
 # An entry seen n times stands in for an unknown one with the chance _FORGETTING / (_FORGETTING + n).
 _FORGETTING = 0.5
-
-
-def vectors_file(path: Path) -> Path:
-    return require_file(path / "vectors.txt" if path.is_dir() else path)
-
-
-def read_vectors(path: Path, normalise: Callable[[str], str] = str) -> Vectors:
-    """Word2Vec's or GloVe's text format, which list the commonest entries first."""
-    source, vectors, width = Source(vectors_file(path)), Vectors(), 0
-    if source.suffix in (".kv", ".model", ".bin"):
-        raise UserError(f"{path} is a pickle or a binary file, which bingli never opens. Name vectors.txt.")
-    with open_text(source, None) as stream:
-        for number, line in enumerate(bounded_lines(stream, source), 1):
-            entry, *values = line.rstrip().replace("\t", " ").split(" ")
-            if not values or (number == 1 and len(values) == 1 and entry.isdigit()):
-                continue
-            width = width or len(values)
-            try:
-                vector = np.array(values, dtype=np.float32).reshape(width)
-            except ValueError:
-                vector = np.array(np.nan)
-            if not np.isfinite(vector).all():
-                raise UserError(f"{source}:{number} is not an entry and {width} numbers. Name a word2vec text file.")
-            vectors.setdefault(normalise(entry), vector)
-            if len(vectors) == _MOST_VECTORS:
-                break
-    if not vectors:
-        raise UserError(f"{source} holds no vectors. Name a word2vec text file.")
-    return vectors
 
 
 class Lookup(nn.Embedding):

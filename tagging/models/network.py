@@ -80,6 +80,9 @@ class Network(nn.Module):
         """Those that are new on top of a pretrained encoder, and learn faster."""
         return []
 
+    def freeze(self) -> None:
+        """Say that the weights are final, until this is called again."""
+
     def save(self, folder: Path) -> None:
         raise NotImplementedError
 
@@ -116,7 +119,7 @@ class Network(nn.Module):
         by_text = self.cut(texts)
         windows = [window for own in by_text for window in own]
         limit = self.batch_inputs if self.device.type == "cpu" else 32_768
-        found = {}
+        found: dict[int, tuple[np.ndarray, ...]] = {}
         # Like lengths go together, for the networks that pad.
         order = sorted(range(len(windows)), key=lambda index: len(windows[index].ids))
         for chunk in in_chunks(order, lambda index: len(windows[index].ids), limit):

@@ -9,8 +9,9 @@ from safetensors.torch import save_file
 
 from runkit.errors import UserError
 from runkit.files import read_json, write_json
-from tagging.models.embeddings import Lookup, Vectors, read_vectors
+from tagging.models.embeddings import Lookup
 from tagging.models.network import Network, load_weights
+from tagging.models.vectors import Vectors, read_vectors
 from tagging.settings import FinetuneSettings
 from tagging.tags import TagSet
 
@@ -43,15 +44,22 @@ class ScratchNetwork(Network):
     def new(cls, tags: TagSet, texts: Sequence[str], settings: FinetuneSettings) -> Self:
         counts = Counter(cls.normalise(entry) for text in texts for entry in cls.entries_of(text))
         options, vectors = settings.model_dump(include=_OPTIONS), Vectors()
+        characters = {each for text in texts for each in text}
+
+        def is_entry(entry: str) -> bool:
+            # A word in letters that the notes never use would only make the table larger.
+            return list(cls.entries_of(entry)) == [entry] and (len(entry) == 1 or characters.issuperset(entry))
+
         if settings.vectors:
-            vectors = read_vectors(settings.vectors, cls.normalise)
-            options["embedding_size"] = len(next(iter(vectors.values())))
+            for entry, vector in read_vectors(settings.vectors, settings, is_entry):
+                vectors.setdefault(cls.normalise(entry), vector)
             if (share := sum(counts[entry] for entry in vectors) / max(counts.total(), 1)) < _LEAST_COVERAGE:
                 raise UserError(
                     f"{settings.vectors} has vectors for {share:.0%} of the training text. cnn and bilstm need "
                     "character vectors, and word-bilstm word vectors, in the notes' language."
                 )
-        network = cls(tags, options, sorted({*counts, *vectors}), sorted({each for text in texts for each in text}))
+            options["embedding_size"] = len(next(iter(vectors.values())))
+        network = cls(tags, options, sorted({*counts, *vectors}), sorted(characters))
         network.lookup.start_from(counts, vectors)
         return network
 

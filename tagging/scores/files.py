@@ -18,12 +18,18 @@ def score(
     """Score predictions on the notes of `gold` and, with `against`, test them against other predictions."""
     settings = settings or ScoreSettings()
     notes = read_annotated(gold, settings)
-    guesses = _paired(notes, predicted, settings)
+    others = _paired(notes, against, settings) if against else None
+    return score_predictions(notes, _paired(notes, predicted, settings), settings, others)
+
+
+def score_predictions(
+    notes: list[Document], guesses: Predictions, settings: ScoreSettings, others: Predictions | None = None
+) -> dict[str, Any]:
     runs = Runs.of(notes, [guesses])
     scores = score_notes(notes, guesses, settings.beta, LabelMap.load(settings.coarse))
     scores |= {"patients": runs.patients, "intervals": {name: runs.interval(name) for name in runs.values}}
-    if against:
-        test = compare(Runs.of(notes, [_paired(notes, against, settings)]), runs)
+    if others:
+        test = compare(Runs.of(notes, [others]), runs)
         scores["comparison"] = test | {"verdict": verdict(test["difference"], test["p_bootstrap"])}
     return scores
 

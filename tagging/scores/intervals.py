@@ -53,26 +53,26 @@ class Runs:
         resampled = {name: values.mean(axis=1) for name, values in _measures(np.concatenate(totals)).items()}
         return cls(_measures(counts.sum(axis=0)), resampled, np.mean(found, axis=0) > 0.5, patients)
 
-    def draws(self, measure: str, stream: int = 1) -> np.ndarray:
-        values = self.values[measure]
-        if len(values) == 1:
-            return self.resampled[measure]
-        noise = np.random.default_rng(stream).standard_t(len(values) - 1, _DRAWS)
-        return self.resampled[measure] + noise * values.std(ddof=1) / np.sqrt(len(values))
-
     def interval(self, measure: str) -> list[float] | None:
-        return _middle(np.clip(self.draws(measure), 0, 1)) if self.patients > 1 else None
+        return (
+            _middle(np.clip(self.resampled[measure] + _seed_noise(self.values[measure]), 0, 1))
+            if self.patients > 1
+            else None
+        )
 
 
 def compare(reference: Runs, candidate: Runs) -> dict[str, Any]:
     """The candidate's F1 less the reference's, with a paired bootstrap test, and McNemar's on the gold spans."""
-    differences = candidate.draws("f1", stream=2) - reference.draws("f1")
+    ours, theirs = candidate.values["f1"], reference.values["f1"]
+    # Seed by seed where that is possible, as two rows may share a seed's start, or its whole training.
+    noise = _seed_noise(ours - theirs) if len(ours) == len(theirs) else _seed_noise(ours) - _seed_noise(theirs, 2)
+    differences = candidate.resampled["f1"] - reference.resampled["f1"] + noise
     tail = min(np.sum(differences <= 0), np.sum(differences >= 0))
     gained = int(np.sum(candidate.is_found & ~reference.is_found))
     lost = int(np.sum(reference.is_found & ~candidate.is_found))
     can_tell = reference.patients > 1
     return {
-        "difference": float(candidate.values["f1"].mean() - reference.values["f1"].mean()),
+        "difference": float(ours.mean() - theirs.mean()),
         "interval": _middle(np.clip(differences, -1, 1)) if can_tell else None,
         # With few patients, even a win on every one of them may be chance.
         "p_bootstrap": min(max(float(2 * (tail + 1) / (_DRAWS + 1)), 2.0 ** (1 - reference.patients)), 1.0),
@@ -91,6 +91,12 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 def verdict(difference: float, p_value: float) -> str:
     return "no clear difference" if p_value >= LEVEL else "better" if difference > 0 else "worse"
+
+
+def _seed_noise(values: np.ndarray, stream: int = 1) -> np.ndarray:
+    if len(values) == 1:
+        return np.zeros(_DRAWS)
+    return np.random.default_rng(stream).standard_t(len(values) - 1, _DRAWS) * values.std(ddof=1) / len(values) ** 0.5
 
 
 def _measures(counts: np.ndarray) -> dict[str, np.ndarray]:

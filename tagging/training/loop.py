@@ -54,6 +54,7 @@ class Finetuning:
         history, kept = self._train(Checkpoints(scratch / "saved", 1), set(spans))
         for span in spans:
             self.engine.restore(kept[span], {})
+            self._network.freeze()
             if span:
                 yield {"averaged_epochs": span, "dev": self._score(), "epochs": history}
             else:
@@ -109,7 +110,7 @@ class Finetuning:
         return score_tagger(Tagger(self._network).tag_many, self._dev)
 
     def _parameter_groups(self) -> list[dict[str, Any]]:
-        heads, decay = self._network.head_parameters(), self._settings.weight_decay
+        heads, decay = self._network.head_parameters(), self._settings.weight_decay or 0.0
         body = [each for each in self._network.parameters() if not any(each is head for head in heads)]
         speed = self._settings.head_learning_rate / self._rate
         return parameter_groups(body, decay) + parameter_groups(heads, decay, speed)

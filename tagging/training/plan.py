@@ -12,10 +12,10 @@ from corpus.document import Document
 from pretrain.encoder.memory import keep_freed_memory
 from pretrain.engines.base import resolve_precision
 from runkit.errors import UserError, did_you_mean
-from runkit.files import AnyPath, fingerprint
+from runkit.files import AnyPath
 from runkit.progress import warn
 from tagging.models.dictionary import Dictionary
-from tagging.models.embeddings import vectors_file
+from tagging.models.vectors import find_vectors, vectors_fingerprint
 from tagging.scores.spans import score_tagger
 from tagging.settings import SMALL_MODELS, FinetuneSettings, family_of
 from tagging.tagger import Tagger, model_class
@@ -40,7 +40,7 @@ class TrainingPlan:
         settings = FinetuneSettings(**settings.resolved(family).model_dump(include=set(FinetuneSettings.model_fields)))
         resolve_precision(settings.precision)
         if settings.vectors:
-            vectors_file(settings.vectors)
+            find_vectors(settings.vectors)
         if family == "transformer":
             from pretrain.models import checked_config
 
@@ -52,7 +52,7 @@ class TrainingPlan:
         return cls(family, base, settings)
 
     def inputs(self) -> dict[str, str]:
-        vectors = fingerprint([vectors_file(self.settings.vectors)]) if self.settings.vectors else "none"
+        vectors = vectors_fingerprint(self.settings.vectors) if self.settings.vectors else "none"
         if not self.base:
             return {"base model": self.family, "vectors": vectors}
         return {"base model": _fingerprint(self.base, max(path.stat().st_mtime_ns for path in self.base.weights()))}

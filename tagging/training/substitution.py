@@ -8,6 +8,9 @@ from corpus.annotations.labels import LabelMap
 from corpus.document import Document, Span, rewrite, without_overlaps
 from corpus.surrogates import Surrogates, locale_of
 
+# They map to a kind whose made-up values are nothing like them.
+_SWAPPED = ("DEPARTMENT", "ROOM", "DEVICE", "ORGANIZATION", "INSTITUCION", "COUNTRY", "PAIS")
+
 
 def substitute_mentions(notes: Sequence[Document], share: float, seed: int) -> list[Document]:
     """PHI of a known kind is made up. A mention of any other type is swapped for another in the notes."""
@@ -24,7 +27,7 @@ def substitute_mentions(notes: Sequence[Document], share: float, seed: int) -> l
             return mention
         if locale not in makers:
             makers[locale] = Surrogates(locale, seed)
-        kind = kinds.get(span.type) if kinds.knows(span.type) else None
+        kind = kinds.get(span.type) if kinds.knows(span.type) and span.type.upper() not in _SWAPPED else None
         return (kind and makers[locale].like(kind, mention)) or chance.choice(seen[span.type])
 
     substituted = []

@@ -11,6 +11,7 @@ import yaml
 import bingli
 from bingli.recipe_files import SHIPPED
 from tagging.benchmark import pool
+from tagging.benchmark.settings import Labels
 from tests.support.files import read_jsonl, snapshot, write_jsonl
 from tests.support.jobs import Job
 
@@ -65,22 +66,23 @@ def test_cells_survive_a_kill_and_the_grid_grows_without_training_again(cli, hom
     assert cli(*command, "--seeds", 2, "--cross", "labels/dev.jsonl", "--workers", 1).code == 0
     assert done.items() <= snapshot(home / "out/cells").items()
     dictionary, cnn = results_of(home / "out")["rows"]
-    assert len(dictionary["cells"]) == 1 and cnn["tests"].keys() == {"test", "dev-2"}
+    assert len(dictionary["cells"]) == 1 and cnn["tests"].keys() == {"test", "labels-dev"}
     predicted = bingli.predict(home / "out" / cnn["cells"][1]["folder"] / "tagger", ["labels/test.jsonl"], "p.jsonl")
     scores = [each["f1"] for each in cnn["tests"]["test"]["seeds"]]
     assert scores[0] != scores[1] == bingli.score("labels/test.jsonl", predicted)["f1"]
     assert cnn["tests"]["test"]["mean"]["f1"] == pytest.approx(sum(scores) / 2)
 
 
-def test_failed_cells_are_shown_and_note_text_stays_text(cli, home):
+def test_failed_cells_are_shown_and_note_text_stays_text(cli, home, bert):
     hostile = {"id": "=1+1", "text": "<script>x</script>|", "entities": [{"start": 0, "end": 8, "type": "@<b>"}]}
     write_jsonl(home / "labels/test.jsonl", [*read_jsonl(home / "labels/test.jsonl"), hostile])
     (home / "words.txt").write_text("fever 1 2\n")
-    models = ["./gone", {"model": "cnn", "finetune": {"vectors": "words.txt"}}, "dictionary"]
+    (shutil.copytree(bert, home / "broken") / "tokenizer.json").write_text("{")
+    models = ["./gone", "broken", {"model": "cnn", "finetune": {"vectors": "words.txt"}}, "dictionary"]
     labels = {"train": "labels/train.jsonl", "dev": "labels/dev.jsonl", "cross": "labels/test.jsonl"}
     (home / "grid.yaml").write_text(yaml.safe_dump({"labels": labels, "models": models, "seeds": 1}))
-    assert "2 cell(s) failed" in cli("benchmark", "grid.yaml", "--errors", "--out", "out").err
-    assert [row["status"] for row in results_of(home / "out")["rows"]] == ["failed", "failed", "done"]
+    assert "3 cell(s) failed" in cli("benchmark", "grid.yaml", "--errors", "--out", "out").err
+    assert [row["status"] for row in results_of(home / "out")["rows"]] == ["failed"] * 3 + ["done"]
     page, markdown = ((home / "out" / name).read_text() for name in ("report.html", "report.md"))
     assert "gone does not exist" in page and "0% of the training text" in page
     assert (
@@ -101,6 +103,13 @@ def test_a_worker_that_dies_fails_its_job_alone(tmp_path):
         threading.Timer(0.5, lambda: workers._workers[0]._process.kill()).start()
         (_, first), (_, second) = workers.run(jobs)
     assert "was killed" in first and "Is a directory" in second
+
+
+def test_test_sets_of_one_name_are_told_apart():
+    labels = Labels(
+        train="a", dev="b", within=["east/test.jsonl"], cross=["south/test.jsonl", "south/test.xml", "x.json"]
+    )
+    assert list(labels.tests()) == ["east-test", "south-test", "south-test-2", "x"]
 
 
 def test_each_gpu_gets_a_worker(monkeypatch):

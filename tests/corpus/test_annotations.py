@@ -1,4 +1,5 @@
 import json
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -106,6 +107,8 @@ def test_a_span_that_disagrees_is_named_or_counted(cli, tmp_path):
             "Ann Lee\nhere",
             ["Ann", "Lee"],
         ),
+        ("# sent_id = s-1\n1\tin\tO\n2\tNew York\tB-N\n", "in New York", ["New York"]),
+        ("王 _ B-N\n芳 _ I-N\n", "王芳", ["王芳"]),
         ("\ufeff患者\tO\r\n王芳\tU-N\r\n", "患者王芳", ["王芳"]),
     ],
 )
@@ -141,6 +144,7 @@ QUOTED = {"start": 3, "end": 5, "text": "王芳", "labels": ["N"]}
         {"text": "𠮷 王芳", "mention_data": [{"mention": "王芳", "type": "N", "offset": "2"}]},
         {"text": "𠮷 王芳", "label": [[2, 4, "N"]], "Comments": []},
         {"text": "𠮷 王芳", "entities": [{"id": 1, "label": "N", "start_offset": 2, "end_offset": 4}], "relations": []},
+        {"data": "𠮷 王芳", "label": [[1, 4, "N"]], "entities": []},
         {"id": 1, "text": "𠮷 王芳", "label": [QUOTED]},
         {
             "data": {"text": "𠮷 王芳"},
@@ -157,6 +161,38 @@ def test_json_of_every_tool_as_lines_or_as_an_array(tmp_path, record):
     for path in (tmp_path / "array.json", write_jsonl(tmp_path / "lines.json", [record, record])):
         assert mentions(path) == [("王芳", "N")] * 2
         assert [note.text for note in open_notes([path], ReadSettings())] == ["𠮷 王芳"] * 2
+
+
+def test_a_task_that_nobody_finished_is_no_note_without_phi(tmp_path):
+    annotations = ([], [{"was_cancelled": True}], [{"result": []}])
+    path = write_jsonl(
+        tmp_path / "a.json", [{"data": {"text": str(n)}, "annotations": each} for n, each in enumerate(annotations)]
+    )
+    assert [note.text for note in read_annotated(path)] == ["2"] and len(list(open_notes([path], ReadSettings()))) == 3
+
+
+def test_plain_notes_beside_labelled_ones_are_all_read_whole(tmp_path):
+    brat(tmp_path, "患者王芳", "T1\tNAME 2 4\t王芳\n")
+    for name, content in (
+        ("b.txt", "甲减，口服 L-T4"),
+        ("c.txt", "Blood type O"),
+        ("d.tsv", "text\tid\n头痛\tS-001\n"),
+    ):
+        (tmp_path / name).write_text(content)
+    notes = open_notes([tmp_path], ReadSettings(text_unit="file"))
+    assert {note.text for note in notes} == {"患者王芳", "甲减，口服 L-T4", "Blood type O", "头痛"}
+    assert (
+        len(read_annotated(tmp_path)) == 1
+        and tmp_path / "a.txt" in open_notes([tmp_path / "a.ann"], ReadSettings()).paths
+    )
+
+
+def test_brat_archives_keep_their_own_texts_and_patients(tmp_path):
+    for name in "ab":
+        note = Document("1", name, metadata={"patient_id": name}, spans=(Span(0, 1, "N"),))
+        write_annotated([note], tmp_path / name / "inner", "brat", ConvertSettings())
+        shutil.make_archive(tmp_path / "zips" / name, "zip", tmp_path / name)
+    assert [(note.text, note.patient_id) for note in read_annotated(tmp_path / "zips")] == [("a", "a"), ("b", "b")]
 
 
 def test_utf16_offsets_without_quotes_need_the_flag(tmp_path):

@@ -66,7 +66,7 @@ def test_the_bilstm_is_torchs_own():
     torch.testing.assert_close(ours(values, lengths), torch.cat([stock(each)[0] for each in values.split(lengths)]))
 
 
-def test_vectors_start_the_embeddings_and_bring_their_characters(cli, tmp_path, labelled, corpus_folder):
+def test_vectors_start_the_embeddings_and_bring_their_characters(cli, tmp_path, labelled, corpus_folder, bert):
     vectors = bingli.train_word2vec(
         corpus_folder, tmp_path / "vectors", bingli.Word2VecSettings(dimensions=8, epochs=1)
     )
@@ -76,6 +76,9 @@ def test_vectors_start_the_embeddings_and_bring_their_characters(cli, tmp_path, 
     command = ("finetune", "--train", labelled[0], "--dev", labelled[1], "--model", "cnn", "--epochs", 1)
     assert cli(*command, "--vectors", vectors, "--out", tmp_path / "a").code == 0
     assert bingli.Tagger.load(tmp_path / "a").model.lookup.weight.shape[1] == 8
+    assert cli(*command, "--vectors", bert, "--embedding-size", 6, "--out", tmp_path / "encoder").code == 0
+    lookup = bingli.Tagger.load(tmp_path / "encoder").model.lookup
+    assert lookup.weight.shape[1] == 6 and "病" in lookup.entries and "##a" not in lookup.entries
     cli(*command, "--vectors", vectors / "twins.txt", "--learning-rate", 1e-9, "--out", tmp_path / "b")
     lookup = bingli.Tagger.load(tmp_path / "b").model.lookup
     first, twin, other = lookup.weight[lookup.ids("患者鑫")].detach()
