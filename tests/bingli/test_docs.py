@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from bingli.recipe_files import read_recipe
+from tagging.benchmark.settings import BenchmarkRecipe
 from tokenization import hub
 
 ROOT = Path(__file__).parents[2]
@@ -23,12 +25,18 @@ def block(page, after, language):
 
 @pytest.mark.usefixtures("home")
 def test_the_readmes_stages(cli):
+    commands = block("README.md", "## One stage at a time", "sh").replace("\\\n", "")
     for line in (
-        block("README.md", "## One stage at a time", "sh").replace("--max-steps 200", "--max-steps 2").splitlines()
+        commands.replace("--max-steps 200", "--max-steps 2").replace("--seeds 5", "--seeds 1 --epochs 1").splitlines()
     ):
         result = cli(*shlex.split(line)[1:])
         assert result.code == 0, (line, result.err)
-    assert "overall" in result.out
+    assert "Is it really better?" in Path(result.out.strip()).read_text()
+
+
+def test_the_benchmarks_recipe(tmp_path):
+    (tmp_path / "grid.yaml").write_text(block("docs/benchmark.md", "## Recipes", "yaml"))
+    assert read_recipe(tmp_path / "grid.yaml", BenchmarkRecipe, {}, None).models[1].finetune.learning_rate == 3e-5
 
 
 def test_the_python_example(home):
@@ -39,5 +47,5 @@ def test_the_python_example(home):
 def test_links_lead_somewhere():
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         for target, anchor in re.findall(r"\]\(([\w./-]+)(?:#([\w-]+))?\)", page.read_text("utf-8")):
-            headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text("utf-8"), re.MULTILINE)
+            headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text("utf-8", "ignore"), re.MULTILINE)
             assert not anchor or anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
