@@ -13,7 +13,7 @@ if sys.argv[:1] == ["-m"] and not sys.flags.safe_path and "bingli" in sys.orig_a
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from bingli._imports import pin_own_packages
+from bingli._imports import pin_own_packages, prepare_for_torch
 
 if TYPE_CHECKING:
     from bingli.benchmarking import benchmark
@@ -88,6 +88,7 @@ _HOMES = {
 }
 
 pin_own_packages()
+prepare_for_torch()
 
 
 def __getattr__(name: str) -> Any:

@@ -1,8 +1,6 @@
-"""Make bingli's own packages win over files of the same name in the user's folder.
+"""What must be settled before the other packages are imported."""
 
-Python looks in a script's folder first, and users keep a `pretrain.py` or a `corpus/` there.
-"""
-
+import os
 import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
@@ -19,7 +17,15 @@ class _OwnPackages:
         return PathFinder.find_spec(name, [str(_HOME)]) if name in _PACKAGES else None
 
 
+def prepare_for_torch() -> None:
+    from runkit.processor import openmp_environment
+
+    for name, value in openmp_environment().items():
+        os.environ.setdefault(name, value)
+
+
 def pin_own_packages() -> None:
+    """Python looks in a script's folder first, and users keep a `pretrain.py` or a `corpus/` there."""
     for name in _PACKAGES & sys.modules.keys():
         origin = getattr(sys.modules[name], "__file__", None)
         if origin is None or Path(origin).resolve().parent != _HOME / name:

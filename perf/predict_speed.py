@@ -1,84 +1,93 @@
-"""Prediction speed: the cost of a CRF on the CNN, and the encoder beside transformers' own pipeline.
+"""Prediction speed: the cost of a CRF on the CNN, and an encoder's tagger beside transformers' own pipeline.
 
 python -m perf.predict_speed crf LABELLED...
 python -m perf.predict_speed pipeline TAGGER LABELLED...
 """
 
-import argparse
 import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+import cyclopts
 import torch
-from transformers import pipeline
 
-import bingli
 from corpus.annotations import read_annotated
+from perf.contenders import own_process
+from tagging.finetune import finetune
+from tagging.settings import FinetuneSettings
+from tagging.tagger import Tagger
+
+app = cyclopts.App()
 
 _BATCH_SIZES = (1, 2, 4, 8, 16, 32)
 # What bingli's windows share with their neighbours.
 _OVERLAP = 128
 
+_tag: Any
 
-def best_seconds(contenders: dict[str, Callable[[], object]], turns: int) -> dict[str, float]:
-    """They take turns, so that a slow spell of the machine falls on all alike."""
+
+def _start(folder: Path, is_bingli: bool) -> None:
+    global _tag
+    if is_bingli:
+        _tag = Tagger.load(folder).tag_many
+    else:
+        from transformers import pipeline
+
+        dtype = torch.bfloat16 if torch.cuda.is_available() else torch.float32
+        _tag = pipeline(
+            "token-classification", str(folder), aggregation_strategy="simple", stride=_OVERLAP, dtype=dtype
+        )
+    _tag(["患者无发热。" * 20])
+
+
+def _seconds(texts: list[str], **options: int) -> float:
+    started = time.perf_counter()
+    _tag(texts, **options)
+    return time.perf_counter() - started
+
+
+def race(contenders: dict[str, Callable[[], Any]], texts: list[str], turns: int) -> None:
+    """They take turns, and each keeps its best, so that a slow spell of the machine decides nothing. Ours is last."""
     best = dict.fromkeys(contenders, float("inf"))
     for _ in range(turns):
-        for name, contender in contenders.items():
-            started = time.perf_counter()
-            contender()
-            best[name] = min(best[name], time.perf_counter() - started)
-    return best
-
-
-def report(seconds: dict[str, float], texts: list[str], ours: str) -> None:
+        for name, submit in contenders.items():
+            best[name] = min(best[name], submit().result())
     characters = sum(map(len, texts))
     print(f"{len(texts):,} notes, {characters:,} characters, {torch.get_num_threads()} thread(s)")
-    for name, taken in seconds.items():
-        print(f"{name:32}{characters / taken:12,.0f} characters/s")
-    peer = min((name for name in seconds if name != ours), key=seconds.__getitem__)
-    print(f"{ours} is {seconds[peer] / seconds[ours]:.2f}x {peer}")
+    for name, seconds in best.items():
+        print(f"{name:24}{characters / seconds:12,.0f} characters/s")
+    *peers, ours = best
+    peer = min(peers, key=best.__getitem__)
+    print(f"{ours} runs at {best[peer] / best[ours]:.2f}x the speed of {peer}")
 
 
-def crf_cost(paths: list[Path]) -> None:
-    texts = [note.text for path in paths for note in read_annotated(path)]
-    contenders: dict[str, Callable[[], object]] = {}
+@app.command
+def crf(*labelled: Path, turns: int = 7) -> None:
+    """Both CNNs are first trained on the first set."""
+    texts, contenders = [note.text for path in labelled for note in read_annotated(path)], {}
     with tempfile.TemporaryDirectory() as folder:
-        for name, crf in (("CNN", False), ("CNN + CRF", True)):
-            out = bingli.finetune(
-                paths[0], paths[0], Path(folder) / name, "cnn", bingli.FinetuneSettings(crf=crf, epochs=5)
+        for name, has_crf in (("CNN", False), ("CNN + CRF", True)):
+            out = finetune(
+                labelled[0], labelled[0], Path(folder) / name, "cnn", FinetuneSettings(crf=has_crf, epochs=5)
             )
-            contenders[name] = partial(bingli.Tagger.load(out).tag_many, texts)
-    report(best_seconds(contenders, turns=7), texts, "CNN + CRF")
+            contenders[name] = partial(own_process(_start, (out, True), is_bingli=True).submit, _seconds, texts)
+        race(dict(contenders), texts, turns)
 
 
-def against_pipeline(folder: Path, paths: list[Path], turns: int) -> None:
+@app.command
+def pipeline(tagger: Path, /, *labelled: Path, turns: int = 2) -> None:
     """The pipeline gets the notes sorted by length, which spares it most of its padding."""
-    texts = [note.text for path in paths for note in read_annotated(path)]
-    dtype = torch.bfloat16 if torch.cuda.is_available() else torch.float32
-    stock = pipeline("token-classification", str(folder), aggregation_strategy="simple", stride=_OVERLAP, dtype=dtype)
-    tagger, by_length = bingli.Tagger.load(folder), sorted(texts, key=len)
-    for warm_up in (stock, tagger.tag_many):
-        warm_up(texts[:4])
-    contenders: dict[str, Callable[[], object]] = {
-        f"pipeline, batch {size}": partial(stock, by_length, batch_size=size) for size in _BATCH_SIZES
+    texts = [note.text for path in labelled for note in read_annotated(path)]
+    stock, ours = (own_process(_start, (tagger, each), is_bingli=each) for each in (False, True))
+    contenders: dict[str, Callable[[], Any]] = {
+        f"pipeline, batch {size}": partial(stock.submit, _seconds, sorted(texts, key=len), batch_size=size)
+        for size in _BATCH_SIZES
     }
-    report(best_seconds(contenders | {"bingli": partial(tagger.tag_many, texts)}, turns), texts, "bingli")
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("comparison", choices=("crf", "pipeline"))
-    parser.add_argument("paths", type=Path, nargs="+")
-    parser.add_argument("--turns", type=int, default=2)
-    arguments = parser.parse_args()
-    if arguments.comparison == "crf":
-        crf_cost(arguments.paths)
-    else:
-        against_pipeline(arguments.paths[0], arguments.paths[1:], arguments.turns)
+    race(contenders | {"bingli": partial(ours.submit, _seconds, texts)}, texts, turns)
 
 
 if __name__ == "__main__":
-    main()
+    app()

@@ -10,12 +10,10 @@ needs the whole card, so they run one after another.
 """
 
 import json
-import multiprocessing
 import resource
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from itertools import count, islice, product
 from pathlib import Path
@@ -25,6 +23,7 @@ import torch
 
 from corpus.build import build_corpus
 from corpus.settings import CorpusSettings
+from perf.contenders import own_process
 from perf.generated import random_notes, write_notes, write_random_bert
 from perf.stock import StockTrainer
 from pretrain.encoder.memory import keep_freed_memory
@@ -106,8 +105,7 @@ def compare(work: Workload, steps: int, warmup: int, with_allocator: bool) -> di
         "stock, dynamic padding": (stock_steps, work, True, with_allocator),
         "stock, concatenated rows": (stock_steps, work, False, with_allocator),
     }
-    context = multiprocessing.get_context("spawn")
-    pools = {name: ProcessPoolExecutor(1, context, _start, job) for name, job in contenders.items()}
+    pools = {name: own_process(_start, job, is_bingli=name == "bingli") for name, job in contenders.items()}
     taken: dict[str, list[tuple[int, float, float, float]]] = {name: [] for name in pools}
     rate, turns = 0.0, range(warmup + steps)
     for turn, name in [(turn, name) for name in pools for turn in turns] if ON_GPU else product(turns, pools):
@@ -116,7 +114,7 @@ def compare(work: Workload, steps: int, warmup: int, with_allocator: bool) -> di
         if turn == turns[-1]:
             pools[name].shutdown()
         if turn == turns[-1] or (name == "bingli" and not ON_GPU):
-            rate = max(rate, matrix_product_rate(DEVICE, resolve_precision("auto"), seconds=1))
+            rate = max(rate, matrix_product_rate(DEVICE, resolve_precision("auto"), seconds=2))
     sums = {name: [sum(column) for column in zip(*rows[warmup:], strict=True)] for name, rows in taken.items()}
     speeds = {name: tokens / seconds for name, (tokens, _, seconds, _) in sums.items()}
     _, flops, seconds, _ = sums["bingli"]

@@ -55,8 +55,6 @@ class Tagger:
             raise UserError(f"{folder} lacks a file or a setting of its tagger. Copy the folder again.") from error
         if isinstance(model, Network) and torch.cuda.is_available():
             model.cuda().precision = resolve_precision("auto")
-        elif isinstance(model, Network):
-            model.freeze()
         keep_freed_memory()
         return cls(model)
 

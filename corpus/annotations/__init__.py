@@ -8,6 +8,7 @@ from corpus.annotations.files import find_labelled
 from corpus.annotations.labels import LabelMap
 from corpus.annotations.offsets import SpanChecker
 from corpus.document import Document
+from corpus.readers.fields import canonical
 from corpus.settings import AnnotationSettings
 from runkit.errors import UserError
 from runkit.files import AnyPath
@@ -29,7 +30,15 @@ def read_annotated(path: AnyPath, settings: AnnotationSettings | None = None) ->
         raise UserError(f"{path} holds no labelled notes. bingli reads {_FORMATS}.")
     if checker.skipped:
         warn_once(f"skipped {len(checker.skipped):,} bad span(s) in {path}; the first is at {checker.skipped[0]}")
-    return _mapped(documents, label_map, path) if label_map else documents
+    documents = _mapped(documents, label_map, path) if label_map else documents
+    _warn_about_spellings({span.type for document in documents for span in document.spans}, path)
+    return documents
+
+
+def _warn_about_spellings(types: set[str], path: Path) -> None:
+    spellings = Counter(map(canonical, types))
+    if alike := sorted(kind for kind in types if spellings[canonical(kind)] > 1):
+        warn_once(f"{path} has types that differ only in spelling: {', '.join(alike)}. A --label-map can join them.")
 
 
 def _mapped(documents: list[Document], label_map: LabelMap, path: Path) -> list[Document]:

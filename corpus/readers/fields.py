@@ -123,5 +123,5 @@ def listed(names: Iterable[str], separator: str = ", ") -> str:
 def _label(value: Any) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    label = str(value).strip()
+    label = str(value).replace("\0", "").strip()
     return "" if label.casefold() in _MISSING_VALUES else label

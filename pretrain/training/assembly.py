@@ -13,6 +13,7 @@ from transformers import AutoModelForMaskedLM
 
 from pretrain.encoder.forward import runs_packed
 from pretrain.encoder.gpu_attention import flash_works
+from pretrain.encoder.products import use_fastest_products
 from pretrain.engines.base import DTYPES, Engine, parameter_groups, resolve_precision
 from pretrain.engines.ddp import DdpEngine
 from pretrain.engines.fitting import fit_rows
@@ -70,7 +71,7 @@ class Ingredients:
         objective, has_head = self.objective(settings.seed)
         if not has_head:
             warn(f"{self.base.name} has no trained MLM head. It starts at random, so the loss will start high.")
-        objective.to(team.device)
+        use_fastest_products(objective.to(team.device))
         if settings.activation_checkpointing:
             objective.recompute_activations()
         length, precision = self.store.max_length, resolve_precision(settings.precision)

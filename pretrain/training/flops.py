@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Iterable
+from itertools import cycle
 from typing import Any
 
 import torch
 
 from pretrain.encoder.forward import runs_packed
+from pretrain.encoder.products import multiply
 from pretrain.engines.base import DTYPES
 from pretrain.examples.batches import MicroBatch
 
@@ -31,13 +33,15 @@ def matrix_product_rate(device: torch.device, precision: str, seconds: float) ->
     rows, inner, columns, repeats = (8192, 8192, 8192, 4) if device.type == "cuda" else (2048, 3072, 768, 1)
     left = torch.rand(rows, inner, device=device, dtype=DTYPES[precision]) - 0.5
     right = torch.rand(columns, inner, device=device, dtype=DTYPES[precision]) - 0.5
-    product = left @ right.T
+    # Whichever library is faster here.
+    products = cycle((torch.mm, multiply))
     best, deadline = float("inf"), time.perf_counter() + seconds
     while best == float("inf") or time.perf_counter() < deadline:
+        product = next(products)
         wait_for(device)
         started = time.perf_counter()
         for _ in range(repeats):
-            torch.mm(left, right.T, out=product)
+            product(left, right.T)
         wait_for(device)
         best = min(best, time.perf_counter() - started)
     return 2 * rows * inner * columns * repeats / best

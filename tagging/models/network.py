@@ -80,9 +80,6 @@ class Network(nn.Module):
         """Those that are new on top of a pretrained encoder, and learn faster."""
         return []
 
-    def freeze(self) -> None:
-        """Say that the weights are final, until this is called again."""
-
     def save(self, folder: Path) -> None:
         raise NotImplementedError
 

@@ -19,8 +19,8 @@ from transformers import AutoModelForTokenClassification
 
 from pretrain.encoder.batch import PackedBatch
 from pretrain.encoder.dropout import drop
-from pretrain.encoder.forward import PLAIN, encode_packed, outputs_at_wanted, runs_packed
-from pretrain.encoder.frozen import frozen_kernels
+from pretrain.encoder.forward import encode_packed, outputs_at_wanted, runs_packed
+from pretrain.encoder.products import use_fastest_products
 from pretrain.models import adopt_vocabulary, checked_config, load_model, save_model
 from pretrain.settings import EncoderSettings
 from runkit.errors import UserError
@@ -70,7 +70,7 @@ class TransformerNetwork(Network):
         super().__init__(tags, options)
         self.model, self.tokenizer, self.aligner = model, tokenizer, Aligner(tokenizer)
         width, count = model.classifier.in_features, len(tags.names)
-        self._kernels = PLAIN
+        use_fastest_products(model)
         self.inner = InnerHead(width, count)
         self.recurrent = RecurrentHead(width, options["hidden_size"], count) if options.get("bilstm") else None
 
@@ -109,10 +109,6 @@ class TransformerNetwork(Network):
         for name, head in self._own_heads().items():
             save_file({key: value.cpu().clone() for key, value in head.state_dict().items()}, folder / name)
 
-    def freeze(self) -> None:
-        if runs_packed(self.model.config) and self.precision == "fp32":
-            self._kernels = frozen_kernels(self.model.bert)
-
     def head_parameters(self) -> list[nn.Parameter]:
         return [each for head in (self.model.classifier, *self._own_heads().values()) for each in head.parameters()]
 
@@ -143,7 +139,7 @@ class TransformerNetwork(Network):
         with self._blending(windows):
             if not runs_packed(self.model.config):
                 return outputs_at_wanted(self.model, self.model.classifier, packed)
-            hidden = drop(encode_packed(self.model.bert, packed, self._kernels), self.model.dropout)
+            hidden = drop(encode_packed(self.model.bert, packed), self.model.dropout)
         return hidden, self.model.classifier(hidden)
 
     @contextmanager

@@ -54,7 +54,6 @@ class Finetuning:
         history, kept = self._train(Checkpoints(scratch / "saved", 1), set(spans))
         for span in spans:
             self.engine.restore(kept[span], {})
-            self._network.freeze()
             if span:
                 yield {"averaged_epochs": span, "dev": self._score(), "epochs": history}
             else:

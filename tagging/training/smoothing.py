@@ -12,6 +12,7 @@ import torch
 from transformers import AutoModelForMaskedLM
 
 from pretrain.encoder.batch import PackedBatch
+from pretrain.encoder.products import use_fastest_products
 from pretrain.engines.base import autocast
 from pretrain.models import adopt_vocabulary, checked_config, load_model
 from pretrain.settings import EncoderSettings
@@ -35,6 +36,7 @@ class Smoother:
         if any("pooler" not in name for name in fresh):
             raise UserError(f"{base.name} has no trained MLM head, which text smoothing needs. Leave --smoothing out.")
         adopt_vocabulary(model, base, network.tokenizer)
+        use_fastest_products(model)
         self._teacher = MaskedObjective(model).to(network.device).eval()
         self._device, self._precision = network.device, network.precision
         self._blends: dict[bytes, tuple[np.ndarray, np.ndarray]] = {}

@@ -8,10 +8,13 @@ import pytest
 
 import bingli
 from bingli.recipe import load_recipe
+from corpus.annotations import read_annotated
 from corpus.store import Corpus, find_dropped
 from tests.support.jobs import column
 from tokenization.shards import TokenStore
 from tokenization.vocabulary import load_tokenizer
+
+KINDS = ("cnn", "bilstm", "word-bilstm", "dictionary", "bilstm-crf-encoder")
 
 
 @pytest.fixture
@@ -38,5 +41,17 @@ def test_an_interrupted_run_continues_from_its_checkpoint(v1, capsys):
     assert column(v1 / "pretrain", "loss") == pytest.approx(json.loads((v1 / "losses.json").read_text()), abs=1e-4)
 
 
-def test_a_tagger(v1):
-    assert bingli.Tagger.load(v1 / "tagger").tag("张三发热3天。") == [bingli.Span(0, 2, "PERSON")]
+@pytest.mark.parametrize("name", ["tagger", *(f"taggers/{kind}" for kind in KINDS)])
+def test_a_tagger(v1, name):
+    assert bingli.Tagger.load(v1 / name).tag("张三发热3天。") == [bingli.Span(0, 2, "PERSON")]
+
+
+def test_a_benchmarks_cells_are_reused(v1, capsys):
+    out = bingli.benchmark(v1 / "benchmark", v1 / "benchmark.yaml")
+    assert "1 cell(s) are done; 0 training(s) to go" in capsys.readouterr().err
+    assert json.loads((out / "results.json").read_text())["rows"][0]["tests"]["notes"]["mean"]["f1"] == 1
+
+
+def test_brat_files_with_their_patients(v1):
+    (note,) = read_annotated(v1 / "brat")
+    assert (note.id, note.patient_id, note.spans) == ("n1", "p1", (bingli.Span(0, 2, "PERSON"),))

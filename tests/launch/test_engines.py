@@ -41,7 +41,9 @@ def assert_matches(out, reference):
     ],
     ids=["ddp", "zero1", "zero2", "zero3"],
 )
-def test_two_processes_match_one(tmp_path, pretraining, reference, engine, extra):
+def test_two_processes_match_one(tmp_path, pretraining, reference, engine, extra, monkeypatch):
+    # At this size, the reference has torch's products.
+    monkeypatch.setenv("BINGLI_BLAS", "numpy")
     result = run("launch", "--nproc", 2, *engine, *pretraining(tmp_path), *extra)
     assert result.out == f"{tmp_path / 'model'}\n"
     assert_matches(tmp_path, reference)

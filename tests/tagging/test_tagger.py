@@ -8,7 +8,6 @@ from transformers import AutoModelForTokenClassification, AutoTokenizer
 
 import bingli
 from bingli import Span
-from pretrain.encoder.forward import PLAIN
 from tagging.training.loop import Finetuning
 from tests.support.files import read_jsonl, write_jsonl
 from tests.support.labelled import FILLER, PHI, QUICK
@@ -52,7 +51,6 @@ def test_the_folder_loads_in_plain_transformers(folder):
 def test_prediction_gives_the_logits_of_plain_transformers(folder, tagger):
     text, stock = "患者无发热。张三，继续治疗。", AutoModelForTokenClassification.from_pretrained(folder)
     expected = stock(**AutoTokenizer.from_pretrained(folder)(text, return_tensors="pt")).logits[0, 1:-1]
-    assert (tagger.model._kernels is not PLAIN) == torch.backends.mkldnn.is_available() or torch.cuda.is_available()
     found = torch.from_numpy(tagger.model.read(["王芳，", text])[1].logits)
     torch.testing.assert_close(found, expected.detach(), atol=1e-4, rtol=0)
 

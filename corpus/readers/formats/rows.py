@@ -66,7 +66,7 @@ def read_rows(
             continue
         source, cells = row
         texts = filled(cells)
-        if not texts or texts == header_cells:
+        if not texts or texts in (header_cells, ["```"]):
             continue
         # A short row with prose where none belongs is the rest of a cell whose line break had no quotes.
         misplaced = (

@@ -1,0 +1,22 @@
+"""What this machine's processor needs before torch is loaded."""
+
+import os
+from functools import cache
+from pathlib import Path
+
+
+@cache
+def prefers_numpy_products() -> bool:
+    """torch's MKL takes slower kernels on an AMD processor, and NumPy's OpenBLAS does not."""
+    if choice := os.environ.get("BINGLI_BLAS"):
+        return choice == "numpy"
+    try:
+        with Path("/proc/cpuinfo").open() as description:
+            return "AuthenticAMD" in description.read(256)
+    except OSError:
+        return False
+
+
+def openmp_environment() -> dict[str, str]:
+    """torch's idle threads would otherwise spin for milliseconds on the cores that those products need."""
+    return {"GOMP_SPINCOUNT": "2000"} if prefers_numpy_products() and "OMP_WAIT_POLICY" not in os.environ else {}
