@@ -81,6 +81,8 @@ def _flatten(record: dict[str, Any], place: str) -> tuple[dict[str, Any], str | 
     by_name = {canonical(key): key for key in record}
     present = [name for name in _SPAN_KEYS if name in by_name]
     name = next((name for name in present if _holds_spans(record[by_name[name]])), present[0] if present else None)
+    # `predict` keeps a record's other keys, so its empty 'entities' must not give way to the true labels.
+    name = "entities" if "entities" in present else name
     values = {key: value for key, value in record.items() if canonical(key) != name}
     entities = (record[by_name[name]] if name else None) or []
     if not isinstance(entities, list):

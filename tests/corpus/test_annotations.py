@@ -144,7 +144,7 @@ QUOTED = {"start": 3, "end": 5, "text": "王芳", "labels": ["N"]}
         {"text": "𠮷 王芳", "mention_data": [{"mention": "王芳", "type": "N", "offset": "2"}]},
         {"text": "𠮷 王芳", "label": [[2, 4, "N"]], "Comments": []},
         {"text": "𠮷 王芳", "entities": [{"id": 1, "label": "N", "start_offset": 2, "end_offset": 4}], "relations": []},
-        {"data": "𠮷 王芳", "label": [[1, 4, "N"]], "entities": []},
+        {"data": "𠮷 王芳", "label": [[1, 4, "N"]]},
         {"id": 1, "text": "𠮷 王芳", "label": [QUOTED]},
         {
             "data": {"text": "𠮷 王芳"},
@@ -161,6 +161,10 @@ def test_json_of_every_tool_as_lines_or_as_an_array(tmp_path, record):
     for path in (tmp_path / "array.json", write_jsonl(tmp_path / "lines.json", [record, record])):
         assert mentions(path) == [("王芳", "N")] * 2
         assert [note.text for note in open_notes([path], ReadSettings())] == ["𠮷 王芳"] * 2
+
+
+def test_a_prediction_of_nothing_is_not_read_as_the_labels_beside_it(tmp_path):
+    assert mentions(write_jsonl(tmp_path / "a.jsonl", [{"text": "王芳", "label": [[0, 2, "N"]], "entities": []}])) == []
 
 
 def test_a_task_that_nobody_finished_is_no_note_without_phi(tmp_path):
