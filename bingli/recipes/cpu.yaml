@@ -1,4 +1,4 @@
-# A small run for a machine without a GPU: about half an hour on two cores with a few hundred labelled notes.
+# A small run for a machine without a GPU. `bingli plan` says how long its pretraining will take.
 # Paths count from this file. Any flag of a stage is a key in its section: see `bingli pretrain --help`.
 format_version: 1
 
