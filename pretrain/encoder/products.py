@@ -35,7 +35,7 @@ def multiply(left: Tensor, right: Tensor) -> Tensor:
         return left @ right
     result = torch.empty(len(left), right.shape[1])
     a, b, c = (each.detach().numpy() for each in (left, right, result))
-    own, *others = _tiles(*result.shape, torch.get_num_threads())
+    own, *others = _tiles(len(left), right.shape[1], torch.get_num_threads())
 
     def fill(tile: tuple[slice, slice]) -> None:
         np.matmul(a[tile[0]], b[:, tile[1]], out=c[tile])

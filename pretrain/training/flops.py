@@ -1,7 +1,7 @@
 """Arithmetic done by a step, and the rate at which this device can do it."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import cycle
 from typing import Any
 
@@ -34,7 +34,7 @@ def matrix_product_rate(device: torch.device, precision: str, seconds: float) ->
     left = torch.rand(rows, inner, device=device, dtype=DTYPES[precision]) - 0.5
     right = torch.rand(columns, inner, device=device, dtype=DTYPES[precision]) - 0.5
     # Whichever library is faster here.
-    products = cycle((torch.mm, multiply))
+    products: Iterator[Callable[[torch.Tensor, torch.Tensor], object]] = cycle((torch.mm, multiply))
     best, deadline = float("inf"), time.perf_counter() + seconds
     while best == float("inf") or time.perf_counter() < deadline:
         product = next(products)

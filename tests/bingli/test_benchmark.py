@@ -69,7 +69,8 @@ def test_cells_survive_a_kill_and_the_grid_grows_without_training_again(cli, hom
     assert len(dictionary["cells"]) == 1 and cnn["tests"].keys() == {"test", "labels-dev"}
     predicted = bingli.predict(home / "out" / cnn["cells"][1]["folder"] / "tagger", ["labels/test.jsonl"], "p.jsonl")
     scores = [each["f1"] for each in cnn["tests"]["test"]["seeds"]]
-    assert scores[0] != scores[1] == bingli.score("labels/test.jsonl", predicted)["f1"]
+    assert len({path.read_bytes() for path in home.glob("out/cells/cnn*/tagger/weights.safetensors")}) == 2
+    assert scores[1] == bingli.score("labels/test.jsonl", predicted)["f1"]
     assert cnn["tests"]["test"]["mean"]["f1"] == pytest.approx(sum(scores) / 2)
 
 
