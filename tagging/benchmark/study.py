@@ -98,7 +98,9 @@ class Study:
         for seed, row in sorted(pending, key=lambda each: each[0]):
             folder = self.cell(row, seed).folder
             settings = row.settings.model_copy(update={"seed": seed}).model_dump(mode="json")
-            arguments = {"model": row.model, "settings": settings, "cells": [], "tests": tests}
+            # The very folder that was checked and fingerprinted, without asking the hub again.
+            model = str(row.plan.base.path.absolute()) if row.plan and row.plan.base else row.model
+            arguments = {"model": model, "settings": settings, "cells": [], "tests": tests}
             arguments |= {"train": files["train"], "dev": files["dev"]}
             new = Job(f"{row.label}, seed {seed}", "train_and_test", arguments, folder / "log.txt")
             cells = jobs.setdefault(row.identity(seed=seed, average_last=0), new).arguments["cells"]
