@@ -53,7 +53,7 @@ def test_two_processes_match_one(tmp_path, pretraining, reference, engine, extra
     "legs",
     [
         [(2, None), (1, None), (2, None)],
-        [(2, "zero3"), (1, "zero2"), (2, "zero1"), (2, "zero3")],
+        pytest.param([(2, "zero3"), (1, "zero2"), (2, "zero1"), (2, "zero3")], marks=pytest.mark.slow),
         pytest.param([(1, None), (3, "zero3"), (2, "zero2"), (3, None)], marks=pytest.mark.slow),
     ],
     ids=["ddp", "zero", "mixed"],
