@@ -35,8 +35,8 @@ def assert_matches(out, reference):
     ("engine", "extra"),
     [
         ([], ["--micro-batch-size", 1]),
-        (["--deepspeed", "zero1"], ["--micro-batch-size", 2]),
-        (["--deepspeed", "zero2"], ["--micro-batch-size", 2]),
+        pytest.param(["--deepspeed", "zero1"], ["--micro-batch-size", 2], marks=pytest.mark.slow),
+        pytest.param(["--deepspeed", "zero2"], ["--micro-batch-size", 2], marks=pytest.mark.slow),
         (["--deepspeed", "zero3"], ["--micro-batch-size", 2, "--activation-checkpointing"]),
     ],
     ids=["ddp", "zero1", "zero2", "zero3"],
