@@ -10,11 +10,20 @@ def prefers_numpy_products() -> bool:
     """torch's MKL takes slower kernels on an AMD processor, and NumPy's OpenBLAS does not."""
     if choice := os.environ.get("BINGLI_BLAS"):
         return choice == "numpy"
+    return "AuthenticAMD" in _description()
+
+
+def multiplies_bf16() -> bool:
+    """Whether bf16 products are done in hardware, and so beat fp32."""
+    return not {"avx512_bf16", "amx_bf16"}.isdisjoint(_description().split())
+
+
+def _description() -> str:
     try:
         with Path("/proc/cpuinfo").open() as description:
-            return "AuthenticAMD" in description.read(256)
+            return description.read(1 << 13)
     except OSError:
-        return False
+        return ""
 
 
 def openmp_environment() -> dict[str, str]:

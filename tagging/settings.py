@@ -14,9 +14,10 @@ _FOR_EVERY_NETWORK = {
     *("epochs", "batch_size", "learning_rate", "warmup_share", "max_length", "optimizer", "dropout", "crf"),
     *("weight_decay", "max_grad_norm", "seed", "substitution", "average_last", "hidden_size"),
 }
+_FOR_ENCODERS = {"layers", "freeze", "head_learning_rate", "head_dropout", "bilstm", "smoothing"}
 _FROM_SCRATCH = _FOR_EVERY_NETWORK | {"vectors", "embedding_size"}
 _APPLICABLE = {
-    "transformer": _FOR_EVERY_NETWORK | {"layers", "head_learning_rate", "head_dropout", "bilstm", "smoothing"},
+    "transformer": _FOR_EVERY_NETWORK | _FOR_ENCODERS,
     "cnn": _FROM_SCRATCH | {"kernel_size"},
     "bilstm": _FROM_SCRATCH,
     "word-bilstm": _FROM_SCRATCH | {"char_embedding_size", "char_hidden_size"},
@@ -50,6 +51,9 @@ class FinetuneSettings(AnnotationSettings, EncoderSettings):
     )
     crf: bool | None = Field(default=None, description="Add a CRF. On for word-bilstm alone when not given.")
     bilstm: bool = Field(default=False, description="Add a BiLSTM on top of an encoder.")
+    freeze: int | None = Field(
+        default=None, ge=0, description="Keep an encoder's embeddings and first N layers as they are. Faster."
+    )
     head_dropout: float | None = Field(default=None, ge=0, lt=1, description="Dropout on an encoder's output.")
     vectors: Path | None = Field(
         default=None, description="Start from these: the --out of `word2vec`, a text file, or an encoder."

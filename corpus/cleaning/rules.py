@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Callable
-from functools import cache
 
 from corpus.cleaning.markup import strip_markup, unescape_entities
 from corpus.cleaning.mojibake import LOST, mend_mojibake
 from corpus.settings import CorpusSettings
-from runkit.extras import import_extra
+from corpus.folding import to_simplified
 
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 _ODD_SPACES = re.compile("[ \t\xa0\u2000-\u200a\u202f\u205f\u3000]{2,}|[\t\xa0\u2000-\u200a\u202f\u205f\u3000]")
@@ -81,7 +80,7 @@ class Cleaner:
         self._rules = [rule for name, rule in _RULES if settings.applies(name)]
         self._filters = [(name, rejects) for name, rejects in _FILTERS if settings.applies(name)]
         if settings.simplify:
-            self._rules.append(_simplifier())
+            self._rules.append(to_simplified)
 
     def __call__(self, text: str) -> tuple[str, str | None]:
         """The clean text, and the reason to drop it if there is one."""
@@ -95,9 +94,3 @@ class Cleaner:
         if not reason and not text.strip():
             reason = "empty"
         return text, reason or ("too_short" if len(text) < self._settings.min_chars else None)
-
-
-@cache
-def _simplifier() -> Callable[[str], str]:
-    opencc = import_extra("opencc", "simplify", "--simplify")
-    return opencc.OpenCC("t2s").convert

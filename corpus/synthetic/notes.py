@@ -3,6 +3,7 @@
 import datetime as dt
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +44,7 @@ class Hospital:
     def _new_patient(self) -> dict[str, tuple[str, Callable[[], str]]]:
         """For each slot, its type and a source of values. What belongs to the patient stays the same."""
         values, random, style = self._values, self._random, self._style
-        name, relative, job, address = values.person(), values.person(), values.profession(), values.address()
+        name, relative, job, address = map(values.make, ("person", "person", "profession", "address"))
         age = f"{random.randint(18, 94)}{'歲' if style['locale'] == 'zh_TW' else '岁'}"
         number, admitted = values.code(random.choice(style["numbers"])), values.moment()
 
@@ -54,12 +55,12 @@ class Hospital:
         return {
             "patient": ("PERSON", lambda: name),
             "relative": ("PERSON", lambda: relative),
-            "doctor": ("PERSON", values.person),
+            "doctor": ("PERSON", partial(values.make, "person")),
             "age": ("AGE", lambda: age),
             "job": ("PROFESSION", lambda: job),
             "address": ("LOCATION", lambda: address),
-            "region": ("LOCATION", values.region),
-            "hospital": ("HOSPITAL", values.hospital),
+            "region": ("LOCATION", partial(values.make, "region")),
+            "hospital": ("HOSPITAL", partial(values.make, "hospital")),
             "number": ("ID", lambda: number),
             "test_number": ("ID", lambda: values.code("??######")),
             "phone": ("CONTACT", lambda: values.code(random.choice(style["phones"]))),

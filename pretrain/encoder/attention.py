@@ -14,6 +14,10 @@ def attend(query: Tensor, key: Tensor, value: Tensor, queries: Segments, keys: S
     if not query.is_cpu:
         has_flash = query.is_cuda and flash_works(query.device, query.dtype, query.shape[-1])
         return (attend_flash if has_flash else attend_padded)(query, key, value, queries, keys, rate)
+    if query.dtype == torch.bfloat16:
+        # On a CPU, matrices this small are faster in fp32.
+        with torch.autocast("cpu", enabled=False):
+            return attend(query.float(), key.float(), value.float(), queries, keys, rate)
     if 0 < rate < 1 and query.dtype == torch.float32:
         return DocumentAttention.apply(query, key, value, queries, keys, rate)
     return attend_one_by_one(query, key, value, queries, keys, rate)

@@ -41,4 +41,4 @@ def drop_and_add(values: Tensor, residual: Tensor, module: nn.Dropout) -> Tensor
 
 
 def _is_cheap(values: Tensor, rate: float) -> bool:
-    return 0 < rate < 1 and values.is_cpu and values.dtype == torch.float32 and not torch.compiler.is_compiling()
+    return 0 < rate < 1 and values.is_cpu and values.dtype != torch.float64 and not torch.compiler.is_compiling()

@@ -4,6 +4,7 @@ A token can cross the edge of a span, as `150` does in 2020-01-1508:30, so tags 
 character takes the classifier's answer. The others continue it, unless the inner head has learned to say otherwise.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -91,7 +92,12 @@ class TransformerNetwork(Network):
                 layer.p = settings.head_dropout
         adopt_vocabulary(model, base, tokenizer)
         options = settings.model_dump(include={"crf", "bilstm", "hidden_size"})
-        return cls(tags, options | {"max_length": resolve_length(settings.max_length, base)}, model, tokenizer)
+        network = cls(tags, options | {"max_length": resolve_length(settings.max_length, base)}, model, tokenizer)
+        if has_same_tags and (base.path / "inner.safetensors").is_file():
+            load_weights(network.inner, base.path / "inner.safetensors")
+        if settings.freeze is not None:
+            _freeze(model.base_model, settings.freeze)
+        return network
 
     @classmethod
     def load(cls, folder: Path, tags: TagSet, options: dict[str, Any]) -> Self:
@@ -162,6 +168,12 @@ class TransformerNetwork(Network):
     def _own_heads(self) -> dict[str, nn.Module]:
         heads = {"inner": self.inner, "recurrent": self.recurrent, "crf": self.crf}
         return {f"{name}.safetensors": head for name, head in heads.items() if head}
+
+
+def _freeze(encoder: nn.Module, layers: int) -> None:
+    for name, parameter in encoder.named_parameters():
+        layer = re.search(r"layers?\.(\d+)\.", name)
+        parameter.requires_grad = int(layer[1]) >= layers if layer else "embeddings" not in name
 
 
 def _encoder_folder(folder: Path, options: dict[str, Any]) -> Path:

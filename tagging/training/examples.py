@@ -1,7 +1,7 @@
 """Each epoch's batches, as a pure function of the seed and the epoch."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -15,13 +15,20 @@ from tokenization.hub import ModelFolder
 _FEWEST_STEPS, _SMALLEST_BATCH, _LARGEST_BATCH = 100, 4, 32
 _BATCHES_SORTED_TOGETHER = 8
 
+# The same notes in every epoch, or a source of each epoch's own.
+TrainingNotes = Sequence[Document] | Callable[[int], Sequence[Document]]
+
+
+def notes_of(notes: TrainingNotes, epoch: int) -> Sequence[Document]:
+    return notes(epoch) if callable(notes) else notes
+
 
 class Examples:
     def __init__(
-        self, settings: FinetuneSettings, network: Network, base: ModelFolder | None, notes: Sequence[Document]
+        self, settings: FinetuneSettings, network: Network, base: ModelFolder | None, notes: TrainingNotes
     ) -> None:
         self._settings, self._network, self._notes = settings, network, notes
-        self._plain = self._cut(notes)
+        self._plain = self._cut(notes_of(notes, 1))
         if not self._plain:
             raise UserError("No training note gives a token with this model. Check the file.")
         automatic = min(max(len(self._plain) // _FEWEST_STEPS, _SMALLEST_BATCH), _LARGEST_BATCH)
@@ -35,9 +42,11 @@ class Examples:
     def batches(self, epoch: int) -> list[list[Example]]:
         settings, examples = self._settings, self._plain
         random = np.random.default_rng([settings.seed, epoch])
+        if callable(self._notes) and epoch > 1:
+            examples = self._cut(self._notes(epoch))
         if settings.substitution:
             seed = int(np.random.SeedSequence([settings.seed, epoch]).generate_state(1)[0])
-            examples = self._cut(substitute_mentions(self._notes, settings.substitution, seed))
+            examples = self._cut(substitute_mentions(notes_of(self._notes, epoch), settings.substitution, seed))
         parts = np.array_split(random.permutation(len(examples)), min(self.steps, len(examples)))
         if self._network.pads:
             parts = _by_length(parts, np.array([len(window.ids) for window, _ in examples]), random)

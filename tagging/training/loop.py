@@ -21,7 +21,7 @@ from tagging.models.network import Example, Network
 from tagging.scores.spans import score_tagger
 from tagging.settings import FinetuneSettings
 from tagging.tagger import Tagger
-from tagging.training.examples import Examples
+from tagging.training.examples import Examples, TrainingNotes
 from tokenization.hub import ModelFolder
 
 _OPTIMIZERS: dict[str, Any] = {
@@ -38,7 +38,7 @@ class Finetuning:
         settings: FinetuneSettings,
         network: Network,
         base: ModelFolder | None,
-        notes: Sequence[Document],
+        notes: TrainingNotes,
         dev: Sequence[Document],
     ) -> None:
         """`settings` are resolved ones."""

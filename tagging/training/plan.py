@@ -20,6 +20,7 @@ from tagging.scores.spans import score_tagger
 from tagging.settings import SMALL_MODELS, FinetuneSettings, family_of
 from tagging.tagger import Tagger, model_class
 from tagging.tags import TagSet
+from tagging.training.examples import TrainingNotes, notes_of
 from tokenization.hub import ModelFolder, find_model, resolve_length
 
 Trained = tuple[Tagger, dict[str, Any]]
@@ -57,26 +58,27 @@ class TrainingPlan:
             return {"base model": self.family, "vectors": vectors}
         return {"base model": _fingerprint(self.base, max(path.stat().st_mtime_ns for path in self.base.weights()))}
 
-    def train(self, notes: Sequence[Document], dev: Sequence[Document], scratch: Path) -> Trained:
+    def train(self, notes: TrainingNotes, dev: Sequence[Document], scratch: Path) -> Trained:
         """`scratch` holds the points to continue from."""
         return next(self.train_averages(notes, dev, scratch, [self.settings.average_last]))
 
     def train_averages(
-        self, notes: Sequence[Document], dev: Sequence[Document], scratch: Path, shares: Sequence[float]
+        self, notes: TrainingNotes, dev: Sequence[Document], scratch: Path, shares: Sequence[float]
     ) -> Iterator[Trained]:
         """One training, then the tagger for each `average_last` in `shares`. Each takes the place of the one before."""
-        tags = TagSet(tuple(sorted({span.type for note in notes for span in note.spans})))
+        first = notes_of(notes, 1)
+        tags = TagSet(tuple(sorted({span.type for note in first for span in note.spans})))
         if not tags.types:
             raise UserError("The training notes have no labelled span. Label more patients.")
         report = {"base_model": self.base.name if self.base else self.family}
         if self.family == "dictionary":
-            tagger = Tagger(Dictionary.learn(tags, notes))
+            tagger = Tagger(Dictionary.learn(tags, first))
             yield from ((tagger, report | {"dev": score_tagger(tagger.tag_many, dev)}) for _ in shares)
             return
         from tagging.training.loop import Finetuning
 
         torch.manual_seed(self.settings.seed)
-        network = model_class(self.family).new(tags, self.base or [note.text for note in notes], self.settings)
+        network = model_class(self.family).new(tags, self.base or [note.text for note in first], self.settings)
         keep_freed_memory()
         for outcome in Finetuning(self.settings, network, self.base, notes, dev).run(scratch, shares):
             yield Tagger(network), report | outcome

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from corpus.annotations.labels import LabelMap
 from corpus.document import Document, Span, rewrite, without_overlaps
-from corpus.surrogates import Surrogates, locale_of
+from corpus.folding import locale_of
+from corpus.surrogates import Surrogates
 
 # They map to a kind whose made-up values are nothing like them.
 _SWAPPED = ("DEPARTMENT", "ROOM", "DEVICE", "ORGANIZATION", "INSTITUCION", "COUNTRY", "PAIS")
