@@ -1,0 +1,1 @@
+"""The detectors. `redaction.findings.Detector` is their interface."""

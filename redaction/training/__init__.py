@@ -1,0 +1,1 @@
+"""Training the detectors, the fusion and the recall dial."""

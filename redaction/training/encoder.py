@@ -1,0 +1,61 @@
+"""Train the encoder tagger: first on made-up notes, then on labelled ones."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import torch
+
+from corpus.document import Document
+from redaction.detectors.tagger import TaggerDetector, marked_notes
+from redaction.settings import FitSettings
+from redaction.training.material import GENERATED_ROUNDS, Material
+from runkit.processor import multiplies_bf16
+from tagging.settings import FinetuneSettings
+from tagging.training.plan import TrainingPlan
+from tokenization.hub import find_model
+
+# The lowest layers know characters, not PHI. Leaving them be saves a third of the time.
+_FROZEN_SHARE = 0.25
+_BATCH_SIZE = 6
+_FIRST_RATE, _LATER_RATE = 1e-4, 6e-5
+
+
+def training_precision(settings: FitSettings) -> str:
+    is_faster = settings.precision == "auto" and not torch.cuda.is_available() and multiplies_bf16()
+    return "bf16" if is_faster else settings.precision
+
+
+def learn_generated(model: str | Path, material: Material, dev: Sequence[Document], scratch: Path) -> TaggerDetector:
+    return _train(model, material.generated_round, GENERATED_ROUNDS, _FIRST_RATE, material.settings, dev, scratch)
+
+
+def learn_labelled(
+    model: str | Path, is_new: bool, material: Material, dev: Sequence[Document], scratch: Path
+) -> TaggerDetector:
+    rate = _FIRST_RATE if is_new else _LATER_RATE
+    return _train(model, material.labelled_pass, material.passes, rate, material.settings, dev, scratch)
+
+
+def _train(
+    model: str | Path,
+    notes: Callable[[int], list[Document]],
+    epochs: int,
+    rate: float,
+    settings: FitSettings,
+    dev: Sequence[Document],
+    scratch: Path,
+) -> TaggerDetector:
+    layers = min(settings.layers or 1 << 30, find_model(model).config().num_hidden_layers)
+    finetuning = FinetuneSettings.model_validate(
+        {
+            **settings.model_dump(include={"seed", "allow_pickle"}),
+            **{"epochs": epochs, "learning_rate": rate, "batch_size": _BATCH_SIZE, "layers": layers},
+            "freeze": int(layers * _FROZEN_SHARE) or None,
+            "precision": training_precision(settings),
+            # The last epoch is kept and not the best on dev, so that the fusion can learn from the dev notes.
+            "average_last": 1 / epochs,
+        }
+    )
+    plan = TrainingPlan.checked(model, finetuning)
+    tagger, _ = plan.train(lambda epoch: marked_notes(notes(epoch)), marked_notes(dev), scratch)
+    return TaggerDetector(tagger, reads_marked=True)
