@@ -25,10 +25,16 @@ if TYPE_CHECKING:
     from pretrain.mlm import pretrain_mlm
     from pretrain.settings import PretrainSettings, Word2VecSettings
     from pretrain.word2vec import train_word2vec
+    from redaction.deidentifier import Deidentifier
+    from redaction.export import export
+    from redaction.fit import fit
+    from redaction.memorisation.audit import audit
+    from redaction.predict import predict
+    from redaction.redact import redact
+    from redaction.settings import AuditSettings, FitSettings, RedactSettings, RewriteSettings
     from runkit.errors import Interrupted, UserError
     from tagging.benchmark.settings import BenchmarkSettings
     from tagging.finetune import finetune
-    from tagging.predict import predict
     from tagging.scores.files import score
     from tagging.settings import FinetuneSettings, PredictSettings, ScoreSettings
     from tagging.tagger import Tagger
@@ -36,25 +42,34 @@ if TYPE_CHECKING:
     from tokenization.settings import TokenizeSettings
 
 __all__ = [
+    "AuditSettings",
     "BenchmarkSettings",
     "ConvertSettings",
     "CorpusSettings",
+    "Deidentifier",
     "FinetuneSettings",
+    "FitSettings",
     "Interrupted",
     "PredictSettings",
     "PretrainSettings",
+    "RedactSettings",
+    "RewriteSettings",
     "ScoreSettings",
     "Span",
     "Tagger",
     "TokenizeSettings",
     "UserError",
     "Word2VecSettings",
+    "audit",
     "benchmark",
     "build_corpus",
     "convert",
+    "export",
     "finetune",
+    "fit",
     "predict",
     "pretrain_mlm",
+    "redact",
     "run_recipe",
     "score",
     "tokenize_corpus",
@@ -62,25 +77,34 @@ __all__ = [
 ]
 
 _HOMES = {
+    "AuditSettings": "redaction.settings",
     "BenchmarkSettings": "tagging.benchmark.settings",
     "ConvertSettings": "corpus.settings",
     "CorpusSettings": "corpus.settings",
+    "Deidentifier": "redaction.deidentifier",
     "FinetuneSettings": "tagging.settings",
+    "FitSettings": "redaction.settings",
     "Interrupted": "runkit.errors",
     "PredictSettings": "tagging.settings",
     "PretrainSettings": "pretrain.settings",
+    "RedactSettings": "redaction.settings",
+    "RewriteSettings": "redaction.settings",
     "ScoreSettings": "tagging.settings",
     "Span": "corpus.document",
     "Tagger": "tagging.tagger",
     "TokenizeSettings": "tokenization.settings",
     "UserError": "runkit.errors",
     "Word2VecSettings": "pretrain.settings",
+    "audit": "redaction.memorisation.audit",
     "benchmark": "bingli.benchmarking",
     "build_corpus": "corpus.build",
     "convert": "corpus.annotations.convert",
+    "export": "redaction.export",
     "finetune": "tagging.finetune",
-    "predict": "tagging.predict",
+    "fit": "redaction.fit",
+    "predict": "redaction.predict",
     "pretrain_mlm": "pretrain.mlm",
+    "redact": "redaction.redact",
     "run_recipe": "bingli.runner",
     "score": "tagging.scores.files",
     "tokenize_corpus": "tokenization.build",

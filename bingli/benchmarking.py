@@ -21,11 +21,18 @@ def benchmark(
     within: Sequence[AnyPath] = (),
     cross: Sequence[AnyPath] = (),
     models: Sequence[AnyPath] = (),
+    deidentifier: AnyPath | None = None,
     settings: BenchmarkSettings | None = None,
     finetune: FinetuneSettings | None = None,
     overwrite: bool = False,
 ) -> Path:
     """Train and score a grid of taggers, into `out/report.html`. What is given here wins over the recipe."""
+    if deidentifier:
+        if recipe or data or train or models:
+            raise UserError("--deidentifier scores what `fit` has trained. Leave out the recipe, --train and --model.")
+        from redaction.analysis.ablation import run_ablation
+
+        return run_ablation(deidentifier, [*within, *cross], dev, Path(out), overwrite)
     from tagging.benchmark.run import run_benchmark
 
     labels: dict[str, Any] = {name: path for name, path in (("train", train), ("dev", dev)) if path}

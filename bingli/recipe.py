@@ -1,13 +1,14 @@
 """Recipes: one YAML file with every stage's inputs and settings."""
 
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import Field
 
 from bingli.recipe_files import RUN_RECIPES, read_recipe
 from corpus.settings import CorpusSettings
 from pretrain.settings import PretrainSettings, Word2VecSettings
+from redaction.settings import FitSettings
 from runkit.files import AnyPath
 from runkit.settings import Settings
 from tagging.benchmark.settings import Labels
@@ -30,6 +31,11 @@ class Recipe(Settings):
     layers: int | None = Field(default=None, ge=1)
     seed: int = Field(default=0, ge=0, lt=1 << 32)
     allow_pickle: bool = False
+    # True trains a de-identifier on `labels`, or without any. A folder is one that `fit` wrote; "rules" needs none.
+    surrogates: bool | Literal["rules"] | Path = False
+    key_file: Path | None = None
+    canaries: list[Annotated[int, Field(ge=1, le=10_000)]] = Field(default=[])
+    fit: FitSettings = Field(default_factory=FitSettings)
     corpus: CorpusSettings = Field(default_factory=CorpusSettings)
     word2vec: Word2VecSettings = Field(default_factory=Word2VecSettings)
     tokenize: TokenizeSettings = Field(default_factory=TokenizeSettings)

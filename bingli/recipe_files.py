@@ -78,7 +78,7 @@ def _tidy(content: dict[Any, Any], model: type[BaseModel], home: Path) -> dict[s
             items = [{"model": item} if isinstance(item, str) else item for item in items]
         if section:
             items = [_tidy(item, section, home) if isinstance(item, dict) else item for item in items]
-        elif Path in kinds:
+        elif Path in kinds and not (key == "surrogates" and value in (True, False, "rules")):
             items = [
                 item if isinstance(item, dict | list | None) else home / Path(str(item)).expanduser() for item in items
             ]

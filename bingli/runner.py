@@ -1,5 +1,6 @@
 """Run a recipe: check everything that is quick to check, then each stage in turn."""
 
+from itertools import islice
 from pathlib import Path
 
 from bingli.recipe import Recipe, load_recipe
@@ -8,11 +9,17 @@ from corpus.annotations import read_annotated
 from corpus.annotations.splitting import warn_about_overlap
 from corpus.build import build_corpus, check_inputs
 from corpus.settings import AnnotationSettings
-from corpus.store import CORPUS
+from corpus.store import CORPUS, Corpus
 from pretrain.engines.base import resolve_precision
 from pretrain.mlm import PRETRAIN, pretrain_mlm
 from pretrain.models import checked_config
 from pretrain.word2vec import WORD2VEC, train_word2vec
+from redaction.deidentifier import Deidentifier
+from redaction.fit import fit
+from redaction.memorisation.canaries import plant_canaries
+from redaction.redact import redact
+from redaction.settings import RedactSettings
+from redaction.training.inputs import language_of
 from runkit.errors import UserError
 from runkit.files import AnyPath
 from runkit.progress import say
@@ -23,6 +30,7 @@ from tagging.finetune import FINETUNE, finetune, label_inputs, read_labelled
 from tokenization.build import tokenize_corpus
 from tokenization.hub import find_model, resolve_length
 from tokenization.lexicon import read_lexicons
+from tokenization.settings import DEFAULT_MODEL
 from tokenization.shards import TOKENS
 
 CHECKPOINTS = ("base", "adapted")
@@ -38,6 +46,10 @@ def run_stages(recipe: Recipe, out: Path, overwrite: bool) -> Path:
     _check_folders(recipe, out, overwrite)
     with locked(out):
         corpus = build_corpus(recipe.notes, out / "corpus", recipe.corpus_without_benchmark(), overwrite=overwrite)
+        if recipe.canaries:
+            corpus = plant_canaries(corpus, out / "planted", recipe.canaries, recipe.seed, overwrite)
+        if recipe.surrogates:
+            corpus = _with_surrogates(recipe, corpus, out, overwrite)
         tokens = tokenize_corpus(corpus, out / "tokens", recipe.model, recipe.tokenize, overwrite=overwrite)
         train_word2vec(corpus, out / "word2vec", recipe.with_shared(recipe.word2vec), overwrite=overwrite)
         pretrain_mlm(tokens, out / "pretrain", recipe.model, recipe.with_shared(recipe.pretrain), overwrite=overwrite)
@@ -55,7 +67,25 @@ def run_stages(recipe: Recipe, out: Path, overwrite: bool) -> Path:
     return out
 
 
+def _with_surrogates(recipe: Recipe, corpus: Path, out: Path, overwrite: bool) -> Path:
+    folder = recipe.surrogates if isinstance(recipe.surrogates, Path) else None
+    if recipe.surrogates is True:
+        labels, settings = recipe.labels, recipe.with_shared(recipe.fit)
+        reading = recipe.finetune.model_dump(include=set(AnnotationSettings.model_fields), exclude_unset=True)
+        language = language_of(list(islice(Corpus(corpus), 200))) if settings.language == "auto" else settings.language
+        # A model that the recipe names may be the only one on this machine.
+        model = settings.model or (None if recipe.model == DEFAULT_MODEL else recipe.model)
+        settings = settings.model_copy(update=reading | {"language": language, "model": model})
+        folder = fit(
+            out / "deidentifier", labels and labels.train, labels and labels.dev, settings, overwrite=overwrite
+        )
+    rewriting = RedactSettings(mode="surrogate", key_file=recipe.key_file or out / "surrogates.key")
+    return redact([corpus], out / "surrogates", folder, rewriting, overwrite=overwrite)
+
+
 def _check_inputs(recipe: Recipe) -> None:
+    if isinstance(recipe.surrogates, Path):
+        Deidentifier.load(recipe.surrogates)
     check_inputs(recipe.notes, recipe.corpus)
     read_lexicons(recipe.tokenize.lexicon)
     if recipe.labels:

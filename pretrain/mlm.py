@@ -18,7 +18,7 @@ from pretrain.training.metrics import EVENTS, METRICS
 from pretrain.training.steps import Trainer
 from runkit.errors import UserError
 from runkit.files import AnyPath, write_json
-from runkit.manifest import StageKind
+from runkit.manifest import StageKind, link_to
 from runkit.progress import say
 from runkit.stage import Stage, open_stage
 from tokenization.settings import DEFAULT_MODEL
@@ -114,4 +114,12 @@ def _finish(stage: Stage | None, ingredients: Ingredients, trainer: Trainer, hel
     save_model(objective.model, ingredients.tokenizer, stage.draft / "model")
     (stage.draft / "model" / "README.md").write_text(model_card(report, trainer.settings), encoding="utf-8")
     write_json(stage.draft / "report.json", report)
-    stage.publish(precision=trainer.engine.precision, processes=trainer.team.size, micro_batch_size=trainer.micro_rows)
+    base = ingredients.base
+    stage.publish(
+        precision=trainer.engine.precision,
+        processes=trainer.team.size,
+        micro_batch_size=trainer.micro_rows,
+        # For `audit`, which finds a hub model by its name.
+        tokens=link_to(ingredients.store.folder, stage.out),
+        base=None if base.is_from_hub else link_to(base.path, stage.out),
+    )

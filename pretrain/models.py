@@ -53,7 +53,7 @@ def load_model(auto_class: Any, folder: ModelFolder, config: Any, **options: Any
     # accelerate imports DeepSpeed if it is installed, which prints to standard output unless it is told the device.
     os.environ.setdefault("DS_ACCELERATOR", "cuda" if torch.cuda.is_available() else "cpu")
     try:
-        with _quiet_transformers():
+        with quiet_transformers():
             model, loaded = auto_class.from_pretrained(
                 folder.path,
                 config=config,
@@ -92,7 +92,7 @@ def adopt_vocabulary(model: Any, folder: ModelFolder, tokenizer: Any) -> None:
 
 def save_model(model: Any, tokenizer: Any, folder: Path) -> None:
     try:
-        with _quiet_transformers():
+        with quiet_transformers():
             # Old checkpoints name LayerNorm's weights gamma and beta; the present names load everywhere.
             model.save_pretrained(folder, save_original_format=False)
     except SafetensorError as error:
@@ -103,7 +103,7 @@ def save_model(model: Any, tokenizer: Any, folder: Path) -> None:
 
 
 @contextmanager
-def _quiet_transformers() -> Iterator[None]:
+def quiet_transformers() -> Iterator[None]:
     """Its load report lists the layers and heads that were left out on purpose as if they were faults."""
     verbosity, had_bars = transformers_logging.get_verbosity(), transformers_logging.is_progress_bar_enabled()
     transformers_logging.set_verbosity_error()

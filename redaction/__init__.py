@@ -1,1 +1,1 @@
-"""The layer for finding PHI and rewriting notes; it has no modules yet. Internal: the public API is `bingli`."""
+"""Find PHI with several detectors, fuse their votes, and rewrite notes. Internal: the public API is `bingli`."""

@@ -1,5 +1,6 @@
 """`manifest.json`: what a stage's folder was made from, and which files in it are the stage's own."""
 
+import os
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -82,6 +83,18 @@ def open_finished(folder: Path, kind: StageKind) -> dict[str, Any]:
     if damaged := first_damaged(folder, manifest):
         raise UserError(f"{damaged} is missing or has changed. Run {command} again to restore it.")
     return manifest
+
+
+def link_to(target: Path, folder: Path) -> str:
+    """For `resolved`. It is relative, so that folders can move together."""
+    return os.path.relpath(target.resolve(), folder.resolve())
+
+
+def follow_link(folder: Path, manifest: dict[str, Any], name: str, flag: str) -> Path:
+    link = manifest.get("resolved", {}).get(name)
+    if link is None or not (target := folder.resolve() / link).is_dir():
+        raise UserError(f"What {folder} was made from is not where it was. Name it with {flag}.")
+    return target.resolve()
 
 
 def own_files(folder: Path, manifest: dict[str, Any], prefix: str) -> list[Path]:

@@ -9,6 +9,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from runkit.files import atomic_text
+from runkit.tables import Table
 
 _MOST_POINTS = 300
 
@@ -22,6 +23,11 @@ def write_page(template: Path, out: Path, **values: Any) -> None:
     page = environment.get_template(template.name).render(values)
     with atomic_text(out) as stream:
         stream.write(page)
+
+
+def write_tables(out: Path, title: str, verdict: str, tables: Sequence[Table], remarks: Sequence[str]) -> None:
+    template = Path(__file__).parent / "templates" / "tables.html"
+    write_page(template, out, title=title, verdict=verdict, tables=tables, remarks=remarks)
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,10 @@ def model_class(kind: str) -> Any:
         from tagging.models.transformer import TransformerNetwork
 
         return TransformerNetwork
+    if kind == "onnx":
+        from tagging.models.quantised import QuantisedNetwork
+
+        return QuantisedNetwork
     return {each.kind: each for each in (CnnNetwork, BiLstmNetwork, WordNetwork, Dictionary)}.get(kind)
 
 
@@ -40,7 +44,7 @@ class Tagger:
 
     @classmethod
     def load(cls, folder: AnyPath) -> Self:
-        """Open a folder that `finetune` wrote, on a GPU if there is one."""
+        """Open a folder that `finetune` or `export` wrote, on a GPU if there is one."""
         folder = Path(folder)
         if not (folder / DESCRIPTION).is_file():
             raise UserError(f"{folder} is not a tagger folder. Name the --out of a finished `bingli finetune`.")
@@ -53,7 +57,7 @@ class Tagger:
             model = stored.load(folder, TagSet(tuple(options.pop("types"))), options)
         except (KeyError, TypeError, FileNotFoundError) as error:
             raise UserError(f"{folder} lacks a file or a setting of its tagger. Copy the folder again.") from error
-        if isinstance(model, Network) and torch.cuda.is_available():
+        if isinstance(model, Network) and model.kind != "onnx" and torch.cuda.is_available():
             model.cuda().precision = resolve_precision("auto")
         keep_freed_memory()
         return cls(model)

@@ -13,6 +13,7 @@ import xxhash
 from corpus.store import Corpus, read_part
 from runkit.errors import UserError
 from runkit.files import AnyPath, fingerprint, write_json
+from runkit.manifest import link_to
 from runkit.parallel import in_chunks
 from runkit.progress import say, warn
 from runkit.shards.runner import ShardRunner
@@ -76,7 +77,7 @@ def tokenize_corpus(
         }
         stage.adopt("shards", "tokenizer")
         write_json(stage.draft / "report.json", report)
-        stage.publish(max_length=max_length)
+        stage.publish(max_length=max_length, corpus=link_to(Path(corpus), out))
         say(f"tokenize: {report['tokens']:,} tokens in {report['pieces']:,} pieces; {len(added)} entries added")
         say("tokenize: [UNK] " + ", ".join(f"{name} {before[name]:.3%} -> {after[name]:.3%}" for name in after))
         if after["all"] > _WORRYING_UNKNOWN_RATE:

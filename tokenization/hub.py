@@ -32,6 +32,10 @@ class ModelFolder:
     name: str
     path: Path
 
+    @property
+    def is_from_hub(self) -> bool:
+        return self.path.parent.parent.name == "models--" + self.name.replace("/", "--")
+
     def config(self) -> Any:
         from transformers import AutoConfig
 

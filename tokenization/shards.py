@@ -39,7 +39,7 @@ class Shard:
 class TokenStore:
     def __init__(self, folder: Path) -> None:
         manifest = open_finished(folder, TOKENS)
-        self.tokenizer_folder = folder / "tokenizer"
+        self.folder, self.tokenizer_folder = folder, folder / "tokenizer"
         self.max_length: int = manifest["resolved"]["max_length"]
         self.corpus_fingerprint: str = manifest["inputs"]["corpus"]
         self.fingerprint = content_fingerprint(folder, manifest)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 from pydantic import ValidationError
 
-from bingli.cli import jobs, pipeline, stages, taggers
+from bingli.cli import jobs, pipeline, privacy, stages, taggers
 from runkit import job
 from runkit.errors import Interrupted, UserError
 
@@ -41,6 +41,12 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     taggers.predict,
     taggers.score,
     taggers.benchmark,
+    privacy.fit,
+    privacy.survey,
+    privacy.redact,
+    privacy.serve,
+    privacy.audit,
+    privacy.export,
 )
 for _order, _command in enumerate(_COMMANDS):
     app.command(_command, name=_command.__name__.replace("_", "-"), sort_key=_order)

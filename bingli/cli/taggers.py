@@ -85,14 +85,14 @@ def check_labels(
 
 
 def predict(
-    tagger: Annotated[Path, Parameter(help="The --out of `finetune`.")],
+    tagger: Annotated[Path, Parameter(help="The --out of `finetune`, `fit` or `export`.")],
     inputs: Notes,
     /,
     *,
     out: Annotated[Path, Parameter(help="Annotated JSON Lines file to write.")],
     settings: Annotated[PredictSettings | None, SPREAD] = None,
 ) -> None:
-    """Find the PHI in notes with a tagger."""
+    """Find the PHI in notes with a tagger or a de-identifier."""
     _print_path(bingli.predict(tagger, inputs, out, settings))
 
 
@@ -125,6 +125,9 @@ def benchmark(
     ] = None,
     cross: Annotated[list[Path] | None, Parameter(help="A test set from another hospital.")] = None,
     model: Annotated[list[str] | None, Parameter(help="A model, as in `finetune`. Repeat it for each.")] = None,
+    deidentifier: Annotated[
+        Path | None, Parameter(help="The --out of `fit`. Runs its ablation on the test sets, instead of a grid.")
+    ] = None,
     settings: Annotated[BenchmarkSettings | None, Parameter(name="*", group="Grid and report")] = None,
     finetune: Annotated[FinetuneSettings | None, Parameter(name="*", group="Training")] = None,
     overwrite: Overwrite = False,
@@ -136,6 +139,7 @@ def benchmark(
         "within": test or (),
         "cross": cross or (),
         "models": model or (),
+        "deidentifier": deidentifier,
     }
     folder = bingli.benchmark(
         out, recipe, data=data, settings=settings, finetune=finetune, overwrite=overwrite, **given

@@ -14,6 +14,9 @@ model: google-bert/bert-base-chinese
 layers: 4
 seed: 0
 
+surrogates: false               # true trains a de-identifier and pretrains on its surrogates; or name one's folder
+canaries: []                    # such as [1, 4, 16]: made-up records planted that often, for `bingli audit`
+
 corpus:
   text_field: []                # the columns that hold the note, if they have no usual name
 
@@ -23,6 +26,7 @@ tokenize:
 pretrain:
   batch_size: 8
   max_steps: 200
+  heldout_share: 0.05            # `bingli audit` compares with these patients
 
 finetune:
   epochs: 5

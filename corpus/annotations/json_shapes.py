@@ -15,14 +15,14 @@ from corpus.settings import ReadSettings
 from runkit.errors import UserError
 from runkit.progress import warn_once
 
-_SPAN_KEYS = ("entities", "mentiondata", "spans", "annotations", "label", "labels")
+SPAN_KEYS = ("entities", "mentiondata", "spans", "annotations", "label", "labels")
 _PLAIN = ReadSettings()
 
 
 def read_json_shapes(source: Source, checker: SpanChecker, with_unlabelled: bool) -> list[Document]:
     documents, unfinished, is_annotated = [], 0, with_unlabelled
     for place, record in _records(source, checker.settings.encoding):
-        if _is_task(record) and not _finished(record, place) and not with_unlabelled:
+        if is_task(record) and not _finished(record, place) and not with_unlabelled:
             unfinished += 1
             continue
         values, key, entities = _flatten(record, place)
@@ -33,7 +33,7 @@ def read_json_shapes(source: Source, checker: SpanChecker, with_unlabelled: bool
         document = fields.document(values, place)
         if isinstance(document, BadRecord):
             raise UserError(str(document))
-        claims = [_claim(entity, f"{place}: entity {number}") for number, entity in enumerate(entities, 1)]
+        claims = [entity_claim(entity, f"{place}: entity {number}") for number, entity in enumerate(entities, 1)]
         is_from_browser = key != "entities" or any(isinstance(each, dict) and "label" in each for each in entities)
         documents.append(replace(document, spans=checker.settle(document.text, claims, is_from_browser)))
     if unfinished:
@@ -50,7 +50,7 @@ def has_hidden_text(source: Source, settings: ReadSettings) -> bool:
     if find_fields(record, settings, str(source)).text or any(name.startswith("data.") for name in settings.text_field):
         return False
     is_old_doccano = isinstance(record.get("data"), str) and "label" in record
-    return _is_task(record) or is_old_doccano or isinstance(record.get("tokens"), list)
+    return is_task(record) or is_old_doccano or isinstance(record.get("tokens"), list)
 
 
 def _records(source: Source, encoding: str | None) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -63,23 +63,23 @@ def _records(source: Source, encoding: str | None) -> Iterator[tuple[str, dict[s
                 f'{place}: the record is not a JSON object. Write it as {{"text": ..., "entities": [...]}}.'
             )
         lists = [each for each in value.values() if isinstance(each, list) and each and isinstance(each[0], dict)]
-        is_note = _is_task(value) or any(canonical(key) in ("text", "tokens", *_SPAN_KEYS) for key in value)
+        is_note = is_task(value) or any(canonical(key) in ("text", "tokens", *SPAN_KEYS) for key in value)
         if not is_note and len(lists) == 1 and all(isinstance(each, dict) for each in lists[0]):
             yield from ((f"{place}/{number}", inner) for number, inner in enumerate(lists[0], 1))
         else:
             yield place, value
 
 
-def _is_task(record: dict[str, Any]) -> bool:
+def is_task(record: dict[str, Any]) -> bool:
     return isinstance(record.get("data"), dict) and not {"annotations", "predictions"}.isdisjoint(record)
 
 
 def _flatten(record: dict[str, Any], place: str) -> tuple[dict[str, Any], str | None, list[Any]]:
     """The record's other values, the key that held its spans, and those."""
-    if _is_task(record):
+    if is_task(record):
         return {"id": record.get("id")} | record["data"], "annotations", [[], *_finished(record, place)][-1]
     by_name = {canonical(key): key for key in record}
-    present = [name for name in _SPAN_KEYS if name in by_name]
+    present = [name for name in SPAN_KEYS if name in by_name]
     name = next((name for name in present if _holds_spans(record[by_name[name]])), present[0] if present else None)
     # `predict` keeps a record's other keys, so its empty 'entities' must not give way to the true labels.
     name = "entities" if "entities" in present else name
@@ -121,7 +121,7 @@ def _finished(task: dict[str, Any], place: str) -> list[list[Any]]:
         raise UserError(f"{place}: 'annotations' is not as Label Studio writes it. Export it again as JSON.") from error
 
 
-def _claim(entity: Any, place: str) -> Claim:
+def entity_claim(entity: Any, place: str) -> Claim:
     if isinstance(entity, list) and len(entity) == 3:
         return claim(place, *entity)
     keys = {canonical(key): value for key, value in entity.items()} if isinstance(entity, dict) else {}

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from corpus.cleaning.markup import strip_markup, unescape_entities
 from corpus.cleaning.mojibake import LOST, mend_mojibake
-from corpus.settings import CorpusSettings
 from corpus.folding import to_simplified
+from corpus.settings import CorpusSettings
 
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 _ODD_SPACES = re.compile("[ \t\xa0\u2000-\u200a\u202f\u205f\u3000]{2,}|[\t\xa0\u2000-\u200a\u202f\u205f\u3000]")

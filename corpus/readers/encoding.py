@@ -28,11 +28,24 @@ _WESTERN = re.compile("[À-ÖØ-öø-ÿ°µ±²³·«»¿¡ªº£€®©™½¼�
 
 def open_text(source: Source, encoding: str | None, newline: str | None = None) -> TextIO:
     """Bytes that do not decode come through as lone surrogates, so that a reader can name their line."""
-    encoding = _SUPERSETS.get(encoding, encoding) or detect_encoding(source)
-    stream = io.TextIOWrapper(source.open(), encoding, errors="bingli-mark", newline=newline)
+    stream = io.TextIOWrapper(source.open(), _encoding_of(source, encoding), errors="bingli-mark", newline=newline)
     if stream.read(1) != "\ufeff":
         stream.seek(0)
     return stream
+
+
+def exact_encoding(source: Source, encoding: str | None) -> tuple[str, bool]:
+    """For writing the file again as it was: an encoding that adds no byte-order mark, and whether it has one."""
+    name = codecs.lookup(_encoding_of(source, encoding)).name.removesuffix("-sig")
+    with source.open() as stream:
+        head = stream.read(4)
+    if name in ("utf-16", "utf-32"):
+        name += "-be" if head.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)) else "-le"
+    return name, head.decode(name, "ignore").startswith("\ufeff")
+
+
+def _encoding_of(source: Source, encoding: str | None) -> str:
+    return _SUPERSETS.get(encoding, encoding) or detect_encoding(source)
 
 
 def bounded_lines(stream: TextIO, source: Source) -> Iterator[str]:

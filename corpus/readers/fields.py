@@ -69,7 +69,7 @@ class Fields:
         text = "\n".join(parts)
         if len(text) > LONGEST_RECORD:
             return too_long(source)
-        metadata = {role: value for role, name in self.others.items() if (value := _label(record[name]))}
+        metadata = {role: value for role, name in self.others.items() if (value := as_label(record[name]))}
         if is_undecoded(text) or any(map(is_undecoded, metadata.values())):
             return BadRecord(source, UNDECODED)
         return Document(metadata.pop("id", source), text, source, metadata, record=record)
@@ -120,7 +120,7 @@ def listed(names: Iterable[str], separator: str = ", ") -> str:
     return separator.join(f"'{name}'" for name in names)
 
 
-def _label(value: Any) -> str:
+def as_label(value: Any) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     label = str(value).replace("\0", "").strip()

@@ -64,7 +64,10 @@ hospital_name: |
   {nature}{side|view|wood| Valley| Ridge|crest| Grove|}
   {St.|St.|Saint|St} {saint}{'s|'s|}
   {Mercy|Memorial|Methodist|Baptist|Presbyterian|Good Samaritan|Sacred Heart|Holy Cross|Providence|Unity|Hope|Central|City|County|University|Veterans|Mt. {nature}|Mount {surname}}
-  {{@3-4}|UC {city}|{state}}
+  {{@3-4}|UC {city}|{state}|{known_hospital}}
+known_hospital: |
+  {Mayo|Cleveland|Johns Hopkins|Mount Sinai|Cedars-Sinai|Stanford|Duke|Emory|Vanderbilt|Northwestern|Baylor|Rush|Yale New Haven|Kaiser|Sutter|Ochsner|Geisinger}
+  {Mass General|NYU Langone|UCLA|UCSF|UPMC|MD Anderson|Beth Israel|Bellevue|Henry Ford|Barnes-Jewish|Kaiser Permanente|Scripps|Tufts|Grady|Parkland|Harborview}
 hospital_kind: |
   {Hospital|Hospital|Medical Center|Clinic}
   {Hospital|Medical Center|Clinic|Health}
@@ -76,7 +79,7 @@ hospital: |
   {hospital_name} {hospital_kind}
   {hospital_name} {hospital_kind}
   {{Children's|University|Memorial} Hospital of {city}|University of {state} {Medical Center|Hospital}|{surname} and {Women's|Children's}{ Hospital|}}
-  {St. {saint}'s|{surname} {surname}|{surname}-{surname}|{@2-3}H|{@4}|Mount {surname}|{city} {General|Gen|Med}}
+  {St. {saint}'s|{known_hospital}|{known_hospital}|{surname} {surname}|{surname}-{surname}|{@2-3}H|{@4}|Mount {surname}|{city} {General|Gen|Med}}
 profession: |
   {teacher|farmer|engineer|electrician|plumber|carpenter|accountant|lawyer|cashier|chef|welder|mechanic|firefighter|pilot|librarian|janitor|waitress|nurse|student}
   {truck driver|bus driver|police officer|software developer|construction worker|school teacher|coal miner|factory worker|sales manager|bank teller|flight attendant}

@@ -59,7 +59,7 @@ western_person: |
   {romanised}-{romanised} {romanised_surname}
   {romanised_surname}{,|} {romanised} {romanised}
   {western_given} {{romanised_surname}|{western_surname}}
-  {@1}.{@1}. {romanised_surname}
+  {{@1}.{@1}. {romanised_surname}|{romanised_surname} {@2}|{romanised_surname}, {romanised}-{romanised}}
   {Siti|Dewi|Nguyen Thi|Maria|Sri|Ani|Tran Van|Nur} {Aminah|Lestari|Hoa|Santos|Wahyuni|Lan|Cruz|Hayati}
 minority_name: |
   {foreign_syllable}{foreign_syllable}{·|‧|．}{foreign_syllable}{foreign_syllable}{{foreign_syllable}|}
@@ -74,7 +74,8 @@ profession: |
   {的士司机|地盘工人|扎铁工人|文员|保安员|侍应|售货员|家务助理|巴士司机|装修师傅|点心师傅|茶餐厅伙计|机车行技师|槟榔摊老板|蚵农|远洋渔船船员}
 english_profession: |
   {teacher|farmer|engineer|taxi driver|housewife|fisherman|truck driver|construction worker|accountant|cook|student|clerk|businessman}
-  {retired |}{school teacher|civil servant|police officer|factory worker|bank clerk|software engineer|carpenter|soldier|security guard}
+  {hairdresser|bus driver|flight attendant|delivery rider|electrician|welder|chef|lawyer|caregiver|shop owner|street vendor|salesman|postman|mechanic|designer}
+  {school teacher|civil servant|police officer|factory worker|bank clerk|software engineer|carpenter|soldier|security guard}
 any_profession: "{profession} {profession} {profession} {profession} 退休{教师|公务员|军人|{profession}} {务农|家管|{english_profession}}"
 mobile: |
   09{#2}-{#3}-{#3}

@@ -8,9 +8,13 @@ from corpus.document import Document, Span
 from corpus.folding import to_traditional
 from corpus.surrogates import Surrogates
 
-_WORDING = {"zh_CN": ("slots", "zh"), "zh_TW": ("slots", "zh", "zh_TW"), "en_US": ("slots", "en")}
+_WORDING = {
+    "zh_CN": ("slots", "zh_lookalikes", "zh"),
+    "zh_TW": ("slots", "zh_lookalikes", "zh", "zh_TW"),
+    "en_US": ("slots", "en"),
+}
 _LOCALES = {"zh": ("zh_CN", "zh_CN", "zh_TW"), "en": ("en_US",)}
-_CLINICAL_SHARE, _SUPPLIED_SHARE, _NOTES_WITHOUT_PHI = 0.33, 0.6, 0.06
+_CLINICAL_SHARE, _SUPPLIED_SHARE, _NOTES_WITHOUT_PHI = 0.38, 0.6, 0.06
 
 
 def generate_notes(language: str, characters: int, seed: str, carrier: Sequence[str] = ()) -> Iterator[Document]:

@@ -73,7 +73,8 @@ class _Product(torch.autograd.Function):
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         (values, weight), gradient = ctx.saved_tensors, gradients[0].contiguous()
         d_bias = gradient.sum(0) if ctx.needs_input_grad[2] else None
-        return multiply(gradient, weight), multiply(gradient.T, values.contiguous()), d_bias
+        d_weight = multiply(gradient.T, values.contiguous()) if ctx.needs_input_grad[1] else None
+        return multiply(gradient, weight), d_weight, d_bias
 
 
 def _tiles(rows: int, columns: int, threads: int) -> list[tuple[slice, slice]]:

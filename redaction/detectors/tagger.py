@@ -3,14 +3,16 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
+from corpus.annotations.labels import LabelMap
 from corpus.document import Document, Span
 from corpus.folding import HAS_HAN, fold
-from redaction.findings import SURE, Finding
+from redaction.findings import SURE, SUREST_GUESS, Finding
 from runkit.files import read_json, write_json
 from runkit.parallel import in_chunks
 from tagging.models.crf import tag_probabilities
@@ -65,13 +67,14 @@ class TaggerDetector:
         model, found = self.tagger.model, []
         for texts in in_chunks(self.texts(notes), len, _CHUNK_CHARACTERS):
             if not isinstance(model, Network):
-                found += [[Finding(*span, 1.0) for span in spans] for spans in model.find(texts)]
+                found += [[Finding(*span, SUREST_GUESS) for span in spans] for spans in model.find(texts)]
                 continue
             readings = model.read(texts)
             shares = tag_probabilities(model.tags, model.crf, [reading.logits for reading in readings])
             for reading, spans, own in zip(readings, model.decode(readings), shares, strict=True):
                 found.append(sorted(_findings(spans, reading.units, own, model.tags.types)))
-        return found
+        kinds = LabelMap.load("liu")
+        return [[each._replace(type=kinds.get(each.type) or each.type) for each in own] for own in found]
 
 
 def _findings(spans: list[Span], units: Units, shares: np.ndarray, types: Sequence[str]) -> Iterator[Finding]:
@@ -79,12 +82,12 @@ def _findings(spans: list[Span], units: Units, shares: np.ndarray, types: Sequen
     chance = 1 - shares[:, OUTSIDE]
     for span in spans:
         own = units.within(span)
-        yield Finding(*span, max(float(chance[own].mean()), SURE))
+        yield Finding(*span, min(max(float(chance[own].mean()), SURE), SUREST_GUESS))
         chance[own] = 0
     # A stretch ends where the chance changes tenfold, so that a lower threshold takes in more.
     level = np.where(chance >= _FAINTEST, np.floor(np.log10(np.maximum(chance, _FAINTEST))), 1)
     edges = np.flatnonzero(np.diff(level, prepend=1, append=1)).tolist()
-    for first, stop in zip(edges, edges[1:], strict=False):
+    for first, stop in pairwise(edges):
         if level[first] < 1:
             kind = types[int(shares[first:stop, 1:].sum(axis=0).argmax()) // 2]
             confidence = min(float(chance[first:stop].mean()), SURE - 0.01)

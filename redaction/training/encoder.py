@@ -17,7 +17,8 @@ from tokenization.hub import find_model
 # The lowest layers know characters, not PHI. Leaving them be saves a third of the time.
 _FROZEN_SHARE = 0.25
 _BATCH_SIZE = 6
-_FIRST_RATE, _LATER_RATE = 1e-4, 6e-5
+_FIRST_RATE, _LATER_RATE, _ADAPTING_RATE = 1e-4, 6e-5, 3e-5
+_ADAPTING_PASSES = 2
 
 
 def training_precision(settings: FitSettings) -> str:
@@ -34,6 +35,10 @@ def learn_labelled(
 ) -> TaggerDetector:
     rate = _FIRST_RATE if is_new else _LATER_RATE
     return _train(model, material.labelled_pass, material.passes, rate, material.settings, dev, scratch)
+
+
+def learn_agreed(model: Path, material: Material, dev: Sequence[Document], scratch: Path) -> TaggerDetector:
+    return _train(model, material.labelled_pass, _ADAPTING_PASSES, _ADAPTING_RATE, material.settings, dev, scratch)
 
 
 def _train(

@@ -55,6 +55,11 @@ class Material:
         made_up = self.generated(f"pass {number}", max(size, 2_000)) if self.uses_generator else []
         return self.restyled(self.labelled, f"pass {number}") + made_up
 
+    def mixed(self, number: int) -> list[Document]:
+        """For the detectors that learn from both kinds at once."""
+        made_up = self.generated_round(number) if self.uses_generator else []
+        return self.restyled(self.labelled, f"pass {number}") + made_up
+
     @property
     def _labelled_size(self) -> int:
         return sum(len(note.text) for note in self.labelled)

@@ -82,6 +82,15 @@ def compare(reference: Runs, candidate: Runs) -> dict[str, Any]:
     }
 
 
+def ratio_interval(counts: np.ndarray, groups: np.ndarray) -> list[float]:
+    """Of the first column's sum over the second's, when whole groups are resampled."""
+    _, groups = np.unique(groups, return_inverse=True)
+    sums = np.column_stack([np.bincount(groups, column) for column in counts.T])
+    random = np.random.default_rng(0)
+    totals = np.array([sums[random.integers(len(sums), size=len(sums))].sum(axis=0) for _ in range(_DRAWS // 5)])
+    return _middle(totals[:, 0] / np.maximum(totals[:, 1], 1))
+
+
 def holm(p_values: Sequence[float]) -> list[float]:
     """Adjusted so that the chance of any false finding among them stays at the level."""
     order = np.argsort(p_values)

@@ -9,7 +9,7 @@ from corpus.readers.encoding import decode
 from corpus.readers.formats.html_page import page_text
 from corpus.readers.records import Record, Records
 
-_TEXT_TYPES = ("text/plain", "text/markdown", "text/html", "application/xhtml+xml")
+TEXT_TYPES = ("text/plain", "text/markdown", "text/html", "application/xhtml+xml")
 
 
 def read_resource(resource: dict[str, Any], place: str) -> Records:
@@ -26,32 +26,32 @@ def read_resource(resource: dict[str, Any], place: str) -> Records:
 
 def _note(resource: dict[str, Any], place: str) -> Record | BadRecord:
     attachments = [content.get("attachment") or {} for content in resource.get("content") or []]
-    embedded = [each for each in attachments if each.get("data") and _kind(each) in _TEXT_TYPES]
+    embedded = [each for each in attachments if each.get("data") and media_type(each) in TEXT_TYPES]
     if not embedded:
         return BadRecord(place, "no attachment holds text. Links are not followed, and PDFs and images are not read.")
     # Several attachments are either one note in several forms, or its parts in one form.
-    kind = min(map(_kind, embedded), key=_TEXT_TYPES.index)
+    kind = min(map(media_type, embedded), key=TEXT_TYPES.index)
     try:
-        text = "\n".join(_text(attachment) for attachment in embedded if _kind(attachment) == kind)
+        text = "\n".join(attached_text(attachment) for attachment in embedded if media_type(attachment) == kind)
     except (ValueError, LookupError):
         return BadRecord(place, "an attachment is not valid base64, or names an unknown charset. Mend it or remove it.")
     context = _first(resource.get("context"))
     values = {
         "id": resource.get("id"),
         "text": page_text(text) if "html" in kind else text,
-        "patient_id": _target(resource.get("subject")),
-        "visit_id": _target(context.get("encounter") or context),
+        "patient_id": referenced_id(resource.get("subject")),
+        "visit_id": referenced_id(context.get("encounter") or context),
         "department": _label(context.get("practiceSetting") or resource.get("practiceSetting")),
         "section": _label(resource.get("type")),
     }
     return Record(place, values)
 
 
-def _kind(attachment: dict[str, Any]) -> str:
+def media_type(attachment: dict[str, Any]) -> str:
     return attachment.get("contentType", "text/plain").split(";")[0].strip().lower()
 
 
-def _text(attachment: dict[str, Any]) -> str:
+def attached_text(attachment: dict[str, Any]) -> str:
     charset = re.search(r'charset="?([\w-]+)', attachment.get("contentType", ""), re.IGNORECASE)
     content = base64.b64decode("".join(attachment["data"].split()), validate=True)
     return decode(content, charset[1] if charset else None)
@@ -61,7 +61,7 @@ def _first(value: Any) -> dict[str, Any]:
     return (value[0] if isinstance(value, list) else value) if value else {}
 
 
-def _target(reference: Any) -> str | None:
+def referenced_id(reference: Any) -> str | None:
     reference = _first(reference)
     address = reference.get("reference", "").split("/_history")[0].removeprefix("urn:uuid:")
     return address.rpartition("/")[2] or _first(reference.get("identifier")).get("value")

@@ -27,19 +27,39 @@ _NO_SEPARATOR = "\x1f"
 
 
 def read_table(source: Source, settings: ReadSettings) -> Records:
+    if layout := table_layout(source, settings):
+        line, separator, header = layout
+        with open_text(source, settings.encoding, newline="") as stream:
+            rows = _numbered_rows(islice(bounded_lines(stream, source), line, None), separator, line, str(source))
+            yield from read_rows(header, rows, settings, str(source))
+
+
+def table_layout(source: Source, settings: ReadSettings) -> tuple[int, str, list[str]] | None:
+    """The line that the header ends on, the separator and the header. None for a file without rows."""
     csv.field_size_limit(LONGEST_LINE)
     splits = _first_rows(source, settings)
     found = find_header([cells for _, _, cells in splits], settings)
     if found is None:
         if names := likeliest_header(cells for _, _, cells in splits):
             raise no_text_field(names, settings, str(source))
-        return
+        return None
     line, separator, header = splits[found]
     # With one column there is nothing to separate, and a comma is text.
-    separator = separator if len(header) > 1 else _NO_SEPARATOR
-    with open_text(source, settings.encoding, newline="") as stream:
-        rows = _numbered_rows(islice(bounded_lines(stream, source), line, None), separator, line, str(source))
-        yield from read_rows(header, rows, settings, str(source))
+    return line, separator if len(header) > 1 else _NO_SEPARATOR, header
+
+
+def written_rows(lines: Iterable[str], separator: str) -> Iterator[tuple[str, list[str]]]:
+    """Each row as it stands in the file, and its cells."""
+    taken: list[str] = []
+    for cells in csv.reader(_remembered(lines, taken), **_dialect(separator)):
+        yield "".join(taken), cells
+        taken.clear()
+
+
+def _remembered(lines: Iterable[str], taken: list[str]) -> Iterator[str]:
+    for line in lines:
+        taken.append(line)
+        yield line
 
 
 def has_table_header(source: Source, settings: ReadSettings) -> bool:
@@ -73,13 +93,7 @@ def _numbered_rows(
     lines: Iterable[str], separator: str, skipped: int, name: str
 ) -> Iterator[tuple[str, list[str]] | BadRecord]:
     taken: list[str] = []
-
-    def remembered() -> Iterator[str]:
-        for line in lines:
-            taken.append(line)
-            yield line
-
-    reader = csv.reader(remembered(), **_dialect(separator))
+    reader = csv.reader(_remembered(lines, taken), **_dialect(separator))
     while True:
         line = skipped + reader.line_num + 1
         taken.clear()

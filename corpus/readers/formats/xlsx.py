@@ -53,10 +53,10 @@ def _rows(sheet: Any, place: str) -> Iterator[tuple[str, list[Any]]]:
     # Programs that export workbooks often state a wrong size.
     sheet.reset_dimensions()
     for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
-        yield f"{place}:{number}", [_value(cell) for cell in row]
+        yield f"{place}:{number}", [cell_value(cell) for cell in row]
 
 
-def _value(cell: Any) -> Any:
+def cell_value(cell: Any) -> Any:
     if isinstance(cell, str):
         return _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), cell)
     return cell if cell is None or isinstance(cell, int | float) else str(cell)

@@ -16,6 +16,8 @@ Site: |
   {Hosp}
   {Hosp}
   {Hosp}{ in |, }{Place}
+  {Hosp}{ in |, }{Place}
+  {{the |our |a }{LOCATION:{city}} {clinic|hospital|medical center}|{Place}}
   {the |our |}{Hosp}
   {our|the} {LOCATION:{city}} {office|branch|facility|campus|ER}
 On: |
@@ -27,6 +29,7 @@ Ref: |
   {phone|tel|contact|cell|fax|phone number|callback}{: | }{Tel}
   {DOB|born|date of birth}{: | }{Full}
   {email|e-mail}{: | }{Mail}
+  {ZIP|zip code|ZIP code}{: | }{LOCATION:{#5}}
 id_label: |
   {MRN|medical record number|Medical Record No.|patient ID|record|chart|account|Acct|case|encounter|hospital number|NHS number|EMR ID}
   {insurance ID|policy number|member ID|health plan number|Medicare ID|Medicaid number|plan ID|insurance|license number|serial number|accession|specimen|claim|reference}
@@ -44,6 +47,8 @@ procedure: |
   {CABG|a colonoscopy|knee replacement|appendectomy|an MRI|a CT scan|PCI|chemotherapy|dialysis|a Whipple procedure|Nissen fundoplication|a Pap smear|Mohs surgery|Holter monitoring}
 score: |
   {Glasgow Coma Scale|Wells score|Framingham risk score|Gleason score|Apgar score|CHA2DS2-VASc score|MELD score|Child-Pugh class|Braden score|Ranson criteria|Montreal Cognitive Assessment|Ottawa rules|Duke criteria|NYHA class}
+eponym: |
+  {{surname}|{world_surname}}{ syndrome|'s disease| disease| sign| test| criteria| classification| procedure| score| fracture| maneuver| index| scale| catheter| formula}
 seen: |
   {seen|treated|evaluated|diagnosed|admitted|examined|followed|operated on|last seen|hospitalized|managed|reviewed|assessed}
 asking: |
@@ -93,6 +98,9 @@ sentence: |
   {Recently traveled to|Returned from|Vacationed in|Relocated from} {Place} {On}.
   {Dear {Dr},|Hi {PERSON:{any_given}},} {thank you for seeing|I saw|regarding} {Who}{ ({Ref})|} {On}.
 clinical: |
+  {Weight|Height|Birth weight|Output|Blood loss|Lesion size} {2-3900} {kg|g|cm|mm|mL|lbs}, {{2-14}/{15-40} nodes positive|MMSE {10-30}/30|vision 20/{20-200}|EF {20-65}%|stage T{1-4}N{0-2}M0}.
+  {asking} {disease} {with a {score} of {1-12}|and {eponym}|per the {2018-2025} guidelines|using the {score}|in {Asian|Black|Latino|pregnant|Medicare} patients}?
+  {Findings suggest|Rule out|Plan for|Positive for|Compare with|Consider} {eponym}{ and {eponym}|, {score} {1-9}|}.
   {asking} {a|an adult|an elderly} {sex} with {disease}{ and {disease}| on {drug}| and a {score} of {1-12}|}?
   {asking} {patients|adults over {40-75}|children under {2-12}|African American patients|Hispanic women|veterans|smokers} with {disease}{, according to the {ADA|AHA/ACC|NCCN|WHO|CDC|NICE|USPSTF|GOLD|American Heart Association} guidelines|}?
   {asking} {disease} {after {procedure}|diagnosed {2-9} years ago|in light of the {SPRINT|ACCORD|EMPA-REG|PARADIGM-HF|KEYNOTE-189|Framingham} {trial|study}|last year}?

@@ -21,7 +21,12 @@ Dr: |
   {VS|R{1-4}|CR|Prof.|NP}{ |}{{Name}|{Sur}}
   {Name}{ |}{rank}
   {Sur}{brief_rank}
-Work: "{PROFESSION:{english_profession}}"
+Work: |
+  {retired ||||}{PROFESSION:{english_profession}}
+# Hospitals go by their town or their first word.
+Short: |
+  {HOSPITAL:{{tw_town}|{tw_town}|{tw_short}|{hospital_brand}|{hospital_brand}|{hospital_brand}{眼科|妇产科|骨科|小儿科}|{@2-3}H}}
+Site: "{Hosp} {Hosp} {Short}"
 Town: |
   {LOCATION:{Taipei|Taichung|Tainan|Kaohsiung|Hualien|Taitung|Yilan|Pingtung|Chiayi|Hong Kong|Shenzhen|Shanghai|Japan|Vietnam|Thailand|Indonesia|Macau}}
   {Place}
@@ -48,9 +53,9 @@ local_sentence: |
   {This|The|A} {Years} {man|woman|male|female|gentleman|lady|boy}{ patient|}{, a {Work},|, {Pt},| ({Job})||} {has a history of|with|is a case of|was diagnosed with} {illness}{ since {Vague}| and {illness}|}.
   {{Mr.|Ms.|Mrs.} {{PtSur}|{PERSON:{romanised_surname}}|{Pt}}|{Pt}} is a {Years} {{Work}|{Job}|male|female} {living in|from|who lives in} {Town}.
   {Years} {男性|女性|male|female|M|F}，{{Job}|{Work}}，{住|家住|居住于}{Place}，{因|c/o |主诉}{problem} {for {2-9} days|{span_of_time}}{入院|来诊|}。
-  {He|She|The patient} {visited|went to|was sent to|was admitted to|was transferred from|was followed at|was brought to} {Hosp} {ER |OPD |}{on {Date}|in {Vague}|for help|first}, {where {study} showed {illness}|and {illness} was told}.
+  {He|She|The patient} {visited|went to|was sent to|was admitted to|was transferred from|was followed at|was brought to} {Site} {ER |OPD |}{on {Date}|in {Vague}|for help|first}, {where {study} showed {illness}|and {illness} was told}.
   {problem} {was noted|developed|occurred|started} {on {Date}|since {Date}|at {Clock}|in {Vague}|around {Clock} on {Date}}{.|, and subsided on {Date}.}
-  {illness}{,|} s/p {PCI|OP|ORIF|TKR|CCRT|LC|TACE|appendectomy|C/S|stenting} {on {Date}|in {Vague}|({Vague})|({Date}, {Hosp})|at {Hosp} in {Vague}}{.|, f/u at {Hosp}.|, by {Dr}.}
+  {illness}{,|} s/p {PCI|OP|ORIF|TKR|CCRT|LC|TACE|appendectomy|C/S|stenting} {on {Date}|in {Vague}|({Vague})|({Date}, {Hosp})|at {Site} in {Vague}}{.|, f/u at {Site}.|, by {Dr}.}
   {study} {({Date})|on {Date}|{Date}|({Date}, {test_label} {Test})|({Test})}{:| showed| revealed|：} {illness}{.|, compared with {Date}.|, no interval change.}
   {Date}{ |: }{{study}|{local_lab}}{; |, |\n}{Date}{ |: }{local_lab}
   {medicine} {{1-4}g q{6|8|12}h|{1-2}# {QD|BID|TID|HS}} {({Date}{-|~| - }{Date})|since {Date}|({Date}-)|from {Date} to {Date}|until {Date}}
@@ -66,9 +71,19 @@ local_sentence: |
   {{PtSur}{伯伯|阿嬷|阿公|太太|小姐|先生|奶奶|妈妈|小弟|妹妹|婆婆|伯|生|太}|{PERSON:阿{given_character}}{伯|嬷|姨|}|{PtGiven}}{表示{symptom}|主诉伤口痛|可自行下床|由{kin}陪伴|情绪平稳}，{予卫教|续观察|续追踪}。
   {Clock}{ |，}{病人|Pt }{c/o {problem}|BT {37.5-39.9}°C|由急诊推床入|返室}，{告知|通知|call }{Dr}，{依医嘱给予|给}{medicine}{ st| 1 amp|}。
   {转介|下转|后送|转送|安排入住|出院后至}{{Hosp}|{Hosp}|{Spot}}{续照护|复健|洗肾|追踪|覆诊}，{窗口|联络人}{{Name}|{Sur}{小姐|先生|社工}}{ {Tel}|，分机{CONTACT:{#4-5}}|}。
-  {请洽|请电|咨询专线|如有问题请联络|Tel:}{ |}{Tel}{{ 分机|分机| ext. |#|转}{CONTACT:{#3-5}}|}{，LINE ID：{CONTACT:{handle}}|，e-mail: {Mail}||}。
+  {请洽|请电|咨询专线|如有问题请联络|Tel:}{ |}{CONTACT:{phone}{{分机|#|转}{#3-5}|}}{，LINE ID：{CONTACT:{handle}}|，LINE（{CONTACT:{handle}}）|, ext. {CONTACT:{#4}}|，e-mail: {Mail}||}。
   {骑机车|开车|步行}{行经|于|在}{{Spot}|{Addr}}{发生车祸|自摔|遭撞击}，{由119|由救护车}{于{Time}|}送至{{Hosp}|本院}急诊。
   {病人|病患}因上述{原因|疾病}，于{Full}{至本院急诊|住院}，{Full}{接受手术|出院}，宜休养{1-3:zh}个月。
+  {{study}|Prenatal exam|OP|Dialysis|Treatment|{medicine}} {was done|was started|was arranged|had been given} at {Site}{ in {Vague}| on {Date}| first|}, {then referred to us|{english_measure}|by {Dr}}.
+  {先送|曾在|回|想在|已交班给|原于|目前在}{Short}{急诊|洗肾|拿药|追踪|住院|治疗|复健}，{{Date}转本院|{Sur}{brief_rank}已知|{english_measure}}。
+  {Menarche|Menopause|Married|Onset|Diagnosed|Smoking since|First noted} {at |at age |}{AGE:{11-60}}{;|,} {{english_measure}|{problem} since {DATE:{1-11} {AM|PM}}|LMP {Date}}.
+  {Operated by|Performed by|Read by|Asst:|Assisted by|Signed} {{Dr}|{Western}|{R{1-4}|VS|NP} {Western}}{, M.D.| and {Western}|}{ on {Date}|}.
+  {{Mr.|Miss|Mrs.} {PERSON:{romanised_surname}}|{Western}}, {aged {AGE:{18-95}}|a {Work}}, {from {LOCATION:{foreign_town}}|is a {Work}|lives in {Town}}.
+  {kin}{Name}（{{Job}|{Job}，{Tel}|{Place}人|{Tel}}）{已到院|以电话同意|表示了解|自{Place}返回}，{雇主|公司}{{Firm}|{LOCATION:{brand}{营造|工程|食品|电子}}}{已知悉|派员探视}。
+  {Specimen|Wristband|Blood sample|Tube} {labelled|marked|checked:} {Pt} {No}{ was sent|}, {医字第{ID:{#4-6}}号|{english_measure}}.
+  {伤口|引流管|尿管|石膏}{于|预计|}{DATE:{1-12}/{1-31}}{可拆|移除|更换|已拔}，{于|在}{{Place}|{Spot}}{工地|家中|附近}{休养|受伤}。
+foreign_town: |
+  {Manila, Philippines|Cebu|Surabaya, Indonesia|Central Java|Hanoi, Vietnam|Chiang Rai, Thailand|Penang, Malaysia|Osaka, Japan|Seattle, USA|Sydney|Yangon}
 local_lab: |
   WBC {#4-5}/{u|μ}L, Hb {6.0-15.9} g/dL, PLT {50-400}{k|000}
   BUN/Cr {8-90}/{0.5-9.9}, Na/K {125-148}/{2.8-5.9}
@@ -85,5 +100,5 @@ local_clinical: |
   {病人|个案}{意识清楚|呼吸平顺|伤口干净}，{illness}{控制中|病史}，{已卫教家属|于本院门诊追踪|续予观察|由119送入}。
 field: "{local_field} {local_field} {common_field}"
 sentence: "{local_sentence} {local_sentence} {common_sentence}"
-clinical: "{local_clinical} {local_clinical} {local_clinical} {common_clinical}"
+clinical: "{local_clinical} {local_clinical} {english_lookalike} {english_lookalike} {english_lookalike} {common_clinical} {lookalike}"
 Sign: "{Name} {Name} {Name} {Name} {Name} {Western}"

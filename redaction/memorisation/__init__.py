@@ -1,0 +1,1 @@
+"""What a checkpoint has memorised of its patients."""

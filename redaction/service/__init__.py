@@ -1,0 +1,1 @@
+"""`serve`: de-identification over HTTP."""
