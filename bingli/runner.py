@@ -76,9 +76,8 @@ def _with_surrogates(recipe: Recipe, corpus: Path, out: Path, overwrite: bool) -
         # A model that the recipe names may be the only one on this machine.
         model = settings.model or (None if recipe.model == DEFAULT_MODEL else recipe.model)
         settings = settings.model_copy(update=reading | {"language": language, "model": model})
-        folder = fit(
-            out / "deidentifier", labels and labels.train, labels and labels.dev, settings, overwrite=overwrite
-        )
+        train, dev = (labels.train, labels.dev) if labels else (None, None)
+        folder = fit(out / "deidentifier", train, dev, settings, overwrite=overwrite)
     rewriting = RedactSettings(mode="surrogate", key_file=recipe.key_file or out / "surrogates.key")
     return redact([corpus], out / "surrogates", folder, rewriting, overwrite=overwrite)
 

@@ -28,7 +28,10 @@ _CODES = {
     "type": "document message transaction transaction-response batch batch-response history searchset collection",
     "method": "GET HEAD POST PUT DELETE PATCH",
 }
-_REFERRED = "Patient Practitioner PractitionerRole Organization Encounter EpisodeOfCare DocumentReference Device Group RelatedPerson"
+_REFERRED = (
+    "Patient Practitioner PractitionerRole Organization Encounter EpisodeOfCare DocumentReference Device Group "
+    "RelatedPerson"
+)
 _PUBLIC_SYSTEM = re.compile(r"https?://(?:loinc\.org|snomed\.info|(?:terminology\.)?hl7\.org|ihe\.net)(?:/[\w./-]*)?")
 _DATE = re.compile(r"(\d{4}(?:-\d\d){0,2})(T[\d:.]+(?:Z|[+-]\d\d:\d\d))?")
 _PEOPLE = ("Patient", "Practitioner", "RelatedPerson")
@@ -74,7 +77,7 @@ class _Cleaner:
         note = Document("", "", self._note.source, {"patient_id": patient} if patient else {}, record=record)
         return _Cleaner(self._editor, note, self._people)
 
-    def _each(self, value: Json, **cleaners: Callable[[Any], Any]) -> Json:
+    def _each(self, value: Json, /, **cleaners: Callable[[Any], Any]) -> Json:
         """The named elements, each through its cleaner. FHIR allows no empty one."""
         result = {}
         for key, clean in cleaners.items():

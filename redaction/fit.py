@@ -111,7 +111,8 @@ def _announce(found: Calibration) -> None:
         say(f"fit: the calibration notes support {bound}")
     elif found.patients < patients_needed(found.target):
         warn(
-            f"the sample is too small to promise {found.target}: that takes {patients_needed(found.target)} patients. It supports {bound}."
+            f"the sample is too small to promise {found.target}: that takes {patients_needed(found.target)} patients. "
+            f"It supports {bound}."
         )
     else:
         warn(f"no threshold reaches {found.target}, as some PHI gets no vote at all. The notes support {bound}.")

@@ -109,7 +109,8 @@ def _run(
     review.write()
     counts = passes.counts
     say(
-        f"redact: {counts['notes']:,} notes; {counts['mask']:,} spans masked, {counts['surrogate']:,} replaced, {counts['kept']:,} kept on request"
+        f"redact: {counts['notes']:,} notes; {counts['mask']:,} spans masked, {counts['surrogate']:,} replaced, "
+        f"{counts['kept']:,} kept on request"
     )
     if passes.left_alone:
         say(f"redact: left alone: {_named(list(passes.left_alone))}")

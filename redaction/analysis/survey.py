@@ -65,9 +65,9 @@ def survey(
             ]
             name = "to-label" if settings.to == "brat" else "to-label.jsonl"
             write_annotated(picked, stage.draft / name, settings.to, ConvertSettings())
-            report = measure(profile, notes, decisions) | {"picked": len(picked)}
+            report: dict[str, Any] = measure(profile, notes, decisions) | {"picked": len(picked)}
             write_json(stage.draft / "report.json", report)
-            remark = f"{name} holds the {len(picked)} notes most worth labelling, with the spans found so far. They hold PHI."
+            remark = f"{name} holds the notes most worth labelling, with the spans found so far. They hold PHI."
             write_tables(
                 stage.draft / "report.html",
                 "Distance from home",

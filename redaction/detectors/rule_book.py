@@ -34,7 +34,7 @@ class Rule(Settings):
     type: str = Field(min_length=1)
     pattern: str = Field(min_length=1)
     # The pattern is tried only where one of these words stands, or only where a number begins.
-    cues: Words = []
+    cues: Words = Field(default=[])
     at: Literal["anywhere", "number"] = "anywhere"
     confidence: float = Field(default=CERTAIN, gt=0, le=1)
 
@@ -47,9 +47,9 @@ class Rule(Settings):
 
 class RuleBook(Settings):
     format_version: Literal[1] = 1
-    parts: dict[str, str] = {}
-    rules: list[Rule] = []
-    keep: Words = []
+    parts: dict[str, str] = Field(default={})
+    rules: list[Rule] = Field(default=[])
+    keep: Words = Field(default=[])
 
     def extended(self, paths: Iterable[Path]) -> "RuleBook":
         book = self

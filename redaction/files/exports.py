@@ -97,7 +97,7 @@ class Exports:
             labelled,
             settings,
             characters,
-            Path(os.path.commonpath([os.path.abspath(top) for top in tops])),
+            Path(os.path.commonpath([_absolute(top) for top in tops])),
             is_one_file,
         )
 
@@ -107,7 +107,7 @@ class Exports:
         return list(dict.fromkeys(source.path for source in sources))
 
     def target(self, path: Path, out: Path) -> Path:
-        return out if self.is_one_file else out / Path(os.path.abspath(path)).relative_to(self.top)
+        return out if self.is_one_file else out / _absolute(path).relative_to(self.top)
 
     def rewrite(self, editor: Editor, out: Path | None) -> None:
         """Without `out`, nothing is written."""
@@ -127,11 +127,10 @@ class Exports:
                         stream = own.enter_context(archives[source.path].open(source.member, "w", force_zip64=True))
                     elif out:
                         stream = own.enter_context(_created(self.target(source.path, out)))
-                    yield (
-                        own.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0))
-                        if out and source.is_gzipped
-                        else stream
-                    )
+                    if out and source.is_gzipped:
+                        stream = gzip.GzipFile("", "wb", 6, stream, mtime=0)
+                        own.callback(stream.close)
+                    yield stream
 
             for source, walker, settings in self.plain:
                 with opened(source) as stream, naming_damage(source):
@@ -139,6 +138,11 @@ class Exports:
             for source, content in rewrite_labelled(self.labelled, self.settings.encoding, editor):
                 with opened(source) as stream:
                     stream.write(content.encode())
+
+
+def _absolute(path: Path) -> Path:
+    """A link keeps its own name and place."""
+    return Path(os.path.normpath(path.absolute()))
 
 
 def _created(path: Path) -> IO[bytes]:

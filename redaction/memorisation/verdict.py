@@ -31,7 +31,8 @@ def judge(report: dict[str, Any]) -> dict[str, Any]:
     if ours["membership"]["auc"]["interval"][0] > _TELLING_AUC and min(report["patients"].values()) >= _FEWEST_PATIENTS:
         signs.append("membership")
     if signs:
-        summary = f"Memorisation found: the model {'; it '.join(_SIGNS[each] for each in signs)}. Guard it as you guard the notes."
+        found = "; it ".join(_SIGNS[each] for each in signs)
+        summary = f"Memorisation found: the model {found}. Guard it as you guard the notes."
         return {"verdict": "memorised", "signs": signs, "summary": summary}
     if min(report["patients"].values()) < _FEWEST_PATIENTS:
         summary = f"Inconclusive: it takes {_FEWEST_PATIENTS} unseen patients. Pretrain with a larger --heldout-share."

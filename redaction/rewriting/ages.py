@@ -8,7 +8,8 @@ from corpus.surrogates.numerals import CHINESE_NUMERALS, read_number, write_like
 _OLDEST, _ADULT = 89, 18
 _NUMBER = rf"\d{{1,3}}|[{CHINESE_NUMERALS}]{{1,5}}"
 _AGE = re.compile(
-    rf"({_NUMBER})( ?[多余]? ?(?:周?岁半?|(个?月|天|周)|[- ]?(?:years?|yrs?)(?:[- ]old)?|y/?o?|s)?)(?:(?:{_NUMBER})(?:个?月|天))?",
+    rf"({_NUMBER})( ?[多余]? ?(?:周?岁半?|(个?月|天|周)|[- ]?(?:years?|yrs?)(?:[- ]old)?|y/?o?|s)?)"
+    rf"(?:(?:{_NUMBER})(?:个?月|天))?",
     re.IGNORECASE,
 )
 

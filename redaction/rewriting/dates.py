@@ -30,9 +30,13 @@ _WORD = rf"(?P<m>(?:{'|'.join(name[:3] for name in _MONTHS)})[a-z]{{0,6}})\.?"
 _DAY = r"(?P<d>\d\d?)(?P<th>st|nd|rd|th)?"
 _YEAR = r"(?:,? ?|-| of )'?(?P<y>\d{4}|(?<=['-])\d\d)"
 _CLOCK = rf"\d\d?(?::\d\d){{1,2}}|{_NUMBER}[时点](?:{_NUMBER}分(?:{_NUMBER}秒)?|半|整)?|\d\d?(?= ?[ap]\.?m)"
-_BEFORE = r"(?:(?:中华)?民国|[今去明前同次]年|[本上下同次]月|last|next|this|early|late|mid|(?:spring|summer|fall|winter)(?: of)?)?[ -]?"
+_BEFORE = (
+    r"(?:(?:中华)?民国|[今去明前同次]年|[本上下同次]月"
+    r"|last|next|this|early|late|mid|(?:spring|summer|fall|winter)(?: of)?)?[ -]?"
+)
 _AFTER = (
-    r"(?:份|初|底|末|中|间|[上中下]旬|[上下]半年|[春夏秋冬][天季]?)?(?:[ ,T]| at )*(?:[上中下]午|凌晨|晚上?|早上|清?晨|夜间?)?"
+    r"(?:份|初|底|末|中|间|[上中下]旬|[上下]半年|[春夏秋冬][天季]?)?(?:[ ,T]| at )*"
+    r"(?:[上中下]午|凌晨|晚上?|早上|清?晨|夜间?)?"
     rf"(?:(?:{_CLOCK})(?: ?[ap]\.?m\.?|许|左右)?)?"
 )
 _SPELLINGS = (

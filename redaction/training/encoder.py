@@ -1,16 +1,20 @@
 """Train the encoder tagger: first on made-up notes, then on labelled ones."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import torch
 
 from corpus.document import Document
 from redaction.detectors.tagger import TaggerDetector, marked_notes
+from redaction.findings import TYPES
 from redaction.settings import FitSettings
 from redaction.training.material import GENERATED_ROUNDS, Material
+from runkit.files import read_json
 from runkit.processor import multiplies_bf16
 from tagging.settings import FinetuneSettings
+from tagging.tagger import DESCRIPTION
 from tagging.training.plan import TrainingPlan
 from tokenization.hub import find_model
 
@@ -61,6 +65,9 @@ def _train(
             "average_last": 1 / epochs,
         }
     )
-    plan = TrainingPlan.checked(model, finetuning)
+    # A tagger that goes on learning keeps its head only if it keeps its types.
+    earlier = read_json(Path(model) / DESCRIPTION)["types"] if (Path(model) / DESCRIPTION).is_file() else ()
+    made_up = TYPES if "generator" not in settings.without else ()
+    plan = replace(TrainingPlan.checked(model, finetuning), more_types=(*earlier, *made_up))
     tagger, _ = plan.train(lambda epoch: marked_notes(notes(epoch)), marked_notes(dev), scratch)
     return TaggerDetector(tagger, reads_marked=True)

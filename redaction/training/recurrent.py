@@ -10,6 +10,7 @@ from corpus.document import Document
 from redaction.detectors.bilstm import BiLstmDetector, GazetteerNetwork
 from redaction.detectors.gazetteer import Gazetteer
 from redaction.detectors.tagger import marked_notes
+from redaction.findings import TYPES
 from redaction.training.material import Material
 from tagging.settings import FinetuneSettings
 from tagging.tags import TagSet
@@ -24,7 +25,7 @@ def learn_bilstm(material: Material, dev: Sequence[Document], scratch: Path) -> 
     settings = FinetuneSettings.model_validate(chosen).resolved("bilstm")
     sample = marked_notes([note for epoch in (1, 2, 3) for note in material.mixed(epoch)])
     torch.manual_seed(settings.seed)
-    tags = TagSet(tuple(sorted({span.type for note in sample for span in note.spans})))
+    tags = TagSet(tuple(sorted({span.type for note in sample for span in note.spans}.union(TYPES))))
     network = GazetteerNetwork.new(tags, [note.text for note in sample], settings)
 
     def notes(epoch: int) -> list[Document]:

@@ -31,6 +31,8 @@ class TrainingPlan:
     family: str
     base: ModelFolder | None
     settings: FinetuneSettings
+    # Types to tag besides those of the first epoch's notes.
+    more_types: tuple[str, ...] = ()
 
     @classmethod
     def checked(cls, model: AnyPath, settings: FinetuneSettings, warns: bool = False) -> Self:
@@ -67,7 +69,7 @@ class TrainingPlan:
     ) -> Iterator[Trained]:
         """One training, then the tagger for each `average_last` in `shares`. Each takes the place of the one before."""
         first = notes_of(notes, 1)
-        tags = TagSet(tuple(sorted({span.type for note in first for span in note.spans})))
+        tags = TagSet(tuple(sorted({span.type for note in first for span in note.spans}.union(self.more_types))))
         if not tags.types:
             raise UserError("The training notes have no labelled span. Label more patients.")
         report = {"base_model": self.base.name if self.base else self.family}

@@ -9,7 +9,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors, trainers
 SMALL = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4, "intermediate_size": 64}
 
 
-def write_bert(folder, text, unused=99, model_class=transformers.BertForMaskedLM):
+def write_bert(folder, text, unused=99, model_class=transformers.BertForMaskedLM, **size):
     """With bert-base-chinese's gaps: cased, yet no capitals and no typographic quotes."""
     pieces = string.ascii_lowercase + string.digits
     characters = sorted({each for each in text + string.punctuation if not each.isspace() and not each.isupper()})
@@ -20,7 +20,7 @@ def write_bert(folder, text, unused=99, model_class=transformers.BertForMaskedLM
     vocabulary = {entry: index for index, entry in enumerate(dict.fromkeys(entries))}
     transformers.BertTokenizer(vocab=vocabulary, do_lower_case=False, model_max_length=512).save_pretrained(folder)
     torch.manual_seed(0)
-    model_class(transformers.BertConfig(vocab_size=len(vocabulary), **SMALL)).save_pretrained(folder)
+    model_class(transformers.BertConfig(vocab_size=len(vocabulary), **SMALL | size)).save_pretrained(folder)
     return folder
 
 
@@ -43,4 +43,18 @@ def write_other(folder, architecture, text):
     torch.manual_seed(0)
     config = transformers.AutoConfig.for_model(architecture, **size, **SMALL, **ids)
     transformers.AutoModelForMaskedLM.from_config(config).save_pretrained(folder)
+    return folder
+
+
+def write_t5(folder):
+    """It knows ASCII alone, as t5-small knows no Chinese."""
+    entries = ["<pad>", "</s>", "<unk>", "▁", *string.printable.strip()]
+    backend = Tokenizer(models.Unigram([(entry, 0.0) for entry in entries], unk_id=2))
+    backend.pre_tokenizer = pre_tokenizers.Metaspace()
+    names = {"pad_token": "<pad>", "eos_token": "</s>", "unk_token": "<unk>"}
+    transformers.PreTrainedTokenizerFast(tokenizer_object=backend, **names).save_pretrained(folder)
+    size = {"d_model": 8, "d_kv": 4, "d_ff": 8, "num_layers": 1, "num_heads": 1, "vocab_size": len(entries)}
+    transformers.T5ForConditionalGeneration(transformers.T5Config(decoder_start_token_id=0, **size)).save_pretrained(
+        folder
+    )
     return folder
