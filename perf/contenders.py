@@ -1,9 +1,13 @@
 """Each contender in a process of its own, so that none inherits another's allocator or thread settings."""
 
+import json
 import multiprocessing
 import os
+import subprocess
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 from runkit.processor import openmp_environment
@@ -15,3 +19,11 @@ def own_process(start: Callable[..., None], arguments: tuple, is_bingli: bool) -
     with patch.dict(os.environ, openmp_environment() if is_bingli else {}):
         pool.submit(os.getpid).result()
     return pool
+
+
+def run_presidio(python: Path, part: str, texts: list[str]) -> dict[str, Any]:
+    """`python` is that of an environment with presidio-analyzer and en_core_web_lg."""
+    command = [str(python), "-P", str(Path(__file__).with_name("presidio_peer.py")), part]
+    return json.loads(
+        subprocess.run(command, input=json.dumps(texts), stdout=subprocess.PIPE, text=True, check=True).stdout
+    )

@@ -1,7 +1,8 @@
-"""Prediction speed: the cost of a CRF on the CNN, and an encoder's tagger beside transformers' own pipeline.
+"""Prediction speed: the cost of a CRF, an encoder's tagger beside transformers' own pipeline, and int8 beside fp32.
 
 python -m perf.predict_speed crf LABELLED...
 python -m perf.predict_speed pipeline TAGGER LABELLED...
+python -m perf.predict_speed int8 TAGGER EXPORTED LABELLED...
 """
 
 import tempfile
@@ -87,6 +88,14 @@ def pipeline(tagger: Path, /, *labelled: Path, turns: int = 2) -> None:
         for size in _BATCH_SIZES
     }
     race(contenders | {"bingli": partial(ours.submit, _seconds, texts)}, texts, turns)
+
+
+@app.command
+def int8(tagger: Path, exported: Path, /, *labelled: Path, turns: int = 2) -> None:
+    """`exported` is from `bingli export TAGGER --onnx`."""
+    texts = [note.text for path in labelled for note in read_annotated(path)]
+    pools = {name: own_process(_start, (each, True), True) for name, each in (("fp32", tagger), ("int8", exported))}
+    race({name: partial(pool.submit, _seconds, texts) for name, pool in pools.items()}, texts, turns)
 
 
 if __name__ == "__main__":

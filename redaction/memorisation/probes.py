@@ -1,5 +1,6 @@
 """The questions that an audit puts to a masked language model. Every model gets exactly the same ones."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -35,7 +36,7 @@ class Probe:
 class Prober:
     def __init__(self, tokenizer: Any, max_length: int) -> None:
         self._aligner, self._mask, self._room = Aligner(tokenizer), tokenizer.mask_token_id, max_length - 2
-        self._names: dict[tuple[str, int], dict[int, list[np.ndarray]]] = {}
+        self._pools: dict[tuple[str, str, int], dict[int, list[np.ndarray]]] = {}
 
     def losses(self, note: Document) -> Iterator[Probe]:
         ids = self._aligner.align([note.text])[0].ids
@@ -53,25 +54,23 @@ class Prober:
         start = 0 if places[-1] < self._room else int(places[0]) - self._room // 2
         ids, places, true = tokens.ids[start : start + self._room], places - start, tokens.ids[places]
         copies = np.flatnonzero((np.lib.stride_tricks.sliding_window_view(ids, len(true)) == true).all(axis=1))
-        others = [each for each in self._rivals(span.type, mention, len(true), rivals) if (each != true).any()][:rivals]
+        pool = np.array(self._rivals(span.type, mention, len(true), rivals), dtype=np.int64).reshape(-1, len(true))
+        others = pool[(pool != true).any(axis=1)][:rivals]
         masked = (copies[:, None] + np.arange(len(true))).ravel()
         return self._probe(ids, masked, places, np.array([true, *others])) if len(others) >= _FEWEST_RIVALS else None
 
     def _rivals(self, kind: str, mention: str, size: int, count: int) -> list[np.ndarray]:
-        locale = locale_of(mention)
-        if kind == "PERSON" and (locale, count) in self._names:
-            return self._names[locale, count][size]
-        values, by_size = Surrogates(locale, b"rivals" if kind == "PERSON" else mention.encode()), defaultdict(list)
-        # A number's first digit says what kind it is, which any model learns.
-        draws = (
-            values.make("person") if kind == "PERSON" else mention[0] + values.same_shape(mention[1:])
-            for _ in range(_DRAWS_A_RIVAL * count)
-        )
-        for tokens in self._aligner.align(list(draws)):
-            by_size[len(tokens)].append(tokens.ids)
-        if kind == "PERSON":
-            self._names[locale, count] = by_size
-        return by_size[size]
+        # A number's first character says what kind it is, which any model learns.
+        shape = "" if kind == "PERSON" else mention[0] + re.sub("[A-Z]", "A", re.sub("[0-9]", "0", mention[1:]))
+        if (key := (locale_of(mention), shape, count)) not in self._pools:
+            values, self._pools[key] = Surrogates(key[0], b"rivals"), defaultdict(list)
+            draws = (
+                shape[0] + values.same_shape(shape[1:]) if shape else values.make("person")
+                for _ in range(_DRAWS_A_RIVAL * count)
+            )
+            for tokens in self._aligner.align(list(draws)):
+                self._pools[key][len(tokens)].append(tokens.ids)
+        return self._pools[key][size]
 
     def _probe(self, ids: np.ndarray, masked: np.ndarray, wanted: np.ndarray, fillings: np.ndarray) -> Probe:
         framed = self._aligner.frame(ids)

@@ -11,11 +11,13 @@ from corpus.document import Document
 from corpus.folding import fold
 from pretrain.encoder.memory import keep_freed_memory
 from pretrain.encoder.products import use_fastest_products
+from pretrain.engines.base import autocast, resolve_precision
 from pretrain.examples.schedule import linear_schedule
 from pretrain.models import checked_config
 from pretrain.settings import EncoderSettings
 from redaction.detectors.rules import RuleDetector
 from redaction.detectors.seq2seq import LONGEST_PASSAGE, NOTHING, Prompter, Seq2SeqDetector, load_seq2seq
+from redaction.training.encoder import training_precision
 from redaction.training.exemplars import choose_examples, learn_gate, pieces
 from redaction.training.material import Material
 from runkit.errors import UserError
@@ -60,8 +62,10 @@ def learn_seq2seq(material: Material, rules: RuleDetector) -> Seq2SeqDetector:
     batches = [pairs[start : start + _BATCH] for start in range(0, len(pairs), _BATCH)]
     random.shuffle(batches)
     torch.manual_seed(material.settings.seed)
+    # T5 overflows in fp16.
+    precision = resolve_precision(training_precision(material.settings)).replace("fp16", "fp32")
     types = sorted({span.type for part in parts for span in part.spans})
-    return Seq2SeqDetector(_tuned(model, tokenizer, batches), tokenizer, prompter, types)
+    return Seq2SeqDetector(_tuned(model, tokenizer, batches, precision), tokenizer, prompter, types)
 
 
 def _answer(piece: Document) -> str:
@@ -69,7 +73,7 @@ def _answer(piece: Document) -> str:
     return " ; ".join(dict.fromkeys(items)) or NOTHING
 
 
-def _tuned(model: Any, tokenizer: Any, batches: Sequence[Sequence[tuple[str, str]]]) -> Any:
+def _tuned(model: Any, tokenizer: Any, batches: Sequence[Sequence[tuple[str, str]]], precision: str) -> Any:
     import peft
 
     keep_freed_memory()
@@ -85,7 +89,8 @@ def _tuned(model: Any, tokenizer: Any, batches: Sequence[Sequence[tuple[str, str
             prompts, answers = map(list, zip(*batch, strict=True))
             inputs = tokenizer(prompts, text_target=answers, padding=True, return_tensors="pt").to(model.device)
             inputs["labels"][inputs["labels"] == tokenizer.pad_token_id] = -100
-            loss = model(**inputs, use_cache=False).loss
+            with autocast(model.device, precision):
+                loss = model(**inputs, use_cache=False).loss
             loss.backward()
             torch.nn.utils.clip_grad_norm_(trained, 1.0)
             optimizer.param_groups[0]["lr"] = _RATE * linear_schedule(step, len(batches), 0.05)

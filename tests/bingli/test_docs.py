@@ -44,6 +44,13 @@ def test_the_python_example(home):
     assert (home / "tagger/tagger.json").exists()
 
 
+def test_the_rules_and_the_three_lines_of_python(home, cli, capfd):
+    (home / "rules.yaml").write_text(block("docs/rules.md", "## Rules\n", "yaml"))
+    cli("fit", "--detectors", "rules", "--rules", "rules.yaml", "--generated", 1_000, "--out", "deid")
+    exec(block("docs/python.md", "To redact a string", "python").replace("患者李梅", "腕带号：AB1234"), {})
+    assert capfd.readouterr().out == "腕带号：[ID]，电话[CONTACT]\n"
+
+
 def test_links_lead_somewhere():
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         for target, anchor in re.findall(r"\]\(([\w./-]+)(?:#([\w-]+))?\)", page.read_text("utf-8")):
