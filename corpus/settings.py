@@ -2,7 +2,7 @@
 
 import codecs
 from pathlib import Path
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -83,6 +83,9 @@ class ReadSettings(FileSettings):
     text_unit: Literal["auto", "file", "block", "line"] = Field(
         default="auto", description="What one note is in a .txt file. Blocks are separated by blank lines."
     )
+
+    # Whether a small text file is one note even when it comes alone.
+    keeps_small_files_whole: ClassVar[bool] = False
 
     def field_of(self, role: str) -> str | None:
         return getattr(self, f"{role.removesuffix('_id')}_field")

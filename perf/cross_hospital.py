@@ -28,7 +28,10 @@ def _line(notes: list[Document], predicted: Predictions) -> str:
     f1, covered = (
         "{:.1f}-{:.1f}".format(*(100 * each for each in runs.interval(name) or (0, 1))) for name in runs.values
     )
-    return f"precision {scores['precision']:.1%}, F1 {100 * scores['f1']:.1f} ({f1}), covered {scores['char_recall']:.2%} ({covered})"
+    return (
+        f"precision {scores['precision']:.1%}, F1 {100 * scores['f1']:.1f} ({f1}), "
+        f"covered {scores['char_recall']:.2%} ({covered})"
+    )
 
 
 @app.command

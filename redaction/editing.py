@@ -6,6 +6,7 @@ does not grow with the number of notes.
 
 import json
 import sqlite3
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -143,12 +144,9 @@ class _Applier(Editor):
         spans = (Span(start, end, self._kinds.get(kind) or "") for start, end, kind in note.spans)
         labelled = []
         for span in without_overlaps(each for each in spans if each.type in TYPES):
-            votes = {
-                name: vote
-                for each in decisions
-                if each.start < span.end and span.start < each.end
-                for name, vote in each.votes.items()
-            }
+            first = bisect_right(decisions, span.start, key=lambda each: each.end)
+            inside = decisions[first : bisect_left(decisions, span.end, key=lambda each: each.start)]
+            votes = {name: vote for each in inside for name, vote in each.votes.items()}
             labelled.append(Decision(*span, CERTAIN, votes | {"label": CERTAIN}, True))
         return (
             sorted([*labelled, *uncovered(decisions, labelled)], key=lambda each: each.start) if labelled else decisions

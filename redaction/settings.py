@@ -90,14 +90,14 @@ class RewriteSettings(ListSettings):
 
 
 class RedactSettings(RewriteSettings, ReadSettings):
-    text_unit: Literal["auto", "file", "block", "line"] = Field(
-        default="auto", description="What one note is in a .txt file. Blocks are separated by blank lines."
-    )
     also_field: list[str] = Field(default=[], description="A column or key to hide whole, such as 姓名 or a note id.")
     log: Path | None = Field(default=None, description="The audit log. OUT.audit.jsonl when not given.")
     review: Path | None = Field(default=None, description="Write an HTML page of the least certain spans. It has PHI.")
     corrections: Path | None = Field(default=None, description="Write the notes with their spans, to correct. PHI too.")
     corrections_format: Literal["brat", "doccano"] = Field(default="brat", description="The format of --corrections.")
+
+    # Cut in parts, one patient's note would get several date offsets.
+    keeps_small_files_whole = True
 
 
 class ServeSettings(RewriteSettings):

@@ -122,7 +122,7 @@ def open_inputs(
         if source.suffix == ".txt":
             with naming_damage(source):
                 unit = choose_unit(source, settings, has_many_texts)
-                is_unsure = settings.text_unit == "auto" and unit != "file"
+                is_unsure = settings.text_unit == "auto" and (unit != "file" or settings.keeps_small_files_whole)
                 if (is_unsure or settings.text_field) and has_table_header(source, settings):
                     reader = read_table
                 else:

@@ -19,6 +19,7 @@ from runkit.errors import UserError
 _BETWEEN_VALUES = re.compile(r"[\s,\[\]\ufeff\x1a]*")
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[^\s",:\[\]{}]+', re.DOTALL)
 _DECODER = json.JSONDecoder(strict=False)
+_LABEL_KEYS = ("id", "type", "label", "labels")
 _STARTS, _ENDS, _QUOTES = ("start", "startoffset", "offset"), ("end", "endoffset"), ("text", "mention")
 
 
@@ -74,7 +75,7 @@ class _Record:
                 result[key] = each if text == note.text else text
             elif name in texts or (canonical(key) in SPAN_KEYS and entities and texts):
                 continue
-            elif _holds_objects(each):
+            elif _holds_objects(each) and not walk.is_also_hidden(name):
                 result[key] = self.rewritten(each, shared, f"{path}{key}.")
             else:
                 result[key] = walk.other(name, each, base)
@@ -94,6 +95,9 @@ class _Record:
             if isinstance(entity, list):
                 entity[:2] = span[:2]
             else:
+                for key in entity:
+                    if canonical(key) not in (*new, *_LABEL_KEYS):
+                        self._walk.editor.leave(f"entities.{key}", entity[key], note.patient_id)
                 entity |= {
                     key: type(old)(new[canonical(key)])
                     for key, old in entity.items()

@@ -75,7 +75,7 @@ class Walk:
 
     def other(self, name: str, value: Any, base: Document) -> Any:
         """The value of a field that is not a note."""
-        if not (label := as_label(value)):
+        if value in ([], {}) or not (label := as_label(value)):
             return value
         if self.is_id(name):
             return self.editor.pseudonym(label)

@@ -13,8 +13,11 @@ _TITLE = re.compile(
 _PREFIX = re.compile(r"(?:(?:Dr|Mrs?|Ms|Miss|Prof)(?:\. ?| )|(?:VS|R[1-5]) )(?=\w)")
 _AGE_UNIT = re.compile("[多余]?周?岁")
 _HOSPITAL_KIND = re.compile("医院|卫生[院所室]|门诊部|诊所|院区|保健院|中心")
+_BRANCH = re.compile(r"(?![及和与或])\w{1,3}?(?:院区|分院)")
+# A day or a month, and a character after it that is no part of a date.
+_DATE_OVERRUN = re.compile(r"(?:(?<=\d[日号])[^\W\d晚晨夜早午]|(?<=\d月)[^\W\d初底末中份间]|左右)\Z")
 _MEASURE = re.compile(r" ?(?:%|(?:[kmμu]?g|[cm]m|m[lL]|mmHg|mmH2O|mmol)(?![A-Za-z]))")
-_EXTENSION = re.compile(" ?(?:转|#|分机|ext\\.?|x) ?")
+_EXTENSION = re.compile(" ?(?:转|#|分机|ext\\.?|x) ?\\Z")
 _LATIN_WORD = re.compile("[A-Z][A-Za-z-]+")
 _CLOCK = re.compile(r"(?:[上中下]午|凌晨|晚上?)?\d\d?[:时点]")
 _ENDS_IN_DAY = re.compile(r"(?:[日号]|[-/.]\d\d?|\d{4})\Z")
@@ -61,6 +64,10 @@ def _widened(text: str, decision: Decision) -> Decision:
     for kind in _HOSPITAL_KIND.finditer(text, max(end - 2, start), end + 3) if decision.type == "HOSPITAL" else ():
         is_whole = _HOSPITAL_KIND.search(text, max(end - 3, start), end)
         end = kind.end() if kind.start() < end < kind.end() or (kind.start() == end and not is_whole) else end
+    if decision.type == "HOSPITAL" and text.endswith("医院", start, end) and (branch := _BRANCH.match(text, end)):
+        end = branch.end()
+    if text[start - 1 : start] == "(" and re.match(r"\d{2,4}\) ?\d", text[start:end]):
+        start -= 1
     return decision._replace(start=start, end=end)
 
 
@@ -80,6 +87,8 @@ def _trimmed(text: str, decision: Decision) -> Decision | None:
         mention = _TITLE.sub("", mention).rstrip()
     elif decision.type in ("DATE", "ID", "CONTACT", "AGE"):
         mention = mention.rstrip(".")
+    if decision.type == "DATE":
+        mention = _DATE_OVERRUN.sub("", mention)
     return decision._replace(start=start, end=start + len(mention)) if mention else None
 
 
@@ -93,9 +102,10 @@ def _together(text: str, left: Decision, right: Decision) -> Decision | None:
         return joined(left, right) if is_day and _CLOCK.match(text, right.start, right.end) else None
     if not gap and (kinds == ("LOCATION", "HOSPITAL") or (left.type == right.type and left.type in _COMPOUND)):
         return joined(left, right)._replace(type=right.type)
-    if kinds == ("CONTACT", "CONTACT") and right.end - right.start < 7 and _EXTENSION.fullmatch(gap):
+    is_extension = right.end - right.start < 7 and _EXTENSION.search(text, left.end - 2, right.start)
+    if kinds == ("CONTACT", "CONTACT") and len(gap) < 7 and is_extension:
         return joined(left, right)
     is_inverted_name = gap == ", " and all(_LATIN_WORD.fullmatch(text, each.start, each.end) for each in (left, right))
-    if kinds == ("PERSON", "PERSON") and is_inverted_name:
+    if kinds == ("PERSON", "PERSON") and (is_inverted_name or (not gap and right.end - left.start <= 3)):
         return joined(left, right)
     return None

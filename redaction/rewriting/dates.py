@@ -66,7 +66,8 @@ class _Written:
 def shift_dates(mentions: Sequence[str], note: str, days: int) -> list[str | None]:
     """A note's dates, in order. One without a year takes that of the full date before it, or else after it."""
     folded, locale = [fold(mention) for mention in mentions], locale_of(note[:2_000])
-    written = [_read(each, locale, _puts_day_first(folded, locale)) for each in folded]
+    is_day_first = _puts_day_first(folded, locale)
+    written = [_read(each, locale, is_day_first) for each in folded]
     full = [date for each in written if each and each.year and each.day and (date := _date(each, None))]
     near, latest, shifted = full[0] if full else None, max(full, default=None), list[str | None]()
     for mention, each in zip(mentions, written, strict=True):

@@ -1,6 +1,7 @@
 """What takes the place of each span of a note."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -47,18 +48,12 @@ class Change:
 
     def moved(self, span: Span) -> Span:
         """Where any stretch of the original now lies. An edge inside a replacement takes in all of it."""
-        start, end = span.start, span.end
-        for old, new in zip(self.spans, self.new_spans, strict=True):
-            if old.start >= span.end:
-                break
-            start = (
-                span.start + new.end - old.end
-                if old.end <= span.start
-                else new.start
-                if old.start <= span.start
-                else start
-            )
-            end = max(span.end - old.end, 0) + new.end
+        before = bisect_right(self.spans, span.start, key=lambda each: each.end)
+        last = bisect_left(self.spans, span.end, key=lambda each: each.start) - 1
+        start = span.start + (self.new_spans[before - 1].end - self.spans[before - 1].end if before else 0)
+        if before <= last and self.spans[before].start < span.start:
+            start = self.new_spans[before].start
+        end = max(span.end - self.spans[last].end, 0) + self.new_spans[last].end if last >= 0 else span.end
         return Span(start, end, span.type)
 
 

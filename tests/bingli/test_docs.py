@@ -34,6 +34,22 @@ def test_the_readmes_stages(cli):
     assert "Is it really better?" in Path(result.out.strip()).read_text()
 
 
+def test_the_readmes_release(home, cli):
+    english, chinese = (
+        [shlex.split(line, comments=True) for line in block(page, heading, "sh").splitlines()]
+        for page, heading in (("README.md", "## Releasing"), ("README.zh-CN.md", "## 病历脱敏"))
+    )
+    assert english == chinese
+    recipe = "notes: notes\nsurrogates: true\nfit: {generated: 1000}\npretrain: {max_steps: 1, batch_size: 1}"
+    (home / "recipe.yaml").write_text(recipe)
+    assert cli("run", "recipe.yaml", "--out", "run").code == 0
+    for command in english:
+        result = cli(*command[1:], *("--generated", 1_000, "--epochs", 1) * (command[1] == "fit"))
+        assert result.code == 0, (command, result.err)
+    assert "de-identified notes" in (home / "handover/README.md").read_text()
+    assert (home / "released/lakeside-export.csv").read_text("gb18030").startswith("文书编号,")
+
+
 def test_the_benchmarks_recipe(tmp_path):
     (tmp_path / "grid.yaml").write_text(block("docs/benchmark.md", "## Recipes", "yaml"))
     assert read_recipe(tmp_path / "grid.yaml", BenchmarkRecipe, {}, None).models[1].finetune.learning_rate == 3e-5

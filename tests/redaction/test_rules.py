@@ -50,7 +50,12 @@ def test_phi_is_found_after_a_long_run(masker, filler):
 
 
 def test_a_hospitals_own_rules_and_lists(tmp_path):
-    rules = "rules:\n- {type: ID, cues: 腕带, pattern: '<cue>（(\\w+)）'}\n- {type: WARD, pattern: '[甲乙]區'}\nkeep: 发病时间不详 10:30医嘱"
+    rules = """
+    rules:
+      - {type: ID, cues: 腕带, pattern: '<cue>（(\\w+)）'}
+      - {type: WARD, pattern: '[甲乙]區'}
+    keep: 发病时间不详 10:30医嘱
+    """
     (tmp_path / "rules.yaml").write_text(rules, "gb18030")
     (tmp_path / "staff.csv").write_text("职工名册\n工号,姓名,科室\n1,欧阳夏,内科\n2,李 强,外科\n", "utf-16")
     settings = bingli.RewriteSettings(rules=[tmp_path / "rules.yaml"], names=[tmp_path / "staff.csv"])

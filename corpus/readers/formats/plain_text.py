@@ -14,7 +14,7 @@ _LONGEST_USUAL_BLOCK = 100
 def choose_unit(source: Source, settings: ReadSettings, has_siblings: bool) -> str:
     if settings.text_unit != "auto":
         return settings.text_unit
-    if has_siblings and source.size <= _LARGEST_SINGLE_NOTE:
+    if (has_siblings or settings.keeps_small_files_whole) and source.size <= _LARGEST_SINGLE_NOTE:
         return "file"
     with open_text(source, settings.encoding) as stream:
         lines = stream.read(1 << 18).split("\n")
