@@ -89,7 +89,7 @@ def _measure(target: ModelFolder, subjects: Subjects, settings: AuditSettings, l
     questions = Questions.about(subjects, Prober(tokenizer, subjects.max_length), finder)
     ours, base = (
         questions.put_to(
-            _objective(folder, tokenizer, EncoderSettings(layers=depth, allow_pickle=settings.allow_pickle)),
+            load_objective(folder, tokenizer, EncoderSettings(layers=depth, allow_pickle=settings.allow_pickle)),
             f"audit, {name}",
         )
         for name, folder, depth in (("this model", target, None), ("base model", subjects.base, layers))
@@ -105,7 +105,7 @@ def _measure(target: ModelFolder, subjects: Subjects, settings: AuditSettings, l
     }
 
 
-def _objective(folder: ModelFolder, tokenizer: Any, settings: EncoderSettings) -> MaskedObjective:
+def load_objective(folder: ModelFolder, tokenizer: Any, settings: EncoderSettings) -> MaskedObjective:
     """The base model is loaded as pretraining began with it: with as many layers, and the added tokens."""
     torch.manual_seed(0)
     model, _ = load_model(AutoModelForMaskedLM, folder, checked_config(folder, settings))

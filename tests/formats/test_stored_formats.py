@@ -9,12 +9,15 @@ import pytest
 import bingli
 from bingli.recipe import load_recipe
 from corpus.annotations import read_annotated
+from corpus.document import Document
 from corpus.store import Corpus, find_dropped
+from redaction.analysis.profile import Profile
+from redaction.memorisation.canaries import read_canaries
 from tests.support.jobs import column
 from tokenization.shards import TokenStore
 from tokenization.vocabulary import load_tokenizer
 
-KINDS = ("cnn", "bilstm", "word-bilstm", "dictionary", "bilstm-crf-encoder")
+KINDS = ("cnn", "bilstm", "word-bilstm", "dictionary", "bilstm-crf-encoder", "onnx")
 
 
 @pytest.fixture
@@ -55,3 +58,23 @@ def test_a_benchmarks_cells_are_reused(v1, capsys):
 def test_brat_files_with_their_patients(v1):
     (note,) = read_annotated(v1 / "brat")
     assert (note.id, note.patient_id, note.spans) == ("n1", "p1", (bingli.Span(0, 2, "PERSON"),))
+
+
+def test_a_deidentifier_with_every_kind_of_detector(v1):
+    (decisions,) = bingli.Deidentifier.load(v1 / "deidentifier").decide([Document("", "张三发热3天。腕带77，甲乙村")])
+    hidden = {each.span: each.confidence for each in decisions if each.is_hidden}
+    expected = {(0, 2, "PERSON"): 0.881, (7, 8, "PERSON"): 0.725, (9, 11, "ID"): 0.940, (12, 15, "LOCATION"): 1}
+    assert hidden == pytest.approx(expected, abs=1e-3)
+    assert Profile.load(v1 / "deidentifier").characters["发"] == 5
+
+
+def test_a_key_and_a_rule_file(v1):
+    settings = bingli.RewriteSettings(mode="surrogate", key_file=v1 / "secret.key", rules=[v1 / "rules.yaml"])
+    loaded = bingli.Deidentifier.load(settings=settings)
+    assert loaded.redact("2020-01-15，47岁，腕带000", "p1") == "2018-03-14，45岁，腕带000"
+    assert loaded.rewriter.pseudonym("p1") == "Pb7fe9e284dab600ca4e2" and loaded.find("腕带77") == [(2, 4, "ID")]
+
+
+def test_canaries(v1):
+    (_, never), (note, once) = read_canaries(v1 / "planted")
+    assert (never, once, note.text[slice(*note.spans[0][:2])]) == (0, 1, "何学兴")
