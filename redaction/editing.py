@@ -10,13 +10,16 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import TypeVar
 
 from corpus.annotations.labels import LabelMap
 from corpus.document import Document, Span, without_overlaps
+from corpus.readers.fields import metadata_role
 from redaction.deidentifier import Deidentifier
-from redaction.findings import CERTAIN, TYPES, Decision, hidden_spans
+from redaction.detectors.rule_book import shipped_rules
+from redaction.detectors.rules import RuleDetector
+from redaction.findings import CERTAIN, SURE, TYPES, Decision, hidden_spans
 from redaction.fusion.judge import uncovered
 from redaction.identity import identity_type
 from redaction.rewriting.rewriter import Change
@@ -26,6 +29,7 @@ Result = TypeVar("Result")
 Listener = Callable[[Document, Sequence[Decision], Change], None]
 
 _BATCH_CHARACTERS = 30_000
+_VALUES_LOOKED_AT = 500
 _CHANGED = "The input changed while it was being read. Wait until it is written, and run this again."
 
 
@@ -107,6 +111,7 @@ class _Applier(Editor):
     ) -> None:
         self._judge, self._rewriter, self._listener = deidentifier.judge, deidentifier.rewriter, listener
         self._left, self._counts, self._kinds = left, counts, LabelMap.load("liu")
+        self._looked_at = Counter[str]()
         self._rows = spool.execute("SELECT digest, decisions FROM notes ORDER BY number")
         query = "SELECT mention, type FROM mentions WHERE patient = ?"
         self._known = lru_cache(maxsize=64)(lambda patient: dict(spool.execute(query, (patient,))))
@@ -132,6 +137,9 @@ class _Applier(Editor):
     def leave(self, name: str, value: object, patient: str | None) -> None:
         holds_patient = patient is not None and len(patient) > 2 and patient in str(value)
         self._left[name] = self._left.get(name) or holds_patient or identity_type(name) is not None
+        self._looked_at[name] += 1
+        if not self._left[name] and self._looked_at[name] <= _VALUES_LOOKED_AT and metadata_role(name) != "id":
+            self._left[name] = any(each.confidence >= SURE for each in _rules().find_in(str(value)))
 
     def _changed(self, note: Document, decisions: Sequence[Decision]) -> Change:
         change = self._rewriter.change(note, hidden_spans(decisions))
@@ -151,3 +159,8 @@ class _Applier(Editor):
         return (
             sorted([*labelled, *uncovered(decisions, labelled)], key=lambda each: each.start) if labelled else decisions
         )
+
+
+@cache
+def _rules() -> RuleDetector:
+    return RuleDetector(shipped_rules())

@@ -14,6 +14,7 @@ _NAMES = {
     "CONTACT": ".*(?:电话|手机号?|邮箱|联系方式|phone|phonenumber|email)|tel|fax|mobile",
     "LOCATION": ".*(?:住址|地址|籍贯|出生地|工作单位|address|addressline)"
     "|addr|zip|zipcode|postalcode|city|county|employer",
+    "HOSPITAL": "医院名称|hospitalname",
     "DATE": "出生日期|出生年月|生日|birthdate|dateofbirth|dob|birthday",
 }
 _PATTERNS = {kind: re.compile(names) for kind, names in _NAMES.items()}

@@ -1,6 +1,7 @@
 """The detectors of one de-identifier, each with a name and a folder."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Self
@@ -11,6 +12,7 @@ from redaction.detectors.rule_book import RuleBook, shipped_rules
 from redaction.detectors.rules import AllowList, RuleDetector
 from redaction.findings import Detector, Findings
 from redaction.settings import ListSettings
+from redaction.visible import Visible
 from runkit.errors import UserError
 
 # Imported on need: rules and lists do without torch.
@@ -53,10 +55,12 @@ class Panel:
         return Panel(detectors) if settings.rules or listed else self
 
     def find(self, notes: Sequence[Document]) -> list[Findings]:
-        by_note = zip(*(detector.find(notes) for detector in self.detectors.values()), strict=True)
+        views = [Visible.of(note.text) for note in notes]
+        seen = [replace(note, text=view.text) for note, view in zip(notes, views, strict=True)]
+        by_note = zip(*(detector.find(seen) for detector in self.detectors.values()), strict=True)
         return [
-            dict(zip(self.detectors, self._allowed.sift(note.text, own), strict=True))
-            for note, own in zip(notes, by_note, strict=True)
+            dict(zip(self.detectors, map(view.in_note, self._allowed.sift(view.text, own)), strict=True))
+            for view, own in zip(views, by_note, strict=True)
         ]
 
 

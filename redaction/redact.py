@@ -75,7 +75,7 @@ def _redact_corpus(
     inputs = {
         "notes": corpus.fingerprint,
         "de-identifier": fingerprint([*(files_under(Path(deidentifier)) if deidentifier else ()), *lists]),
-        "rewriting": f"{settings.mode} {sorted(settings.keep)}",
+        "rewriting": f"{settings.mode} {settings.date_order} {sorted(settings.keep)}",
         "key": loaded.rewriter.pseudonym("") if settings.key_file else "one-time",
     }
     with open_stage(out, CORPUS, Settings(), inputs, overwrite) as stage:
@@ -115,7 +115,7 @@ def _run(
     if passes.left_alone:
         say(f"redact: left alone: {_named(list(passes.left_alone))}")
     if telling := [name for name, identifies in passes.left_alone.items() if identifies]:
-        warn(f"these were left alone, and look as if they identify someone: {_named(telling)}. --also-field hides one.")
+        warn(f"these were left alone, and may identify someone: {_named(telling)}. --also-field hides one.")
 
 
 def _named(fields: list[str]) -> str:

@@ -86,6 +86,9 @@ class RewriteSettings(ListSettings):
     key_file: Path | None = Field(
         default=None, description="The secret that surrogates and new ids follow from. Created if it is missing."
     )
+    date_order: Literal["auto", "mdy", "dmy"] = Field(
+        default="auto", description="Of 05/03/2023. auto goes by the note's other dates, else mdy in English."
+    )
     keep: list[str] = Field(default=[], description="A type to leave as it is, such as AGE. Ages over 89 never stay.")
 
 

@@ -13,7 +13,7 @@ _INLINE = (
 )
 # Only known tags with well-formed attributes count, so that P<0.05，HR>100 and a<b and c>d are left alone.
 _ATTRIBUTES = r"""(?:\s+(?:[\w:-]+\s*=\s*(?:"[^"<]*"|'[^'<]*'|[^\s"'<>]+)|nowrap|checked|disabled|readonly))*+\s*/?"""
-_TAG = re.compile(rf"</?(?:({_BLOCKS})|({_CELLS})|{_INLINE}){_ATTRIBUTES}>", re.IGNORECASE | re.ASCII)
+TAG = re.compile(rf"</?(?:({_BLOCKS})|({_CELLS})|{_INLINE}){_ATTRIBUTES}>", re.IGNORECASE | re.ASCII)
 _HIDDEN = re.compile(
     r"<!--(?:(?!<!--).)*?-->|<(script|style|del|strike)\b[^<>]*>(?:(?!<\1).)*?</\1\s*>|<!doctype[^<>]*>|<\?xml[^<>]*>",
     re.IGNORECASE | re.DOTALL,
@@ -32,7 +32,7 @@ def strip_markup(text: str) -> str:
     if "<" not in text:
         return text
     text = _RAISED.sub(lambda match: raised(match[1]), _HIDDEN.sub("", text))
-    return _TAG.sub(lambda tag: "\n" if tag[1] else " " if tag[2] else "", text)
+    return TAG.sub(lambda tag: "\n" if tag[1] else " " if tag[2] else "", text)
 
 
 def unescape_entities(text: str) -> str:

@@ -20,12 +20,13 @@ from corpus.readers.fields import canonical
 from corpus.readers.formats.table import read_table
 from corpus.readers.source import Source
 from redaction.editing import Editor
+from redaction.files.html_files import rewrite_html
 from redaction.files.json_files import rewrite_json
 from redaction.files.labelled import rewrite_labelled
 from redaction.files.lines import rewrite_plain_text, rewrite_table
-from redaction.files.pages import rewrite_docx, rewrite_html
 from redaction.files.records import Walk
 from redaction.files.sheets import rewrite_parquet, rewrite_xlsx
+from redaction.files.word import rewrite_docx
 from redaction.files.xml_files import rewrite_xml
 from redaction.settings import RedactSettings
 from runkit.errors import UserError

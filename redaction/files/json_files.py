@@ -12,7 +12,7 @@ from corpus.annotations.offsets import SpanChecker
 from corpus.document import Document, Span
 from corpus.readers.fields import canonical, metadata_role
 from corpus.settings import AnnotationSettings
-from redaction.fhir import deidentify_resource
+from redaction.fhir.resources import deidentify_resource
 from redaction.files.records import Walk
 from runkit.errors import UserError
 
@@ -50,6 +50,8 @@ class _Record:
         known = shared | dict(self._nested(value, path)) | plain
         if is_task(value):
             labels = [value.get("annotations"), value.get("predictions"), value.get("drafts")]
+            for remark in _remarks(labels):
+                remark[:] = [walk.text(str(line), self._place) for line in remark]
             return result | {"data": self._with_notes(value["data"], known | value["data"], labels, "data.")}
         labels = [each for key, each in value.items() if canonical(key) in SPAN_KEYS]
         if not walk.fields(known, self._place).text:
@@ -66,6 +68,12 @@ class _Record:
         base, texts = walk.document(known, self._place), walk.fields(known, self._place).text
         shared = {name: each for name, each in known.items() if name not in texts and metadata_role(name) != "id"}
         entities = list(_entities(labels))
+        if (
+            texts
+            and not entities
+            and any(isinstance(each, dict) and _holds_objects(list(each.values())) for each in labels)
+        ):
+            raise UserError(f"{self._place}: the labels are in a shape whose spans cannot be moved. Remove them.")
         for key, each in value.items():
             name = self._name(path, key)
             if name in texts and isinstance(each, list):
@@ -73,12 +81,15 @@ class _Record:
             elif name in texts and (note := walk.document(known, self._place, name)).text:
                 text = self._note(note, entities if name == texts[0] else [])
                 result[key] = each if text == note.text else text
-            elif name in texts or (canonical(key) in SPAN_KEYS and entities and texts):
+            elif name in texts or (texts and (key == "tokens" or (canonical(key) in SPAN_KEYS and entities))):
                 continue
             elif _holds_objects(each) and not walk.is_also_hidden(name):
                 result[key] = self.rewritten(each, shared, f"{path}{key}.")
             else:
                 result[key] = walk.other(name, each, base)
+        if texts and isinstance(tokens := value.get("tokens"), list) and result.get(texts[0]) != value.get(texts[0]):
+            text = result[texts[0]]
+            result["tokens"] = list(text) if all(len(str(each)) == 1 for each in tokens) else text.split()
         return result
 
     def _note(self, note: Document, entities: list[Any]) -> str:
@@ -89,14 +100,16 @@ class _Record:
                 raise UserError(f"{claim.place} does not fit its note. Mend it, or `bingli convert --skip-bad-spans`.")
             spans += settled
         change = self._walk.editor.note(replace(note, spans=tuple(spans)))
-        for entity, span in zip(entities, map(change.moved, spans), strict=True):
+        for entity, old_span, span in zip(entities, spans, map(change.moved, spans), strict=True):
             new: dict[Any, Any] = dict.fromkeys(_STARTS, span.start) | dict.fromkeys(_ENDS, span.end)
             new |= dict.fromkeys(_QUOTES, change.text[span.start : span.end])
             if isinstance(entity, list):
                 entity[:2] = span[:2]
             else:
-                for key in entity:
-                    if canonical(key) not in (*new, *_LABEL_KEYS):
+                for key in (key for key in entity if canonical(key) not in (*new, *_LABEL_KEYS)):
+                    if entity[key] == note.text[old_span.start : old_span.end]:
+                        entity[key] = new["text"]
+                    else:
                         self._walk.editor.leave(f"entities.{key}", entity[key], note.patient_id)
                 entity |= {
                     key: type(old)(new[canonical(key)])
@@ -135,6 +148,16 @@ def _entities(value: Any) -> Iterator[Any]:
     elif isinstance(value, dict | list):
         yield from (
             entity for each in (value.values() if isinstance(value, dict) else value) for entity in _entities(each)
+        )
+
+
+def _remarks(value: Any) -> Iterator[list[Any]]:
+    """What annotators typed in Label Studio's text boxes."""
+    if isinstance(value, dict) and isinstance(value.get("text"), list):
+        yield value["text"]
+    elif isinstance(value, dict | list):
+        yield from (
+            found for each in (value.values() if isinstance(value, dict) else value) for found in _remarks(each)
         )
 
 

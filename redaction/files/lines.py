@@ -7,7 +7,9 @@ from typing import IO
 from corpus.readers.encoding import bounded_lines
 from corpus.readers.formats.rows import filled
 from corpus.readers.formats.table import table_layout, written_rows
-from redaction.files.records import Walk
+from redaction.files.records import Walk, row_values
+
+_QUOTES_AS_TEXT = re.compile(r' *"(?:[^"]|"")*+" *[^ ].*', re.DOTALL)
 
 
 def rewrite_plain_text(walk: Walk, out: IO[bytes]) -> None:
@@ -33,23 +35,26 @@ def rewrite_table(walk: Walk, out: IO[bytes]) -> None:
         for row, cells in written_rows(lines, separator):
             place, line = f"{walk.source}:{line + 1}", line + max(row.count("\n"), 1)
             if filled(cells) not in ([], filled(names), ["```"]):
-                changes = changed_cells(walk, names, cells, place)
-                places = [each.span() for each in cell.finditer(row)] if changes else []
-                for index in sorted(changes, reverse=True):
+                places = [each.span() for each in cell.finditer(row)]
+                written = [row[start:end] for start, end in places]
+                # In "头痛"三天 the quotes are text, which a parser would drop.
+                cells = [
+                    old if _QUOTES_AS_TEXT.fullmatch(old) else own for old, own in zip(written, cells, strict=True)
+                ]
+                for index, new in sorted(changed_cells(walk, names, cells, place).items(), reverse=True):
                     start, end = places[index]
-                    row = row[:start] + _written(changes[index], row[start:end], separator) + row[end:]
+                    row = row[:start] + _written(new, written[index], separator) + row[end:]
             writer.write(row)
 
 
 def changed_cells(walk: Walk, names: list[str], cells: list, place: str) -> dict[int, str]:
-    """By column. One whose name is missing or repeats goes by its number."""
-    keys = [name if name and name not in names[:index] else f"{name}#{index + 1}" for index, name in enumerate(names)]
-    keys += [f"#{index + 1}" for index in range(len(keys), len(cells))]
-    values = dict.fromkeys(keys, "") | dict(zip(keys, cells, strict=False))
-    return {keys.index(name): value for name, value in walk.record(values, place).items()}
+    values = row_values(names, cells)
+    return {list(values).index(name): value for name, value in walk.record(values, place).items()}
 
 
 def _written(value: str, old: str, separator: str) -> str:
+    if _QUOTES_AS_TEXT.fullmatch(old):
+        return value.replace(separator, " ") if old.count(separator) < value.count(separator) else value
     padding = " " * (len(old) - len(old.lstrip(" ")))
     needs_quotes = (
         old.lstrip(" ").startswith('"') or value.startswith('"') or any(each in value for each in f"{separator}\r\n")

@@ -19,7 +19,25 @@ _VOID = frozenset({"br", "hr", "img", "input", "meta", "link", "col", "area", "b
 # In HTML, these end an open element of their group.
 _SIBLINGS = {"td": ("td", "th"), "th": ("td", "th"), "tr": ("tr", "td", "th"), "p": ("p",), "li": ("li",)}
 _LINES = BLOCK_TAGS | {"paragraph", "item", "script", "style", "comment", "footnote"}
-_TELLING_ATTRIBUTES = ("value", "alt", "title", "content", "href", "placeholder")
+_CELLS = ("td", "th", "tc")
+_LAYOUT = frozenset(
+    [
+        "class",
+        "style",
+        "width",
+        "height",
+        "align",
+        "valign",
+        "border",
+        "color",
+        "bgcolor",
+        "colspan",
+        "rowspan",
+        "type",
+        "face",
+        "size",
+    ]
+)
 _DEEPEST = 200
 
 
@@ -54,20 +72,24 @@ class Element:
         for each in self.elements:
             yield from each.below()
 
-    def pieces(self, skipped: Collection[int] = ()) -> Iterator[Piece]:
+    def pieces(self, skipped: Collection[int] = (), is_alone_in_cell: bool = False) -> Iterator[Piece]:
         """Its text in order, with breaks that are not in the file where a reader would see one."""
-        gap = "\n" if self.name.lower() in _LINES else " " if self.name.lower() in ("td", "th", "tab") else ""
+        name = self.name.lower()
+        gap = "" if is_alone_in_cell else "\n" if name in _LINES else " " if name in (*_CELLS, "tab", "input") else ""
+        has_one_line = name == "tc" and sum(each.name == "p" for each in self.elements) == 1
         yield Piece(-1, -1, gap)
+        if name == "input" and "value" in self.attributes:
+            yield self.attributes["value"]
         for each in self.children:
             if id(each) not in skipped:
-                yield from each.pieces(skipped) if isinstance(each, Element) else [each]
+                yield from each.pieces(skipped, has_one_line) if isinstance(each, Element) else [each]
         yield Piece(-1, -1, gap)
 
 
 class Markup:
     def __init__(self, written: str, is_html: bool) -> None:
         self._written, self._pieces = written, list[Piece]()
-        self.root = Element("")
+        self.root, self.embeds_files = Element(""), re.search(r"data:[\w/+.-]+;base64,", written) is not None
         self.comments: list[Piece] = []
         path, position = [self.root], 0
         for token in _TOKEN.finditer(written):
@@ -138,10 +160,15 @@ def edit_pieces(pieces: Sequence[Piece], note: Document, editor: Editor) -> None
 
 
 def edit_page(markup: Markup, note: Document, editor: Editor, skipped: Collection[int] = ()) -> None:
-    """An HTML page as one note: its text, then its comments and the attributes that people read."""
-    telling = (each.attributes.get(key) for each in markup.root.below() for key in _TELLING_ATTRIBUTES)
-    unseen = (part for piece in (*markup.comments, *telling) if piece for part in (Piece(-1, -1, "\n"), piece))
-    edit_pieces([*markup.root.pieces(skipped), *unseen], note, editor)
+    """An HTML page as one note: its text, then its comments and its attributes."""
+    elements = list(markup.root.below())
+    pieces = list(markup.root.pieces({*skipped, *(id(each) for each in elements if each.name == "style")}))
+    telling = [piece for each in elements for key, piece in each.attributes.items() if key.lower() not in _LAYOUT]
+    inline = {id(each.attributes.get("value")) for each in elements if each.name == "input"}
+    for piece in (*markup.comments, *telling):
+        if id(piece) not in inline and not piece.text.startswith("data:"):
+            pieces += [Piece(-1, -1, "\n"), piece]
+    edit_pieces(pieces, note, editor)
 
 
 def set_text(element: Element, new: str) -> None:

@@ -1,12 +1,13 @@
 """Rewrite the fields of one record, whatever file it came from."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import IO, Any, TextIO
 
 from corpus.document import BadRecord, Document
+from corpus.folding import fold
 from corpus.readers.encoding import exact_encoding, open_text
 from corpus.readers.fields import Fields, as_label, canonical, find_fields, metadata_role
 from corpus.readers.source import Source
@@ -16,6 +17,15 @@ from redaction.settings import RedactSettings
 from runkit.errors import UserError
 
 IDS = ("patient_id", "visit_id")
+
+_ENDINGS = {"DATE": ("日期", "时间", "date", "time"), "AGE": ("年龄", "age"), "PROFESSION": ("职业", "occupation")}
+
+
+def row_values(names: Sequence[str], cells: Sequence[Any]) -> dict[str, Any]:
+    """In the columns' order. One whose name is missing or repeats goes by its number."""
+    keys = [name if name and name not in names[:index] else f"{name}#{index + 1}" for index, name in enumerate(names)]
+    keys += [f"#{index + 1}" for index in range(len(keys), len(cells))]
+    return dict.fromkeys(keys, "") | dict(zip(keys, cells, strict=False))
 
 
 @dataclass
@@ -85,9 +95,8 @@ class Walk:
         return value
 
     def hidden(self, name: str, value: str, base: Document) -> str:
-        kind = identity_type(name) or (
-            "DATE" if canonical(name).endswith(("日期", "时间", "時間", "date", "time")) else None
-        )
+        endings = (kind for kind, own in _ENDINGS.items() if canonical(fold(name)).endswith(own))
+        kind = identity_type(name) or next(endings, None)
         if kind in (None, "ID"):
             # It may be a key that other tables join on.
             return self.editor.pseudonym(value)

@@ -15,25 +15,37 @@ from redaction.files.records import Walk
 def rewrite_xlsx(walk: Walk, out: IO[bytes]) -> None:
     import openpyxl
     from openpyxl.packaging.core import DocumentProperties
+    from openpyxl.packaging.custom import CustomPropertyList
+    from openpyxl.worksheet.datavalidation import DataValidationList
+    from openpyxl.worksheet.header_footer import HeaderFooter
 
     with walk.source.open() as stream, warnings.catch_warnings(action="ignore"):
         book = openpyxl.load_workbook(stream, data_only=True, keep_links=False)
-    book.properties = DocumentProperties(creator="")
+    book.properties, book.custom_doc_props = DocumentProperties(creator=""), CustomPropertyList()
+    book.defined_names.clear()
     for sheet in book.worksheets:
         rows = list(sheet.iter_rows())
         values = [[cell_value(cell.value) for cell in row] for row in rows]
-        header = find_header(values[:ROWS_SEARCHED], walk.settings)
-        names = [] if header is None else ["" if name is None else str(name).strip() for name in values[header]]
-        if header is None and any(map(filled, values)):
-            walk.editor.leave(f"the numbers on sheet {book.index(sheet) + 1}", "", None)
+        if (header := find_header(values[:ROWS_SEARCHED], walk.settings)) is None:
+            book.remove(sheet)
+            continue
+        names = ["" if name is None else str(name).strip() for name in values[header]]
+        # A sheet's name cannot hold square brackets.
+        sheet.title = walk.text(sheet.title).translate(str.maketrans("[]/:", "()--"))[:31]
+        sheet.HeaderFooter, sheet.auto_filter.filterColumn, sheet.data_validations = (
+            HeaderFooter(),
+            [],
+            DataValidationList(),
+        )
         for index, (row, own) in enumerate(zip(rows, values, strict=True)):
             place = f"{walk.source}:{index + 1}"
-            if header is None or index < header:
+            if index < header:
                 changes = {at: walk.text(each, place) for at, each in enumerate(own) if isinstance(each, str)}
             else:
                 changes = {} if filled(own) in ([], filled(names)) else changed_cells(walk, names, own, place)
             for column, cell in enumerate(row):
                 _update(walk, cell, changes.get(column, own[column]), own[column], place)
+    book.active = 0
     book.save(out)
 
 
@@ -41,7 +53,9 @@ def _update(walk: Walk, cell: Any, new: Any, old: Any, place: str) -> None:
     from openpyxl.utils.escape import escape
 
     if new != old:
-        cell.value, cell.hyperlink = "\n".join(map(escape, new.split("\n"))), None
+        cell.value = "\n".join(map(escape, new.split("\n")))
+    if cell.hyperlink:
+        cell.hyperlink = None
     if cell.data_type == "f":
         # Text that begins with = stays text.
         cell.data_type = "s"

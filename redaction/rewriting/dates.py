@@ -30,14 +30,12 @@ _WORD = rf"(?P<m>(?:{'|'.join(name[:3] for name in _MONTHS)})[a-z]{{0,6}})\.?"
 _DAY = r"(?P<d>\d\d?)(?P<th>st|nd|rd|th)?"
 _YEAR = r"(?:,? ?|-| of )'?(?P<y>\d{4}|(?<=['-])\d\d)"
 _CLOCK = rf"\d\d?(?::\d\d){{1,2}}|{_NUMBER}[时点](?:{_NUMBER}分(?:{_NUMBER}秒)?|半|整)?|\d\d?(?= ?[ap]\.?m)"
-_BEFORE = (
-    r"(?:(?:中华)?民国|[今去明前同次]年|[本上下同次]月"
-    r"|last|next|this|early|late|mid|(?:spring|summer|fall|winter)(?: of)?)?[ -]?"
-)
+# 次年 and the like would be wrong after a shift, so such a date is masked.
+_BEFORE = r"(?:(?:中华)?民国|early|late|mid|(?:spring|summer|fall|winter)(?: of)?)?[ -]?"
 _AFTER = (
     r"(?:份|初|底|末|中|间|[上中下]旬|[上下]半年|[春夏秋冬][天季]?)?(?:[ ,T]| at )*"
     r"(?:[上中下]午|凌晨|晚上?|早上|清?晨|夜间?)?"
-    rf"(?:(?:{_CLOCK})(?: ?[ap]\.?m\.?|许|左右)?)?"
+    rf"(?:(?:{_CLOCK})(?: ?[ap]\.?m\.?|许|左右|(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d))?)?"
 )
 _SPELLINGS = (
     r"(?P<y>\d{3,4}) ?[-/.] ?(?P<m>\d\d?)(?: ?[-/.] ?(?P<d>\d\d?))?",
@@ -47,6 +45,7 @@ _SPELLINGS = (
     rf"(?:(?P<y>{_NUMBER}) ?年 ?)?(?:(?P<m>{_NUMBER}) ?月 ?)?(?:(?P<d>{_NUMBER}) ?[日号])?",
     rf"(?:(?P<y>{_NUMBER})年)?(?P<m>{_NUMBER})月(?P<d>{_NUMBER})",
     r"(?P<y>(?:19|20)\d\d)",
+    rf"(?P<y>\d{{4}})-{_WORD}-(?P<d>\d\d?)",
     rf"{_WORD}(?: ?{_DAY}(?!\d))?(?:{_YEAR})?",
     rf"{_DAY}(?: of |[ -])?{_WORD}(?:{_YEAR})?",
 )
@@ -63,17 +62,17 @@ class _Written:
     epoch: int = 0
 
 
-def shift_dates(mentions: Sequence[str], note: str, days: int) -> list[str | None]:
+def shift_dates(mentions: Sequence[str], note: str, days: int, order: str = "auto") -> list[str | None]:
     """A note's dates, in order. One without a year takes that of the full date before it, or else after it."""
     folded, locale = [fold(mention) for mention in mentions], locale_of(note[:2_000])
-    is_day_first = _puts_day_first(folded, locale)
+    is_day_first = _puts_day_first(folded, locale) if order == "auto" else order == "dmy"
     written = [_read(each, locale, is_day_first) for each in folded]
     full = [date for each in written if each and each.year and each.day and (date := _date(each, None))]
-    near, latest, shifted = full[0] if full else None, max(full, default=None), list[str | None]()
+    near, latest, shifted = full[0] if full else None, max([*full, dt.date.today()]), list[str | None]()
     for mention, each in zip(mentions, written, strict=True):
         date = _date(each, near) if each else None
         # Such a birth date would give away an age over 89.
-        if not each or not date or (latest and latest.year - date.year > _OLDEST_YEARS):
+        if not each or not date or latest.year - date.year > _OLDEST_YEARS:
             shifted.append(None)
             continue
         near = date if each.day else near
@@ -107,7 +106,7 @@ def _read(folded: str, locale: str, is_day_first: bool) -> _Written | None:
     epoch = 0
     if year is not None and year < 1000:
         is_roc = "民国" in folded or year > 99 or len(parts["y"]) == 3 or (locale == "zh_TW" and year > 31)
-        epoch = _ROC_EPOCH if is_roc else 2000 if year < 45 else 1900
+        epoch = _ROC_EPOCH if is_roc else 2000 if year <= dt.date.today().year % 100 + 1 else 1900
     return _Written(places, None if year is None else year + epoch, month, day, epoch)
 
 

@@ -15,6 +15,7 @@ from redaction.rewriting.dates import shift_dates
 from redaction.rewriting.keys import Key
 from redaction.rewriting.names import surrogate_name
 from redaction.settings import RewriteSettings
+from redaction.visible import Visible
 from runkit.errors import did_you_mean
 from runkit.progress import warn, warn_once
 
@@ -60,6 +61,7 @@ class Change:
 class Rewriter:
     def __init__(self, settings: RewriteSettings) -> None:
         self._key, self._makes_surrogates = Key(settings.key_file), settings.mode == "surrogate"
+        self._date_order = settings.date_order
         self._kept = {kind.upper() for kind in settings.keep}
         for kind in self._kept - set(TYPES):
             warn(f"--keep {kind} is none of {', '.join(TYPES)}.{did_you_mean(kind, TYPES)}")
@@ -67,12 +69,13 @@ class Rewriter:
     def change(self, note: Document, spans: Sequence[Span]) -> Change:
         """`spans` are in order and do not overlap."""
         old = [note.text[span.start : span.end] for span in spans]
-        surrogates = self._surrogates(note, spans, old) if self._makes_surrogates and spans else [None] * len(spans)
+        seen = [Visible.of(mention).text for mention in old]
+        surrogates = self._surrogates(note, spans, seen) if self._makes_surrogates and spans else [None] * len(spans)
         mentions, actions = [], []
-        for span, mention, surrogate in zip(spans, old, surrogates, strict=True):
+        for span, mention, plain, surrogate in zip(spans, old, seen, surrogates, strict=True):
             if span.type.upper() in self._kept and (span.type != "AGE" or may_stay(mention)):
                 action, new = "kept", mention
-            elif surrogate and fold(surrogate).lower() != fold(mention).lower():
+            elif surrogate and fold(surrogate).lower() != fold(plain).lower():
                 action, new = "surrogate", surrogate
             else:
                 action, new = "mask", f"[{span.type}]"
@@ -95,7 +98,10 @@ class Rewriter:
         patient = f"patient {note.patient_id}" if note.patient_id else f"note {self._key.digest(note.text).hex()}"
         days = -_DAYS_BACK[self._key.number(patient, "days") % len(_DAYS_BACK)]
         dates = [mention for span, mention in zip(spans, mentions, strict=True) if span.type == "DATE"]
-        shifted, is_traditional = iter(shift_dates(dates, note.text, days)), locale_of(note.text[:2_000]) == "zh_TW"
+        shifted, is_traditional = (
+            iter(shift_dates(dates, note.text, days, self._date_order)),
+            locale_of(note.text[:2_000]) == "zh_TW",
+        )
         return [
             next(shifted) if span.type == "DATE" else self._surrogate(patient, span.type, mention, is_traditional)
             for span, mention in zip(spans, mentions, strict=True)

@@ -16,7 +16,7 @@ from corpus.document import Document
 from corpus.readers.encoding import decode, is_undecoded
 from redaction.deidentifier import Deidentifier
 from redaction.editing import Editor, TwoPasses
-from redaction.fhir import Unsupported, deidentify_resource
+from redaction.fhir.resources import Unsupported, deidentify_resource
 from redaction.findings import Decision
 from redaction.rewriting.rewriter import Change
 from redaction.trail import audit_entries, audit_lines
@@ -96,9 +96,11 @@ def make_app(service: Service, token: bytes | None, max_bytes: int, is_own_host:
     @app.post("/redact")
     async def redact(request: Request) -> Response:
         body, kind = await _body(request, max_bytes), request.headers.get("content-type", "")
-        note = _json_note(_parsed(body)) if "json" in kind else _plain_note(body, kind)
+        # curl calls whatever it sends a form.
+        is_json = "json" in kind or (not kind.startswith("text/") and body.lstrip().startswith(b'{"'))
+        note = _json_note(_parsed(body)) if is_json else _plain_note(body, kind)
         text, spans = await run_in_threadpool(service.run, lambda editor: editor.note(note).text)
-        return JSONResponse({"text": text, "spans": spans}) if "json" in kind else PlainTextResponse(text)
+        return JSONResponse({"text": text, "spans": spans}) if is_json else PlainTextResponse(text)
 
     async def operation(request: Request) -> Response:
         resource = _resource(_parsed(await _body(request, max_bytes)))

@@ -1,5 +1,6 @@
 import csv
 import gzip
+import html
 import io
 import json
 import zipfile
@@ -63,12 +64,47 @@ def test_xml_fields_that_name_a_person_are_hidden_whole_and_known_in_the_text(re
     assert redact("a.xml", content.format("p1", "阿禾", "阿禾")) == content.format("NEW", "[PERSON]", "[PERSON]")
 
 
+@pytest.mark.parametrize(
+    ("name", "layout", "old", "new"),
+    [
+        (
+            "a.xml",
+            "<r><text>a</text><field name='姓名' value='{}'/><drug><name>阿莫西林</name></drug></r>",
+            "阿禾",
+            "[PERSON]",
+        ),
+        ("a.xml", "<r><text>a</text><x desc='电话{}'/></r>", "13812345678", "[CONTACT]"),
+        ("a.html", "<p>姓名：<input value='{0}'> <i aria-label='姓名：{0}'>a</i></p>", "赵敏", "[PERSON]"),
+        (
+            "a.html",
+            "<table><tr><th>编号<th>内容<tr><td>1<td><a>头痛</a><br>姓名：{}<p>腹痛</p></table>",
+            "赵敏",
+            "[PERSON]",
+        ),
+        ("a.tsv", 'id\ttext\n1\t"头痛"三天 姓名：{}\n', "赵敏", "[PERSON]"),
+    ],
+)
+def test_phi_in_odd_places(redact, name, layout, old, new):
+    assert redact(name, layout.format(old)) == layout.format(new)
+
+
+def test_labels_keep_no_copy_of_a_mention(cli, redact, tmp_path):
+    record = {
+        "text": "姓名：赵敏",
+        "tokens": list("姓名：赵敏"),
+        "entities": [{"start": 3, "end": 5, "type": "X", "word": "赵敏"}],
+    }
+    assert "敏" not in redact("a.jsonl", json.dumps(record, ensure_ascii=False))
+    unknown = write_jsonl(tmp_path / "b.jsonl", [{"text": "赵敏", "label": {"name": {"赵敏": [[0, 1]]}}}])
+    assert cli("redact", unknown, "--out", tmp_path / "c.jsonl").refused("cannot be moved")
+
+
 def test_cda(redact):
     header = "<recordTarget><patientRole><id root='1.2' extension='{}'/><telecom value='{}'/><patient><name>{}</name>"
     body = "<birthTime value='{}'/></patient></patientRole></recordTarget><section><text>{}</text></section>"
     content = f"<ClinicalDocument>{header}{body}</ClinicalDocument>"
     redacted = redact("a.xml", content.format("p1", "tel:555", "阿禾", "19700101", "阿禾头痛"))
-    assert redacted == content.format("NEW", "[CONTACT]", "[PERSON]", "[DATE]", "[PERSON]头痛")
+    assert redacted == content.format("NEW", "tel:[CONTACT]", "[PERSON]", "[DATE]", "[PERSON]头痛")
 
 
 def test_office_files_parquet_and_archives(cli, tmp_path):
@@ -78,10 +114,14 @@ def test_office_files_parquet_and_archives(cli, tmp_path):
     for row in (["patient_id", "text", "n"], [4711, NOTE, 2.5], [4711, "x", 1]):
         book.active.append(row)
     book.active["B3"].value, book.active["B3"].data_type = "=1+1 电话13812345678", "s"
+    book.active.oddHeader.center.text = "王小芳"
+    book.create_sheet().append(["姓名", "王小芳"])
     book.save(notes / "a.xlsx")
     word = docx.Document()
     word.core_properties.author, word.sections[0].header.paragraphs[0].text = "王小芳", "王小芳的病历"
     word.add_paragraph(NOTE[:4]).add_run(NOTE[4:]).bold = True
+    for cell, text in zip(word.sections[0].footer.add_table(1, 2, 9).rows[0].cells, ("签名", "李强"), strict=True):
+        cell.text = text
     word.save(notes / "inner/a.docx")
     pq.write_table(pa.table({"patient_id": [4711], "text": [NOTE], "n": [2.5]}), notes / "a.parquet")
     (notes / "a.jsonl.gz").write_bytes(gzip.compress(json.dumps({"text": NOTE}).encode()))
@@ -94,8 +134,10 @@ def test_office_files_parquet_and_archives(cli, tmp_path):
     redacted = list(open_notes([tmp_path / "out"], ReadSettings()))
     assert sorted(note.text for note in redacted) == ["=1+1 电话[CONTACT]", *[MASKED] * 5]
     assert len({note.patient_id for note in redacted} - {None, "4711"}) == 1
-    with zipfile.ZipFile(tmp_path / "out/inner/a.docx") as archive:
-        assert not any("王小芳".encode() in archive.read(name) for name in archive.namelist())
+    for path in ("inner/a.docx", "a.xlsx"):
+        with zipfile.ZipFile(tmp_path / "out" / path) as archive:
+            content = html.unescape(b"".join(map(archive.read, archive.namelist())).decode(errors="ignore"))
+        assert "王小芳" not in content and "李强" not in content
     assert zipfile.ZipFile(tmp_path / "out/a.zip").namelist() == ["x/a.txt"]
     assert all(path.stat().st_mode & 0o077 == 0 for path in (tmp_path / "out").rglob("*"))
 

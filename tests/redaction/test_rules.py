@@ -7,6 +7,12 @@ from redaction.detectors.rule_book import Rule, compiled, shipped_rules
 from redaction.findings import hidden_spans
 
 FOUND = {
+    "<p>姓名：<b>王芳</b></p>\\n617-555-0123": "<p>姓名：<b>[PERSON]</b></p>\\n[CONTACT]",
+    "2023-3-5至3-12，3月5日至12日，Mar 5-7, 2023，05MAR2023": "[DATE]至[DATE]，[DATE]至[DATE]，[DATE]，[DATE]",
+    "2023-03-05T08:30:00+08:00，0571-88881234转8012": "[DATE]，[CONTACT]",
+    "Name: SMITH, JOHN A  Patient: Mary O'Brien-Lee; Dr. J. van der Berg": (
+        "Name: [PERSON]  Patient: [PERSON]; Dr. [PERSON]"
+    ),
     "电话13800000000复诊": "电话[CONTACT]复诊",
     "电话１３８００００００００复诊": "电话[CONTACT]复诊",
     "请洽(02)2345-6789。": "请洽[CONTACT]。",
@@ -25,6 +31,7 @@ FOUND = {
     ),
 }
 KEPT = [
+    "Patient: Denies chest pain. rs28934578，国药准字H20051234",
     "帕金森病，急救电话120，BP 120/80",
     "好发于65岁以上人群，15-45岁女性多见，病程10年",
     "WBC 6.5×10^9/L，PLT 250000/ul，青霉素800000单位，比例1:1000",

@@ -140,6 +140,17 @@ def test_what_cannot_be_de_identified_is_refused_and_not_echoed(client, body, st
     assert reply.status_code == status and not any(secret in reply.text for secret in SECRETS)
 
 
+def test_contained_patients_stay_apart(client):
+    def entry(name):
+        patient = {"resourceType": "Patient", "id": "p", "name": [{"text": name}]}
+        return {"resource": document("阿禾与小满", subject={"reference": "#p"}, contained=[patient])}
+
+    reply = client.post(
+        OPERATION, json={"resourceType": "Bundle", "type": "batch", "entry": [entry("阿禾"), entry("小满")]}
+    )
+    assert [attached(each["resource"])[0] for each in reply.json()["entry"]] == ["[PERSON]与小满", "阿禾与[PERSON]"]
+
+
 def test_the_token_and_the_address(client, guarded, cli, monkeypatch):
     assert guarded.get("/health").status_code == 200
     assert guarded.post("/redact", content="a", headers={"Authorization": "Bearer no"}).status_code == 401

@@ -30,7 +30,8 @@ _IDENTITY = re.compile(
     "|(patient|doctor|physician|author|contact|first|last|full|family|given|sur)?name"
 )
 # These say what they hold in an attribute: <section name="主诉">.
-_GENERIC = ("section", "field", "item", "element", "column", "章节", "段落", "字段", "项目")
+LABELLING_ATTRIBUTES = ("name", "title", "名称", "标题")
+GENERIC_TAGS = ("section", "field", "item", "element", "column", "章节", "段落", "字段", "项目")
 _INLINE = BLOCK_TAGS | {"b", "i", "u", "em", "strong", "span", "font", "sup", "sub", "td", "th", "tbody"}
 # Notes wait this long for metadata that follows them in the file.
 _MOST_WAITING = 1000
@@ -102,8 +103,8 @@ class _Walker:
 
     def _start(self, event: Start) -> None:
         name, attributes = event.tag, event.attributes
-        if name.lower() in _GENERIC:
-            key = next((key for key in attributes if key.lower() in ("name", "title", "名称", "标题")), None)
+        if name.lower() in GENERIC_TAGS:
+            key = next((key for key in attributes if key.lower() in LABELLING_ATTRIBUTES), None)
             name = attributes.pop(key) if key else name
         self._open.append(element := _Element(name, event.line, attributes))
         for key, value in attributes.items():

@@ -1,7 +1,7 @@
 # Numbers and ways to reach someone. docs/rules.md has the format.
 # Patterns see folded text: half-width and Simplified. In a list of words, _ is a space.
 parts:
-  gap: '[ :=#\]】(]{0,4}(?:(?:为|是|is|was|[Nn]o\.?|[Nn]umber|ID)[ :#]{0,3}){0,2}'
+  gap: '[ :=#|\]】(]{0,4}(?:(?:为|是|is|was|[Nn]o\.?|[Nn]umber|ID)[ :#]{0,3}){0,2}'
   code: '(?=[A-Za-z/-]{0,8}\d)(?=[A-Za-z\d*/.-]{4})[A-Za-z\d](?:[A-Za-z\d*]|[/.-](?=[A-Za-z\d]))+(?:\([\dA]\))?'
   # A measurement is no identifier.
   no_unit: '(?![\d%]|\.\d| ?(?:[mμunpk]?[gl](?![a-z])|I?U|mL|cop|cell|/[A-Za-zμ]|[万元个次单毫拷]))'
@@ -9,13 +9,13 @@ parts:
   dialled: '\(?\+?\d[\d*]{0,12}(?:(?:\) ?|[-.]| (?=\d{3}))\(?[\d*]{2,12}){0,4}'
 
 rules:
-  - {type: ID, at: number, confidence: 0.99, pattern: '\d{6}(?:(?:19|20)\d\d[01]\d[0-3]\d|\*{8})\d{3}[\dXx](?!\d)'}
+  - {type: ID, at: number, confidence: 0.99, pattern: '\d{6} ?(?:(?:19|20)\d\d[01]\d[0-3]\d|\*{8}) ?\d{3}[\dXx](?!\d)'}
   - {type: ID, at: number, confidence: 0.95, pattern: '(?<!-)\d{3}-\d\d-\d{4}(?![\d-])'}
-  - {type: ID, at: number, confidence: 0.7, pattern: '<apart>(?!(?:19|20)\d\d[01]\d[0-3]\d(?!\d))\d{3,}[1-9]\d{3}0?<no_unit>'}
+  - {type: ID, at: number, confidence: 0.7, pattern: '<apart>(?<!rs)(?<!字[A-Z])(?!(?:19|20)\d\d[01]\d[0-3]\d(?!\d))\d{7,}+(?<!000)<no_unit>'}
   - {type: ID, at: number, confidence: 0.7, pattern: '<apart>\d{9,}[Xx]?<no_unit>'}
   - type: ID
     confidence: 0.85
-    pattern: '[A-Z](?<![A-Za-z\d].)(?!(?<=Q)Q)[A-Z]{0,4}-?(?:\d{5,}|\d{2,4}-\d{3,})(?:[A-Z\d]|-(?=[A-Z\d]))*(?:\([\dA]\))?<no_unit>'
+    pattern: '[A-Z](?<![A-Za-z\d].)(?<!准字.)(?!(?<=Q)Q)[A-Z]{0,4}-?(?:\d{5,}|\d{2,4}-\d{3,})(?:[A-Z\d]|-(?=[A-Z\d]))*(?:\([\dA]\))?<no_unit>'
   - type: ID
     confidence: 0.97
     cues: >-
@@ -38,7 +38,8 @@ rules:
       电话 电话号码 手机 手机号 手机号码 联系方式 传真 拨 拨打 电询 致电 来电 专线 热线 请洽 座机 QQ QQ号
       tel tel. phone telephone mobile cell fax pager call callback contact
     pattern: '<cue><gap>(?!\d{1,5}(?![\d*)]|[ .-]\d{3}))(<dialled>)<no_unit>'
-  - {type: CONTACT, confidence: 0.9, cues: 分机 内线 短号 ext ext., pattern: '<cue><gap>(\d{3,6})(?!\d)'}
+  - {type: CONTACT, confidence: 0.9, cues: 分机 内线 短号 ext ext. pager, pattern: '<cue><gap>(\d{3,6})(?!\d)'}
+  - {type: CONTACT, at: number, confidence: 0.9, pattern: '(?:(?<=\d{4}[转#x])|(?<=\d{4} [转#x]))\d{2,5}(?!\d)'}
   - {type: CONTACT, confidence: 0.9, cues: 微信 微信号 WeChat LINE_ID, pattern: '<cue><gap>([A-Za-z\d][A-Za-z\d_.-]{3,30}[A-Za-z\d])'}
   - {type: CONTACT, confidence: 0.99, cues: ['@'], pattern: '[A-Za-z\d][A-Za-z\d._%+-]*+<cue>(?:[A-Za-z\d-]++\.)+[A-Za-z]{2,}'}
   - {type: CONTACT, confidence: 0.97, cues: 'http:// https:// www.', pattern: '<cue>[!#-&*-;=?-Z_a-z~]{2,400}[A-Za-z\d/]'}

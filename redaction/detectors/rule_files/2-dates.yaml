@@ -6,7 +6,7 @@ parts:
   month: '1[0-2]|0?[1-9]'
   day: '3[01]|[12]\d|0?[1-9]'
   padded_day: '(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])'
-  clock: '(?:2[0-3]|[01]?\d):[0-5]\d(?::[0-5]\d)?(?: ?[AaPp]\.?[Mm](?![a-z]))?'
+  clock: '(?:2[0-3]|[01]?\d):[0-5]\d(?::[0-5]\d(?:(?:\.\d+)?Z|\+[01]\d:?[03]0)?)?(?: ?[AaPp]\.?[Mm](?![a-z]))?'
   daytime: '[上中下]午|凌晨|晚上?|早上|清?晨|夜间'
   spoken_clock: '<daytime>?(?:<clock>|\d\d?[时点](?:\d\d?分(?:\d\d?秒)?|半)?许?)'
   # A time may be glued to its date, as in 2020-01-1508:30.
@@ -14,7 +14,7 @@ parts:
   month_day: '(?:<month>|<numeral>{1,2}) ?月 ?(?:<day>|<numeral>{1,3}) ?[日号]<then_time>'
   month_alone: '(?:<month>|<numeral>{1,2})月(?:份|初|底|[上中下]旬)?'
   ordinal: '<day>(?:st|nd|rd|th)?(?!\d)'
-  then_year: '(?:,? |, ?|-)(?:<year>|''\d\d)(?!\d)'
+  then_year: '(?:,? |, ?|-)?(?:<year>|''\d\d)(?!\d)'
 
 rules:
   - {type: DATE, at: number, confidence: 0.99, pattern: '<year> ?[-/.] ?<month> ?[-/.] ?<day><then_time>'}
@@ -33,6 +33,14 @@ rules:
   - {type: DATE, at: number, confidence: 0.75, pattern: '<apart>\d\d?[时点]\d\d分'}
   - {type: DATE, confidence: 0.97, cues: 民国 中华民国, pattern: '<cue> ?(?:\d{2,3}|<numeral>{2,5}) ?年(?: ?(?:<month_day>|<month_alone>))?'}
   - {type: DATE, confidence: 0.7, cues: 今年 去年 明年 同年 次年 前年, pattern: '<cue>(?:<month_day>|<month_alone>)'}
+  - {type: DATE, confidence: 0.7, cues: 本月 上月 下月 同月, pattern: '<cue><day>[日号]'}
+  # The far end of a range. Left beside a shifted date, it would give the offset away.
+  - {type: DATE, at: number, confidence: 0.9, pattern: '<year>[-/.]<month>[-/.]<day> ?[至到~-] ?(<month>[-/.]<day>)(?![/.-]?\d)'}
+  - {type: DATE, at: number, confidence: 0.9, pattern: '<month>月<day>[日号] ?[至到~、及和-] ?(<day>[日号])(?:、(<day>[日号]))?'}
+  - {type: DATE, at: number, confidence: 0.9, pattern: '<month>月<day>(?:[至到~、-]<day>){1,6}[日号]'}
+  - {type: DATE, at: number, confidence: 0.6, pattern: '(?<![\d/.-])<month>[/.]<day>(?=复[查诊]|拆线|回诊|[出入]院|手术)'}
+  - {type: DATE, at: number, confidence: 0.72, pattern: '(?<![A-Za-z.-])1[01]\d<padded_day>(?!\d)<no_unit>'}
+  - {type: DATE, at: number, confidence: 0.9, pattern: '<year>-[A-Z][A-Za-z]{2}-<day>(?!\d)'}
   - {type: DATE, confidence: 0.8, cues: 日期 生日 时间 date DOB, pattern: '<cue><gap>(<roc_year><padded_day>)(?!\d)'}
   - {type: DATE, confidence: 0.7, cues: 'on since until 于', pattern: '<cue> ?(<month>/<day>)(?![/.-]?\d)<no_unit>'}
   - type: DATE
@@ -40,13 +48,16 @@ rules:
     cues: &months >-
       January February March April May June July August September October November December
       Jan Feb Mar Apr Jun Jul Aug Sep Sept Oct Nov Dec
-    pattern: '<cue>\.?(?: ?<ordinal>(?:<then_year>(?: <clock>)?|(?![:A-Za-z])<no_unit>)|(?: of)?<then_year>)'
+    pattern: '<cue>\.?(?: ?<ordinal>(?:-<ordinal>(?=,))?(?:<then_year>(?: <clock>)?|(?![:A-Za-z])<no_unit>)|(?: of)?<then_year>)'
   - {type: DATE, confidence: 0.97, cues: *months, pattern: '(?<![\d.])<ordinal>(?: of |[ -])?(?=[A-Z])<cue>(?:\.?<then_year>|-\d\d(?!\d))?'}
 
   # 65岁以上 and 15-45岁 are about people in general.
   - type: AGE
     at: number
     confidence: 0.9
-    pattern: '(?<![.~到至<>≥≤-])(?:\d{1,3}|<numeral>{1,5})[多余]?周?岁(?:半|\d\d?个?月(?![经开]))?(?!以[上下后前内]|之[间前后]|[~到至-]\d|数)'
+    pattern: '(?<![.~到至<>≥≤-])(?:\d{1,3}(?:\.5)?|<numeral>{1,5})[多余]?周?岁(?:半|\d\d?个?月(?![经开]))?(?!以[上下后前内]|之[间前后]|[~到至-]\d|数)'
   - {type: AGE, at: number, confidence: 0.95, pattern: '(\d{1,3})[ -]?(?:(?:years?|yrs?|months?|weeks?|days?)[ -]old|years of age|y/o|y\.o|yo(?![a-z]))'}
-  - {type: AGE, confidence: 0.9, cues: 年龄 age aged, pattern: '<cue>[ :]{0,3}(?:of )?(\d{1,3}(?:个?月(?:\d\d?天)?|天)?)(?![\d岁周.~-]| (?:to|and|or) )'}
+  - {type: AGE, at: number, confidence: 0.7, pattern: '(?<=[男女][/,])(\d{1,3})(?=[ ,/]|$)|(?<![^\s(])([2-9]\d)(?:Y|[MF](?= (?:with|who|present|p/w)))(?![A-Za-z])'}
+  - {type: AGE, at: number, confidence: 0.7, pattern: '<apart>(\d\d?个月)大'}
+  - {type: AGE, confidence: 0.9, cues: ninety, pattern: '(<cue>(?:-[a-z]{3,5})?)[ -]years?[ -]old'}
+  - {type: AGE, confidence: 0.9, cues: 年龄 享年 age aged in_his in_her, pattern: '<cue>[ :|]{0,3}(?:of )?(\d{1,3}(?:个?月(?:\d\d?天)?|天)?)(?![\d岁周.~-]| (?:to|and|or) )'}

@@ -1,6 +1,6 @@
 # Addresses and hospitals. Where a Chinese name begins is a guess, so these have low confidence.
 parts:
-  in_name: '(?![在于至到往由经从去及与和的了或是为住送来回转请就诊当本我该贵外上下正规专各家系生])<han>'
+  in_name: '(?<=[协仁泰祥太同安康永])和|(?![在于至到往由经从去及与和的了或是为住送来回转请就诊当本我该贵外上下正规专各家系生])<han>'
   division: '<in_name>{2,7}?(?:省|自治[区州县]|[市县区旗])'
   locality: '(?:<in_name>|[上下和家]){1,7}?(?:[镇乡村里路街巷]|街道|大道|小区|花园|社区)'
   house: '(?:[\dA-Z一二三四五六七八九十-]{1,6}(?:号楼|单元|[号栋幢座室楼组巷弄段邻])(?:之\d{1,2})?)'
@@ -17,7 +17,9 @@ rules:
   - type: LOCATION
     at: number
     confidence: 0.9
-    pattern: '\d{1,5} (?:(?:<proper>|\d\d?(?:st|nd|rd|th)) ){1,3}(?:Street|St|Avenue|Ave|Road|Rd|Lane|Drive|Blvd|Boulevard|Court|Way)(?![a-z])(?:, <proper>(?: <proper>)?, [A-Z]{2}(?: \d{5})?(?![A-Za-z]))?'
+    pattern: '\d{1,5} (?:(?:<proper>|\d\d?(?:st|nd|rd|th)) ){1,3}(?:Street|St|Avenue|Ave|Road|Rd|Lane|Drive|Blvd|Boulevard|Court|Way)(?![a-z])(?:\.?, (?:Apt|Suite|Unit)\.? ?#?\w{1,5})?(?:, <proper>(?: <proper>)?, [A-Z]{2}(?: \d{5})?(?![A-Za-z]))?'
+
+  - {type: LOCATION, confidence: 0.9, cues: PO_Box P.O._Box, pattern: '<cue> \d{1,6}'}
 
   - type: HOSPITAL
     confidence: 0.7

@@ -3,7 +3,7 @@
 import base64
 import re
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from html import escape
 from typing import Any
@@ -12,13 +12,12 @@ import xxhash
 
 from corpus.document import Document
 from corpus.readers.encoding import is_undecoded
-from corpus.readers.formats.fhir import TEXT_TYPES, attached_text, media_type, referenced_id
+from corpus.readers.formats.fhir import TEXT_TYPES, attached_text, media_type
 from corpus.readers.formats.html_page import page_text
 from redaction.editing import Editor
+from redaction.fhir.people import Json, People
 from redaction.files.markup import Markup, edit_page
 from runkit.errors import UserError
-
-Json = dict[str, Any]
 
 _CODES = {
     "status": "current superseded entered-in-error",
@@ -34,7 +33,6 @@ _REFERRED = (
 )
 _PUBLIC_SYSTEM = re.compile(r"https?://(?:loinc\.org|snomed\.info|(?:terminology\.)?hl7\.org|ihe\.net)(?:/[\w./-]*)?")
 _DATE = re.compile(r"(\d{4}(?:-\d\d){0,2})(T[\d:.]+(?:Z|[+-]\d\d:\d\d))?")
-_PEOPLE = ("Patient", "Practitioner", "RelatedPerson")
 
 
 class Unsupported(UserError):
@@ -43,13 +41,13 @@ class Unsupported(UserError):
 
 def deidentify_resource(resource: Json, editor: Editor, place: str) -> Json:
     try:
-        return _Cleaner(editor, Document("", "", place), dict(_details(resource))).resource(resource)
+        return _Cleaner(editor, Document("", "", place), People(resource)).resource(resource)
     except (AttributeError, TypeError, LookupError, ValueError, RecursionError) as error:
         raise UserError(f"{place}: the resource does not have the structure that FHIR gives it. Mend it.") from error
 
 
 class _Cleaner:
-    def __init__(self, editor: Editor, note: Document, people: dict[str, Json]) -> None:
+    def __init__(self, editor: Editor, note: Document, people: People) -> None:
         self._editor, self._note, self._people = editor, note, people
 
     def resource(self, resource: Json) -> Json:
@@ -60,22 +58,9 @@ class _Cleaner:
                 f"{self._note.source}: only DocumentReference, Bundle, Patient, Practitioner and Organization, "
                 "without modifier extensions, can be de-identified. Leave the others out."
             )
-        own = self._about(resource)
+        own = _Cleaner(self._editor, self._people.note(resource, self._note.source), self._people)
         common = own._each(resource, id=own._id, identifier=own._identifier, contained=own.resource)
         return {"resourceType": kind} | common | (makers[kind](own, resource) if kind in makers else {})
-
-    def _about(self, resource: Json) -> "_Cleaner":
-        patient = (
-            resource.get("id") if resource["resourceType"] == "Patient" else referenced_id(resource.get("subject"))
-        )
-        shown = [each.get("display") for each in (resource.get("subject") or {}, *resource.get("author", []))]
-        record = self._people.get((patient or "").lstrip("#"), {})
-        record = record | {
-            "name": [*record.get("name", []), *filter(None, shown), *self._people.get("", {}).get("name", [])]
-        }
-        patient = record.get("patient_id", patient)
-        note = Document("", "", self._note.source, {"patient_id": patient} if patient else {}, record=record)
-        return _Cleaner(self._editor, note, self._people)
 
     def _each(self, value: Json, /, **cleaners: Callable[[Any], Any]) -> Json:
         """The named elements, each through its cleaner. FHIR allows no empty one."""
@@ -137,7 +122,9 @@ class _Cleaner:
         if is_undecoded(text) or "\0" in text or text.startswith(("%PDF-", "{\\rtf")):
             raise Unsupported(f"{self._note.source}: an attachment is not text in its charset. Mend its contentType.")
         if "html" in media_type(attachment):
-            edit_page(markup := Markup(text, is_html=True), self._note, self._editor)
+            if (markup := Markup(text, is_html=True)).embeds_files:
+                raise Unsupported(f"{self._note.source}: an HTML attachment embeds a picture. Leave that out.")
+            edit_page(markup, self._note, self._editor)
         content = (str(markup) if "html" in media_type(attachment) else self._text(text)).encode()
         form = {"contentType": f"{media_type(attachment)}; charset=utf-8", "data": base64.b64encode(content).decode()}
         return (
@@ -205,27 +192,3 @@ def _language(tag: str) -> str | None:
 def _code(name: str) -> Callable[[str], str]:
     codes = _CODES[name].split()
     return lambda value: codes[codes.index(value)]
-
-
-def _details(resource: Json) -> Iterator[tuple[str, Json]]:
-    """What the people in a resource are called, by each name that refers to them. Staff go under the empty name."""
-    staff = []
-    inner = [
-        ("", resource),
-        *((each.get("fullUrl", ""), each.get("resource") or {}) for each in resource.get("entry", [])),
-    ]
-    inner += [("", each) for _, own in inner for each in own.get("contained", [])]
-    for address, person in (pair for pair in inner if pair[1].get("resourceType") in _PEOPLE):
-        names = []
-        for name in person.get("name", []):
-            family, given = name.get("family", ""), name.get("given", [])
-            names += [name.get("text"), family + "".join(given), " ".join([*given, family]), family, *given]
-        if person["resourceType"] != "Patient":
-            staff += names
-            continue
-        numbers = {"mrn": "identifier", "phone": "telecom"}
-        record = {key: [each.get("value") for each in person.get(field, [])] for key, field in numbers.items()}
-        record |= {"name": names, "address": [each.get("text") for each in person.get("address", [])]}
-        known = filter(None, (person.get("id"), referenced_id({"reference": address})))
-        yield from ((name, record | ({"patient_id": person["id"]} if "id" in person else {})) for name in known)
-    yield "", {"name": staff}

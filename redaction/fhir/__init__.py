@@ -1,0 +1,1 @@
+"""De-identify FHIR R4, for files and for the service."""
