@@ -11,6 +11,7 @@ _TITLE = re.compile(
     r"(?<=.)(?:副?主任|主治|住院)?(?:医师|医生|主任|教授|护士长?|护理师|先生|女士|小姐)\Z|'s\Z|,? M\.?D\.?\Z"
 )
 _PREFIX = re.compile(r"(?:(?:Dr|Mrs?|Ms|Miss|Prof)(?:\. ?| )|(?:VS|R[1-5]) )(?=\w)")
+_ADDRESSING = ("小姐", "先生", "女士", "老板", "老师", "经理", "主任", "医生", "医师", "护士", "阿姨")
 _AGE_UNIT = re.compile("[多余]?周?岁")
 _HOSPITAL_KIND = re.compile("医院|卫生[院所室]|门诊部|诊所|院区|保健院|中心")
 _BRANCH = re.compile(r"(?![及和与或])\w{1,3}?(?:院区|分院)")
@@ -85,8 +86,10 @@ def _trimmed(text: str, decision: Decision) -> Decision | None:
     mention = text[start : decision.end].rstrip(_LOOSE + "(" + (")" if "(" not in text[start : decision.end] else ""))
     if decision.type == "PERSON":
         mention = _TITLE.sub("", mention).rstrip()
+        cuts_title = len(mention) > 1 and text.startswith(_ADDRESSING, start + len(mention) - 1)
+        mention = mention[:-1] if cuts_title else mention
     elif decision.type in ("DATE", "ID", "CONTACT", "AGE"):
-        mention = mention.rstrip(".")
+        mention = mention.rstrip(".号" if decision.type == "ID" else ".")
     if decision.type == "DATE":
         mention = _DATE_OVERRUN.sub("", mention)
     return decision._replace(start=start, end=start + len(mention)) if mention else None

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from redaction.findings import CERTAIN, SURE, Decision, Finding, Findings
 
-_EXACT = 0.9
+_EXACT = {"CONTACT": 0.9, "ID": 0.99}
 # Two faint votes do not add up to a finding.
 _FAINT = 0.35
 
@@ -21,7 +21,7 @@ class Segment(NamedTuple):
     def leader(self) -> Finding:
         """The finding that gives the type. A pattern tells a phone number from a record number better than a model."""
         rule = self.votes.get("rules")
-        if rule and rule.type == "CONTACT" and rule.confidence >= _EXACT:
+        if rule and rule.confidence >= _EXACT.get(rule.type, CERTAIN):
             return rule
         sure = (each for each in self.votes.values() if each.confidence >= SURE)
         return next(sure, None) or max(self.votes.values(), key=lambda each: each.confidence)
