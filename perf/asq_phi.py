@@ -16,13 +16,14 @@ from corpus.folding import fold
 from perf.contenders import run_presidio
 from redaction.analysis.ablation import all_findings, make_variants
 from redaction.deidentifier import Deidentifier
-from redaction.rewriting.ages import may_stay
-from redaction.settings import FitSettings
+from redaction.rewriting.rewriter import Rewriter
+from redaction.settings import FitSettings, RewriteSettings
 from redaction.training.fusing import fusion_notes
 from redaction.training.material import Material
 from tagging.scores.spans import Predictions, characters_of
 
 _TITLE = re.compile(r"(?:Dr|Mr|Mrs|Ms|Miss)\b\.?")
+_NOT_PHI_HERE = ["AGE", "PROFESSION", "YEAR"]
 
 Query = tuple[str, list[tuple[str, str]]]
 
@@ -45,16 +46,11 @@ def leaks(queries: list[Query], predicted: Predictions, with_titles: bool) -> It
                 yield kind
 
 
-def altered(queries: list[Query], predicted: Predictions, keeps: bool) -> float:
-    """With `keeps`, as under --keep AGE --keep PROFESSION: the set counts neither as PHI."""
-
-    def is_hidden(text: str, span: Span) -> bool:
-        return not keeps or not (
-            span.type == "PROFESSION" or (span.type == "AGE" and may_stay(text[span.start : span.end]))
-        )
-
+def altered(queries: list[Query], predicted: Predictions, keep: list[str]) -> float:
+    """The share of the queries without PHI."""
+    rewriter = Rewriter(RewriteSettings(keep=keep))
     clean = [(text, spans) for (text, values), spans in zip(queries, predicted, strict=True) if not values]
-    return sum(any(is_hidden(text, span) for span in spans) for text, spans in clean) / len(clean)
+    return sum(rewriter.change(Document("", text), spans).text != text for text, spans in clean) / len(clean)
 
 
 def main(deidentifier: Path, queries: Path, /, *, presidio: Path | None = None) -> None:
@@ -67,14 +63,13 @@ def main(deidentifier: Path, queries: Path, /, *, presidio: Path | None = None) 
         found = run_presidio(presidio, "full", [note.text for note in notes])["spans"]
         rows["Presidio"] = [[Span(*each) for each in own] for own in found]
     total = sum(len(values) for _, values in cases)
-    print(f"{total:,} values: hidden, hidden but for a title; PHI-free queries altered, and with ages and jobs kept")
+    print(f"{total:,} values: hidden, hidden but for a title; PHI-free queries altered")
     for name, predicted in rows.items():
         hidden = (1 - len(list(leaks(cases, predicted, each))) / total for each in (True, False))
-        print(
-            f"{name:28}",
-            *(f"{each:8.2%}" for each in (*hidden, *(altered(cases, predicted, each) for each in (False, True)))),
-        )
-    print("leaks:", dict(Counter(leaks(cases, next(iter(rows.values())), True)).most_common()))
+        print(f"{name:28}", *(f"{each:8.2%}" for each in (*hidden, altered(cases, predicted, []))))
+    whole = next(iter(rows.values()))
+    print(f"altered when {_NOT_PHI_HERE} are kept: {altered(cases, whole, _NOT_PHI_HERE):.2%}")
+    print("leaks:", dict(Counter(leaks(cases, whole, True)).most_common()))
 
 
 if __name__ == "__main__":

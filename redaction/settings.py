@@ -89,7 +89,7 @@ class RewriteSettings(ListSettings):
     date_order: Literal["auto", "mdy", "dmy"] = Field(
         default="auto", description="Of 05/03/2023. auto goes by the note's other dates, else mdy in English."
     )
-    keep: list[str] = Field(default=[], description="A type to leave as it is, such as AGE. Ages over 89 never stay.")
+    keep: list[str] = Field(default=[], description="A type to leave, such as AGE, or YEAR. Ages over 89 never stay.")
 
 
 class RedactSettings(RewriteSettings, ReadSettings):

@@ -80,6 +80,11 @@ def shift_dates(mentions: Sequence[str], note: str, days: int, order: str = "aut
     return shifted
 
 
+def is_recent_year(mention: str) -> bool:
+    year = re.fullmatch(r"(\d{4})年?", fold(mention))
+    return year is not None and dt.date.today().year - int(year[1]) <= _OLDEST_YEARS
+
+
 def _puts_day_first(mentions: Sequence[str], locale: str) -> bool:
     pairs = [(int(m[1]), int(m[2])) for each in mentions if (m := re.match(r"(\d\d?)[-/.](\d\d?)[-/.]\d{4}", each))]
     return any(first > 12 for first, _ in pairs) or (

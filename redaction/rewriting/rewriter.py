@@ -11,7 +11,7 @@ from corpus.folding import HAS_HAN, fold, locale_of, to_traditional
 from corpus.surrogates import Surrogates, value_lists
 from redaction.findings import TYPES
 from redaction.rewriting.ages import may_stay, surrogate_age
-from redaction.rewriting.dates import shift_dates
+from redaction.rewriting.dates import is_recent_year, shift_dates
 from redaction.rewriting.keys import Key
 from redaction.rewriting.names import surrogate_name
 from redaction.settings import RewriteSettings
@@ -23,6 +23,8 @@ from runkit.progress import warn, warn_once
 _DAYS_BACK = [days for days in range(7, 4 * 365, 7) if days > 365 and 45 <= days % 365 <= 320]
 _YEARS = (-3, -2, -1, 1, 2, 3)
 _TRIES = 20
+# For --keep: a year that stands alone, which HIPAA allows.
+_YEAR = "YEAR"
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class Rewriter:
         self._key, self._makes_surrogates = Key(settings.key_file), settings.mode == "surrogate"
         self._date_order = settings.date_order
         self._kept = {kind.upper() for kind in settings.keep}
-        for kind in self._kept - set(TYPES):
+        for kind in self._kept - {*TYPES, _YEAR}:
             warn(f"--keep {kind} is none of {', '.join(TYPES)}.{did_you_mean(kind, TYPES)}")
 
     def change(self, note: Document, spans: Sequence[Span]) -> Change:
@@ -73,7 +75,7 @@ class Rewriter:
         surrogates = self._surrogates(note, spans, seen) if self._makes_surrogates and spans else [None] * len(spans)
         mentions, actions = [], []
         for span, mention, plain, surrogate in zip(spans, old, seen, surrogates, strict=True):
-            if span.type.upper() in self._kept and (span.type != "AGE" or may_stay(mention)):
+            if self._keeps(span.type, mention):
                 action, new = "kept", mention
             elif surrogate and fold(surrogate).lower() != fold(plain).lower():
                 action, new = "surrogate", surrogate
@@ -87,6 +89,11 @@ class Rewriter:
         """Long enough that two patients never share one, which a number of the same shape could not promise."""
         self._mind_the_key()
         return "P" + self._key.digest("identifier", identifier).hex()[:20]
+
+    def _keeps(self, kind: str, mention: str) -> bool:
+        if kind == "DATE" and _YEAR in self._kept and is_recent_year(mention):
+            return True
+        return kind.upper() in self._kept and (kind != "AGE" or may_stay(mention))
 
     def _mind_the_key(self) -> None:
         if not self._key.is_stored:

@@ -116,8 +116,8 @@ def test_surnames_come_by_their_frequency(replacer):
 def test_old_ages_form_one_group_and_never_stay(replacer):
     assert {surrogate(replacer, age, "AGE") for age in ("90岁", "97岁", "一百零二岁")} == {"90+岁"}
     assert all(int(surrogate(replacer, "89岁", "AGE", str(patient))[:-1]) < 89 for patient in range(20))
-    keeper = bingli.Deidentifier.load(settings=bingli.RewriteSettings(keep=["age"]))
-    assert keeper.redact("女儿60岁，患者93岁") == "女儿60岁，患者[AGE]"
+    keeper = bingli.Deidentifier.load(settings=bingli.RewriteSettings(keep=["age", "year"]))
+    assert keeper.redact("60岁，93岁，2019年，1925年，2019年3月") == "60岁，[AGE]，2019年，[DATE]，[DATE]"
 
 
 def test_a_surrogate_is_in_its_notes_script(replacer):
