@@ -1,5 +1,4 @@
-"""A note as a reader sees it. Exports leave HTML tags and escaped line breaks in the text, which would part a label
-from its value or a date in two."""
+"""A note as a reader sees it. Tags, escaped line breaks and zero-width characters would part a mention in two."""
 
 import re
 from typing import NamedTuple, Self
@@ -9,7 +8,8 @@ import numpy as np
 from corpus.cleaning.markup import TAG
 from redaction.findings import Finding
 
-_UNSEEN = re.compile(rf"{TAG.pattern}|(?P<space>&nbsp;|\\t)|(?P<line>(?:\\r)?\\n)", TAG.flags)
+_UNSEEN = re.compile(rf"{TAG.pattern}|(?P<space>&nbsp;|\\t)|(?P<line>(?:\\r)?\\n)|[\u200b-\u200d\ufeff]", TAG.flags)
+_SIGN = re.compile(r"[<\\&\u200b-\u200d\ufeff]")
 # A tag that may hold PHI itself stays in sight.
 _TELLING = re.compile(r"\d{5}|@|(?:alt|title|value|href)\s*=|data-", re.IGNORECASE)
 
@@ -21,7 +21,7 @@ class Visible(NamedTuple):
 
     @classmethod
     def of(cls, note: str) -> Self:
-        if not ("<" in note or "\\" in note or "&nbsp;" in note):
+        if not _SIGN.search(note):
             return cls(note)
         parts, places, position = [], [], 0
         for match in (*(each for each in _UNSEEN.finditer(note) if not _TELLING.search(each[0])), None):

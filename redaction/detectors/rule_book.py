@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 
 from corpus.characters import HAN
 from corpus.folding import fold
@@ -37,6 +37,11 @@ class Rule(Settings):
     cues: Words = Field(default=[])
     at: Literal["anywhere", "number"] = "anywhere"
     confidence: float = Field(default=CERTAIN, gt=0, le=1)
+
+    @field_validator("type")
+    @classmethod
+    def _in_one_spelling(cls, kind: str) -> str:
+        return fold(kind).strip(" .").upper()
 
     @model_validator(mode="after")
     def _cues_have_a_place(self) -> Self:

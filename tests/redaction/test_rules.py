@@ -7,6 +7,7 @@ from redaction.detectors.rule_book import Rule, compiled, shipped_rules
 from redaction.findings import hidden_spans
 
 FOUND = {
+    "姓名：张\u200b三，电话138\u200b00000000": "姓名：[PERSON]，电话[CONTACT]",
     "<p>姓名：<b>王芳</b></p>\\n617-555-0123": "<p>姓名：<b>[PERSON]</b></p>\\n[CONTACT]",
     "2023-3-5至3-12，3月5日至12日，Mar 5-7, 2023，05MAR2023": "[DATE]至[DATE]，[DATE]至[DATE]，[DATE]，[DATE]",
     "2023-03-05T08:30:00+08:00，0571-88881234转8012": "[DATE]，[CONTACT]",
@@ -64,7 +65,7 @@ def test_a_hospitals_own_rules_and_lists(tmp_path):
     keep: 发病时间不详 10:30医嘱
     """
     (tmp_path / "rules.yaml").write_text(rules, "gb18030")
-    (tmp_path / "staff.csv").write_text("职工名册\n工号,姓名,科室\n1,欧阳夏,内科\n2,李 强,外科\n", "utf-16")
+    (tmp_path / "staff.csv").write_text("职工名册\n工号,姓名,科室\n#N/A,欧阳夏\0,内科\n2,李 强,外科\n", "utf-16")
     settings = bingli.RewriteSettings(rules=[tmp_path / "rules.yaml"], names=[tmp_path / "staff.csv"])
     redacted = bingli.Deidentifier.load(settings=settings).redact("歐陽夏与李强在内科乙区核对腕带(红七)及10:30医嘱")
     assert redacted == "[PERSON]与[PERSON]在内科[WARD]核对腕带([ID])及10:30医嘱"
