@@ -20,7 +20,7 @@ def rewrite_xlsx(walk: Walk, out: IO[bytes]) -> None:
     from openpyxl.worksheet.header_footer import HeaderFooter
 
     with walk.source.open() as stream, warnings.catch_warnings(action="ignore"):
-        book = openpyxl.load_workbook(stream, data_only=True, keep_links=False)
+        book: Any = openpyxl.load_workbook(stream, data_only=True, keep_links=False)
     book.properties, book.custom_doc_props = DocumentProperties(creator=""), CustomPropertyList()
     book.defined_names.clear()
     for sheet in book.worksheets:
