@@ -89,7 +89,7 @@ def test_the_best_epoch_is_kept(tmp_path, labelled, bert, monkeypatch):
     def ruined_at_the_end(self, epoch, progress):
         loss = train_epoch(self, epoch, progress)
         if epoch == QUICK["epochs"]:
-            self.engine.module.model.classifier.weight.data.zero_()
+            self.engine.module.model.classifier.bias.data[0] = 1e3
         return loss
 
     monkeypatch.setattr(Finetuning, "_train_epoch", ruined_at_the_end)
