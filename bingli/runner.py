@@ -116,7 +116,12 @@ def _check_folders(recipe: Recipe, out: Path, overwrite: bool) -> None:
         if (out / name).exists() and not (out / "corpus").exists():
             raise UserError(f"{out / name} exists and `bingli run` did not write it. Move it, or name another --out.")
     check_reusable(out / "corpus", CORPUS, recipe.corpus, {}, overwrite)
-    check_reusable(out / "tokens", TOKENS, recipe.tokenize, {}, overwrite)
+    tokens = check_reusable(out / "tokens", TOKENS, recipe.tokenize, {}, overwrite) or {}
+    source = "../surrogates" if recipe.surrogates else "../planted" if recipe.canaries else "../corpus"
+    if tokens.get("resolved", {}).get("corpus", source) != source and not overwrite:
+        raise UserError(
+            f"{out} was run with other 'surrogates' or 'canaries'. Pass --overwrite, or name another --out."
+        )
     check_reusable(out / "word2vec", WORD2VEC, recipe.with_shared(recipe.word2vec), {}, overwrite)
     check_reusable(out / "pretrain", PRETRAIN, recipe.with_shared(recipe.pretrain), {}, overwrite)
     if labels := recipe.labels:

@@ -91,6 +91,8 @@ def _copy_model(source: Path, out: Path, run: Path | None) -> None:
         card += f"{CARD_HEADING}\nNone was run.\n"
     elif run and read_json(run / MANIFEST).get("audit") == "memorised":
         warn("this model's audit found memorisation, as its card says. Whoever gets it may learn about your patients.")
+    elif run and read_json(run / MANIFEST).get("audit") == "inconclusive":
+        warn("this model's audit was inconclusive, as its card says")
     (out / CARD).write_text(card, encoding="utf-8")
 
 

@@ -46,6 +46,8 @@ def test_the_readmes_release(home, cli):
     for command in english:
         result = cli(*command[1:], *("--generated", 1_000, "--epochs", 1) * (command[1] == "fit"))
         assert result.code == 0, (command, result.err)
+    (home / "recipe.yaml").write_text(recipe.replace("true", "false"))
+    assert cli("run", "recipe.yaml", "--out", "run").refused("other 'surrogates'")
     assert "de-identified notes" in (home / "handover/README.md").read_text()
     assert (home / "released/lakeside-export.csv").read_text("gb18030").startswith("文书编号,")
 
