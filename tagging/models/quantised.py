@@ -37,6 +37,8 @@ class QuantisedNetwork(TransformerNetwork):
         runtime.disable_telemetry_events()
         chosen = runtime.SessionOptions()
         chosen.intra_op_num_threads, chosen.log_severity_level = torch.get_num_threads(), 3
+        # On a processor without VNNI, sums would overflow in the faster kernel.
+        chosen.add_session_config_entry("session.x64quantprecision", "1")
         # From bytes, so that the graph can name no other file.
         self._graph, self._session = graph, runtime.InferenceSession(graph, chosen, ["CPUExecutionProvider"])
 
@@ -85,11 +87,19 @@ class _States(nn.Module):
         return self.encoder(input_ids=input_ids).last_hidden_state
 
 
+class _ScaledLinear(nn.Linear):
+    """onnxruntime rounds a whole input on one scale, where a few tokens' huge values would drown all the others."""
+
+    def forward(self, values: Tensor) -> Tensor:
+        scale = torch.maximum(values.amax(-1, keepdim=True), -values.amin(-1, keepdim=True)) + 1e-6
+        product = (values / scale) @ self.weight.T * scale
+        return product if self.bias is None else product + self.bias
+
+
 def _int8_graph(encoder: Any) -> bytes:
     onnx, quantization = (import_extra(each, "onnx", "--onnx") for each in ("onnx", "onnxruntime.quantization"))
     for layer in encoder.modules():
-        # The exporter cannot follow a product through NumPy.
-        layer.__class__ = nn.Linear if isinstance(layer, nn.Linear) else layer.__class__
+        layer.__class__ = _ScaledLinear if isinstance(layer, nn.Linear) else layer.__class__
     encoder.set_attn_implementation("eager")
     axes = {name: {1: "tokens"} for name in ("input_ids", "states")}
     with (
@@ -103,7 +113,7 @@ def _int8_graph(encoder: Any) -> bytes:
         torch.onnx.export(_States(encoder).eval(), example, whole, opset_version=20, dynamo=False, **names)  # type: ignore[arg-type]
         logging.disable(logging.WARNING)
         try:
-            quantization.quantize_dynamic(whole, small, ["MatMul"], per_channel=True, reduce_range=True)
+            quantization.quantize_dynamic(whole, small, ["MatMul"], per_channel=True)
         finally:
             logging.disable(logging.NOTSET)
         graph = onnx.load(small)
