@@ -18,6 +18,11 @@ def multiplies_bf16() -> bool:
     return not {"avx512_bf16", "amx_bf16"}.isdisjoint(_description().split())
 
 
+def has_vnni() -> bool:
+    """Whether int8 products are summed in 32 bits."""
+    return not {"avx512_vnni", "avx_vnni"}.isdisjoint(_description().split())
+
+
 def peak_memory_bytes() -> int:
     """Of this process. getrusage would count that of the process that started it."""
     return 1024 * int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])

@@ -6,6 +6,7 @@ import logging
 import tempfile
 import warnings
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 from pathlib import Path
 from typing import Any, Self
@@ -17,6 +18,7 @@ from torch import Tensor, nn
 
 from runkit.errors import UserError
 from runkit.extras import import_extra
+from runkit.processor import has_vnni
 from tagging.models.network import load_weights
 from tagging.models.token_windows import TokenWindow
 from tagging.models.transformer import TransformerNetwork
@@ -28,6 +30,7 @@ ENCODER, _CLASSIFIER = "encoder.onnx", "classifier.safetensors"
 
 class QuantisedNetwork(TransformerNetwork):
     kind = "onnx"
+    batch_inputs = 32_768
 
     def __init__(self, tags: TagSet, options: dict[str, Any], graph: bytes, tokenizer: Any) -> None:
         head = nn.Module()
@@ -36,9 +39,9 @@ class QuantisedNetwork(TransformerNetwork):
         runtime = import_extra("onnxruntime", "onnx", "An ONNX tagger")
         runtime.disable_telemetry_events()
         chosen = runtime.SessionOptions()
-        chosen.intra_op_num_threads, chosen.log_severity_level = torch.get_num_threads(), 3
-        # On a processor without VNNI, sums would overflow in the faster kernel.
-        chosen.add_session_config_entry("session.x64quantprecision", "1")
+        chosen.intra_op_num_threads, chosen.log_severity_level = 1, 3
+        # Without VNNI, sums would overflow in the faster kernel. With it, the slower one only costs time.
+        chosen.add_session_config_entry("session.x64quantprecision", "0" if has_vnni() else "1")
         # From bytes, so that the graph can name no other file.
         self._graph, self._session = graph, runtime.InferenceSession(graph, chosen, ["CPUExecutionProvider"])
 
@@ -69,9 +72,12 @@ class QuantisedNetwork(TransformerNetwork):
             save_file({key: value.cpu().clone() for key, value in head.state_dict().items()}, folder / name)
 
     def _encode(self, windows: Sequence[TokenWindow]) -> tuple[Tensor, Tensor]:
-        # One at a time: nothing is padded, and a window's rounding does not depend on its neighbours.
-        states = [self._session.run(None, {"input_ids": each.ids[None]})[0][0, each.wanted] for each in windows]
-        hidden = self.tensor(states)
+        def states(window: TokenWindow) -> np.ndarray:
+            return self._session.run(None, {"input_ids": window.ids[None]})[0][0, window.wanted]
+
+        # A window for each thread: nothing is padded, and onnxruntime's own threads gain little on so small an input.
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            hidden = self.tensor(list(pool.map(states, windows[::-1]))[::-1])
         return hidden, self.model.classifier(hidden)
 
     def _own_heads(self) -> dict[str, nn.Module]:
