@@ -71,10 +71,11 @@ def _redact_corpus(
     corpus = Corpus(folder)
     _check_outputs(out, [], files_under(folder), settings, overwrite or out.exists())
     loaded = Deidentifier.load(deidentifier, settings)
-    lists = [*settings.rules, *settings.names, *settings.places, *settings.hospitals]
     inputs = {
         "notes": corpus.fingerprint,
-        "de-identifier": fingerprint([*(files_under(Path(deidentifier)) if deidentifier else ()), *lists]),
+        "de-identifier": fingerprint(
+            [*(files_under(Path(deidentifier)) if deidentifier else ()), *settings.list_files()]
+        ),
         "rewriting": f"{settings.mode} {settings.date_order} {sorted(settings.keep)}",
         "key": loaded.rewriter.pseudonym("") if settings.key_file else "one-time",
     }
@@ -131,14 +132,7 @@ def _check_outputs(
     out: Path, targets: Sequence[Path], inputs: Sequence[Path], settings: RedactSettings, overwrite: bool
 ) -> None:
     others = [_log(out, settings), *filter(None, (settings.review, settings.corrections))]
-    protected = [
-        *inputs,
-        *settings.rules,
-        *settings.names,
-        *settings.places,
-        *settings.hospitals,
-        *filter(None, [settings.key_file]),
-    ]
+    protected = [*inputs, *settings.list_files(), *filter(None, [settings.key_file])]
     identities = {(status.st_dev, status.st_ino) for path in protected if path.exists() and (status := path.stat())}
     if len({path.resolve() for path in (out, *others, *filter(None, [settings.key_file]))}) < len(others) + 1 + bool(
         settings.key_file

@@ -1,4 +1,4 @@
-"""Settings of `fit`, `redact`, `serve` and `survey`."""
+"""Settings of `fit`, `redact`, `serve`, `survey` and `audit`."""
 
 from pathlib import Path
 from typing import Literal, Self
@@ -20,6 +20,9 @@ class ListSettings(Settings):
     names: list[Path] = Field(default=[], description="A list of staff or patients: a text file or a table.")
     places: list[Path] = Field(default=[], description="A list of places, employers or schools.")
     hospitals: list[Path] = Field(default=[], description="A list of hospitals and clinics.")
+
+    def list_files(self) -> list[Path]:
+        return [*self.rules, *self.names, *self.places, *self.hospitals]
 
 
 class FitSettings(ListSettings, AnnotationSettings):

@@ -85,6 +85,10 @@ def open_finished(folder: Path, kind: StageKind) -> dict[str, Any]:
     return manifest
 
 
+def was_written_by(folder: Path, kind: StageKind) -> bool:
+    return (folder / MANIFEST).is_file() and read_json(folder / MANIFEST).get("stage") == kind.name
+
+
 def link_to(target: Path, folder: Path) -> str:
     """For `resolved`. It is relative, so that folders can move together."""
     return os.path.relpath(target.resolve(), folder.resolve())

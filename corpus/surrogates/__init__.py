@@ -22,8 +22,9 @@ _EMPLOYER = re.compile(r"(?:公司|厂|店|集团|银行|局|所|场|Inc\.?|LLC|
 _SCHOOL = re.compile(r"(?:[小中大]学|学[校院]|幼儿园|高中|国[中小]|School|University|College)$")
 
 
-def value_files(locale: str) -> list[Path]:
-    return [Path(__file__).parent / f"{name}.yaml" for name in _FILES[locale]]
+@cache
+def value_files(locale: str) -> tuple[Path, ...]:
+    return tuple(Path(__file__).parent / f"{name}.yaml" for name in _FILES[locale])
 
 
 def value_lists(locale: str) -> Lists:

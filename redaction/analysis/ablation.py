@@ -20,7 +20,7 @@ from redaction.panel import Panel
 from redaction.settings import FitSettings
 from redaction.training.fusing import fusion_notes, learn_fusion
 from redaction.training.inputs import labelled_notes, language_of
-from redaction.training.material import Material
+from redaction.training.material import Material, leading
 from runkit.errors import UserError
 from runkit.files import AnyPath, files_under, fingerprint, write_json
 from runkit.manifest import StageKind
@@ -44,8 +44,11 @@ class Variant:
     voters: dict[str, str]
 
     def spans(self, notes: Sequence[Document], findings: Sequence[Findings]) -> Predictions:
-        own = [{name: each[source] for name, source in self.voters.items()} for each in findings]
-        return list(map(hidden_spans, self.judge.decide(notes, own)))
+        return list(map(hidden_spans, self.judge.decide(notes, _votes(self.voters, findings))))
+
+
+def _votes(voters: dict[str, str], findings: Sequence[Findings]) -> list[Findings]:
+    return [{name: each[source] for name, source in voters.items()} for each in findings]
 
 
 def run_ablation(folder: AnyPath, tests: Sequence[AnyPath], dev: AnyPath | None, out: Path, overwrite: bool) -> Path:
@@ -101,8 +104,7 @@ def make_variants(
     everyone, plain = {name: name for name in names}, replace(judge, threshold=OFF)
 
     def learned(name: str, voters: dict[str, str]) -> Variant:
-        own = [{voter: each[source] for voter, source in voters.items()} for each in findings]
-        return Variant(name, replace(plain, fusion=learn_fusion(notes, own)), voters)
+        return Variant(name, replace(plain, fusion=learn_fusion(notes, _votes(voters, findings))), voters)
 
     yield Variant("The de-identifier", judge, everyone)
     for name in names:
@@ -137,8 +139,7 @@ def _scores(notes: Sequence[Document], predicted: Predictions) -> dict[str, Any]
 
 def _cost(folder: Path, name: str, notes: Sequence[Document]) -> dict[str, float]:
     """In a process of its own, so that the peak is its own."""
-    room = _COST_CHARACTERS
-    texts = [note.text for note in notes if (room := room - len(note.text)) > 0] or [notes[0].text]
+    texts = [note.text for note in leading(notes, _COST_CHARACTERS) or notes[:1]]
     command = [sys.executable, "-P", "-m", "redaction.analysis.cost", str(folder), name]
     return json.loads(
         subprocess.run(command, input=json.dumps(texts), stdout=subprocess.PIPE, text=True, check=True).stdout

@@ -1,8 +1,10 @@
 """Find many fixed terms at once in folded text."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from ahocorasick_rs import AhoCorasick
+
+WORDS_AND_NUMBERS = (str.isdigit, str.isalpha)
 
 
 def lowered(text: str) -> str:
@@ -12,12 +14,12 @@ def lowered(text: str) -> str:
 
 def is_whole(text: str, start: int, end: int) -> bool:
     """Whether the stretch cuts no Latin word and no number. Beside Chinese, \\b would fail."""
-    return not (_runs_on(text, start) or _runs_on(text, end))
+    return not (runs_on(text, start) or runs_on(text, end))
 
 
-def _runs_on(text: str, edge: int) -> bool:
+def runs_on(text: str, edge: int, runs: Iterable[Callable[[str], bool]] = WORDS_AND_NUMBERS) -> bool:
     pair = text[edge - 1 : edge + 1] if edge else ""
-    return len(pair) == 2 and max(pair) < "\u0250" and (pair.isalpha() or pair.isdigit())
+    return len(pair) == 2 and max(pair) < "\u0250" and any(is_run(pair) for is_run in runs)
 
 
 class Terms:

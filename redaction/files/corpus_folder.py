@@ -8,19 +8,15 @@ import pyarrow.parquet as pq
 
 from corpus.document import METADATA, Document
 from corpus.report import write_report
-from corpus.store import DOCUMENTS, Corpus, read_part
+from corpus.store import CORPUS, DOCUMENTS, Corpus, read_part
 from redaction.editing import Editor
 from redaction.files.records import IDS
 from runkit.files import read_json
-from runkit.manifest import MANIFEST
+from runkit.manifest import was_written_by
 
 
 def is_corpus(inputs: Sequence[Path]) -> bool:
-    return (
-        len(inputs) == 1
-        and (inputs[0] / MANIFEST).is_file()
-        and read_json(inputs[0] / MANIFEST).get("stage") == "corpus"
-    )
+    return len(inputs) == 1 and was_written_by(inputs[0], CORPUS)
 
 
 def rewrite_corpus(folder: Path, corpus: Corpus, editor: Editor, out: Path | None) -> None:

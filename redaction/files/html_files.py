@@ -1,6 +1,5 @@
 """HTML. A page is one note, unless it is a table of notes."""
 
-from dataclasses import replace
 from typing import IO
 
 from corpus.document import Document
@@ -37,6 +36,6 @@ def _rewrite_row(walk: Walk, values: dict[str, str], cells: list[Element], place
     base = walk.document(values, place)
     for (name, value), cell in zip(values.items(), cells, strict=False):
         if name in walk.fields(values, place).text:
-            edit_pieces(list(cell.pieces()), replace(base, id=name), walk.editor)
+            edit_pieces(list(cell.pieces()), base, walk.editor)
         elif (new := walk.other(name, value, base)) != value:
             set_text(cell, new)

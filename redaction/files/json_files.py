@@ -11,14 +11,14 @@ from corpus.annotations.json_shapes import SPAN_KEYS, entity_claim, is_task
 from corpus.annotations.offsets import SpanChecker
 from corpus.document import Document, Span
 from corpus.readers.fields import canonical, metadata_role
+from corpus.readers.formats.json_records import DECODER, skip_separators, value_at
 from corpus.settings import AnnotationSettings
 from redaction.fhir.resources import deidentify_resource
 from redaction.files.records import Walk
 from runkit.errors import UserError
 
-_BETWEEN_VALUES = re.compile(r"[\s,\[\]\ufeff\x1a]*")
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[^\s",:\[\]{}]+', re.DOTALL)
-_DECODER = json.JSONDecoder(strict=False)
+_LENIENT = AnnotationSettings(skip_bad_spans=True)
 _LABEL_KEYS = ("id", "type", "label", "labels")
 _STARTS, _ENDS, _QUOTES = ("start", "startoffset", "offset"), ("end", "endoffset"), ("text", "mention")
 
@@ -77,7 +77,7 @@ class _Record:
         for key, each in value.items():
             name = self._name(path, key)
             if name in texts and isinstance(each, list):
-                result[key] = [walk.editor.note(replace(base, id=name, text=str(line))).text for line in each]
+                result[key] = [walk.editor.note(replace(base, text=str(line))).text for line in each]
             elif name in texts and (note := walk.document(known, self._place, name)).text:
                 text = self._note(note, entities if name == texts[0] else [])
                 result[key] = each if text == note.text else text
@@ -93,10 +93,10 @@ class _Record:
         return result
 
     def _note(self, note: Document, entities: list[Any]) -> str:
-        checker, spans = SpanChecker(AnnotationSettings()), list[Span]()
+        checker, spans = SpanChecker(_LENIENT), list[Span]()
         for number, entity in enumerate(entities, 1):
             claim = entity_claim(entity, f"{self._place}: entity {number}")
-            if not (settled := checker.lenient().settle(note.text, [claim])):
+            if not (settled := checker.settle(note.text, [claim])):
                 raise UserError(f"{claim.place} does not fit its note. Mend it, or `bingli convert --skip-bad-spans`.")
             spans += settled
         change = self._walk.editor.note(replace(note, spans=tuple(spans)))
@@ -124,10 +124,7 @@ class _Record:
     def _nested(self, value: dict[str, Any], path: str) -> Iterator[tuple[str, Any]]:
         """A patient's id that a flag names by its path."""
         for name in self._dotted if not path else ():
-            inner: Any = value
-            for key in name.split("."):
-                inner = inner.get(key) if isinstance(inner, dict) else None
-            if inner is not None and name not in self._walk.settings.text_field:
+            if (inner := value_at(value, name)) is not None and name not in self._walk.settings.text_field:
                 yield name, inner
 
 
@@ -165,12 +162,11 @@ def _values(reader: TextIO, writer: TextIO, name: str) -> Iterator[tuple[int, st
     """Each value with its line and its spelling. What lies between them is copied."""
     buffer, position, line = "", 0, 1
     while True:
-        between = _BETWEEN_VALUES.match(buffer, position)
-        start = between.end() if between else position
+        start = skip_separators(buffer, position)
         writer.write(buffer[position:start])
         line += buffer.count("\n", position, start)
         try:
-            value, position = _DECODER.raw_decode(buffer, start)
+            value, position = DECODER.raw_decode(buffer, start)
         except ValueError:
             more = reader.read(max(1 << 20, len(buffer) - start))
             if not more and start < len(buffer):

@@ -46,7 +46,7 @@ def rewrite_labelled(
 
 
 def _rewritten(note: Document, editor: Editor) -> Document:
-    change = editor.note(replace(note, id=""))
+    change = editor.note(note)
     metadata = {key: editor.pseudonym(value) if key in IDS else value for key, value in note.metadata.items()}
     editor.leave("id", note.id, note.patient_id)
     return replace(note, text=change.text, spans=tuple(map(change.moved, note.spans)), metadata=metadata, record={})

@@ -65,7 +65,7 @@ class Element:
 
     @property
     def text(self) -> str:
-        return "".join(each.text for each in self.pieces() if each.place != "comment").strip()
+        return "".join(each.text for each in self.pieces()).strip()
 
     def below(self) -> Iterator["Element"]:
         yield self

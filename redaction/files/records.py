@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import IO, Any, TextIO
 
 from corpus.document import BadRecord, Document
@@ -77,11 +77,11 @@ class Walk:
         return {name: value for name, value in changes.items() if value is not values[name] and value != values[name]}
 
     def document(self, values: dict[str, Any], place: str, name: str | None = None) -> Document:
-        """With the text of one field, whose name is its id."""
+        """With the text of one field, or none."""
         note = Fields((name,) if name else (), self.fields(values, place).others).document(values, place)
         if isinstance(note, BadRecord):
             raise UserError(str(note))
-        return replace(note, id=name or "")
+        return note
 
     def other(self, name: str, value: Any, base: Document) -> Any:
         """The value of a field that is not a note."""

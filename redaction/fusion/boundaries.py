@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from redaction.detectors.terms import WORDS_AND_NUMBERS, runs_on
 from redaction.findings import CERTAIN, Decision
 from redaction.fusion.segments import joined
 
@@ -24,7 +25,7 @@ _CLOCK = re.compile(r"(?:[上中下]午|凌晨|晚上?)?\d\d?[:时点]")
 _ENDS_IN_DAY = re.compile(r"(?:[日号]|[-/.]\d\d?|\d{4})\Z")
 _BETWEEN_TWO = {"DATE": re.compile(" ?[至到~、] ?"), "PERSON": re.compile(" ?[、/] ?"), "ID": re.compile("、")}
 # Which of an edge's neighbours belong to the mention: a number is never cut, and in a name or a code nor is a word.
-_RUNS = {"DATE": (str.isdigit,), "AGE": (str.isdigit,), "ID": (str.isalnum,), "CONTACT": (str.isdigit, str.isalpha)}
+_RUNS = {"DATE": (str.isdigit,), "AGE": (str.isdigit,), "ID": (str.isalnum,)}
 _COMPOUND = ("LOCATION", "PROFESSION", "AGE")
 _LONGEST_RUN = 24
 
@@ -50,15 +51,10 @@ def _parts(text: str, decision: Decision) -> Iterator[Decision]:
 
 
 def _widened(text: str, decision: Decision) -> Decision:
-    def runs_on(edge: int) -> bool:
-        pair = text[edge - 1 : edge + 1] if edge else ""
-        is_latin = len(pair) == 2 and max(pair) < "\u0250"
-        return is_latin and any(is_run(pair) for is_run in _RUNS.get(decision.type, (str.isdigit, str.isalpha)))
-
-    start, end = decision.start, decision.end
-    while start < end and decision.start - start < _LONGEST_RUN and runs_on(start):
+    start, end, runs = decision.start, decision.end, _RUNS.get(decision.type, WORDS_AND_NUMBERS)
+    while start < end and decision.start - start < _LONGEST_RUN and runs_on(text, start, runs):
         start -= 1
-    while start < end and end - decision.end < _LONGEST_RUN and runs_on(end):
+    while start < end and end - decision.end < _LONGEST_RUN and runs_on(text, end, runs):
         end += 1
     if decision.type == "AGE" and (unit := _AGE_UNIT.match(text, end)):
         end = unit.end()

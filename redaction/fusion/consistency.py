@@ -32,8 +32,6 @@ def confident_mentions(folded: str, decisions: Sequence[Decision]) -> dict[str, 
 
 def spread(folded: str, decisions: Sequence[Decision], mentions: Mapping[str, str]) -> list[Decision]:
     """A known mention takes the place of what lies inside it, and never cuts into a longer span."""
-    if not mentions:
-        return list(decisions)
     owners = {place: each for each in decisions if each.is_hidden for place in range(each.start, each.end)}
     added, replaced = [], set()
     for _, start, end in _matcher(tuple(mentions)).find_matches_as_indexes(folded):

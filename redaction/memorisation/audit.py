@@ -8,6 +8,7 @@ from transformers import AutoModelForMaskedLM
 
 from pretrain.encoder.memory import keep_freed_memory
 from pretrain.encoder.products import use_fastest_products
+from pretrain.mlm import PRETRAIN
 from pretrain.models import adopt_vocabulary, checked_config, load_model
 from pretrain.settings import EncoderSettings
 from pretrain.training.objective import MaskedObjective
@@ -22,7 +23,7 @@ from redaction.panel import Panel
 from redaction.settings import AuditSettings
 from runkit.errors import UserError
 from runkit.files import AnyPath, atomic_text, read_json, write_json
-from runkit.manifest import MANIFEST, StageKind
+from runkit.manifest import MANIFEST, StageKind, was_written_by
 from runkit.page import write_tables
 from runkit.progress import say
 from runkit.stage import open_stage
@@ -67,14 +68,7 @@ def audit(checkpoint: AnyPath, out: AnyPath | None = None, settings: AuditSettin
 def pretraining_folder(given: Path) -> Path | None:
     """From that folder itself, its model, or the run around it."""
     nearby = (given, given / "pretrain", *[given.resolve().parent] * (given.name == "model"))
-    return next(
-        (
-            each
-            for each in nearby
-            if (each / MANIFEST).is_file() and read_json(each / MANIFEST).get("stage") == "pretrain"
-        ),
-        None,
-    )
+    return next((each for each in nearby if was_written_by(each, PRETRAIN)), None)
 
 
 def _measure(target: ModelFolder, subjects: Subjects, settings: AuditSettings, layers: int) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from redaction.findings import Detector
 from redaction.panel import Panel, load_detector
 from redaction.settings import FitSettings
 from redaction.training import encoder
-from redaction.training.material import Material
+from redaction.training.material import Material, leading
 from runkit.errors import UserError
 from runkit.progress import say
 from tagging.settings import FinetuneSettings
@@ -68,9 +68,9 @@ class Trainer:
         return Panel(detectors).extended(settings)
 
     def adapted(self, agreed: Sequence[Document]) -> TaggerDetector:
-        """With as much of the labelled text again, so that it is not forgotten."""
+        """Mixes in half as much labelled text as agreed text, so that it is not forgotten."""
         room, before = sum(len(note.text) for note in agreed) // 2, self._tagger or Path()
-        labelled = [note for note in self.material.labelled if (room := room - len(note.text)) > 0]
+        labelled = leading(self.material.labelled, room)
         material = replace(self.material, labelled=[*agreed, *labelled])
         return TaggerDetector.load(
             self._step("adapted", lambda work: encoder.learn_agreed(before, material, self._watched(), work))
@@ -103,7 +103,7 @@ class Trainer:
         """A few notes that show how training goes. They choose nothing."""
         room = self.material.in_characters(min(_WATCHED_TOKENS, self.material.settings.generated))
         notes = self.dev or self.material.generated("watched", room)
-        return [note for note in notes if (room := room - len(note.text)) > 0] or list(notes[:1])
+        return leading(notes, room) or list(notes[:1])
 
     def _step(self, name: str, learn: Callable[[Path], Detector]) -> Path:
         done, work = self.scratch / name, self.scratch / f"{name}-work"

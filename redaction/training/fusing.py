@@ -7,7 +7,7 @@ from corpus.document import Document
 from redaction.findings import Findings
 from redaction.fusion.segments import cut
 from redaction.fusion.voting import Fusion
-from redaction.training.material import Material
+from redaction.training.material import Material, leading
 from tagging.scores.spans import characters_of
 
 _GENERATED_TOKENS, _MOST_DEV_TOKENS = 12_000, 200_000
@@ -16,8 +16,7 @@ _LOST_SHARE, _COPIES = 0.15, 2
 
 
 def fusion_notes(material: Material, dev: Sequence[Document]) -> list[Document]:
-    room = material.in_characters(_MOST_DEV_TOKENS)
-    dev = [note for note in dev if (room := room - len(note.text)) > 0] or dev[:1]
+    dev = leading(dev, material.in_characters(_MOST_DEV_TOKENS)) or dev[:1]
     restyled = material.restyled(dev, "fusion") if "restyling" not in material.settings.without else []
     made_up = material.generated("fusion", material.in_characters(min(_GENERATED_TOKENS, material.settings.generated)))
     return [*dev, *restyled, *(made_up if material.uses_generator or not dev else [])]

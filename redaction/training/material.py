@@ -16,6 +16,11 @@ _LABELLED_TOKENS, _FEWEST_PASSES, _MOST_PASSES = 135_000, 3, 8
 GENERATED_ROUNDS = 4
 
 
+def leading(notes: Sequence[Document], characters: int) -> list[Document]:
+    """The first notes, as long as they hold fewer characters than that."""
+    return [note for note in notes if (characters := characters - len(note.text)) > 0]
+
+
 @dataclass(frozen=True)
 class Material:
     settings: FitSettings

@@ -16,7 +16,7 @@ from runkit.errors import UserError
 
 _BETWEEN_VALUES = re.compile(r"[\s,\[\]\ufeff\x1a]*")
 # Exports often leave tabs and line breaks unescaped inside strings.
-_DECODER = json.JSONDecoder(strict=False)
+DECODER = json.JSONDecoder(strict=False)
 _DEEPEST_WRAPPER = 4
 
 Values = Iterator[tuple[str, Any] | BadRecord]
@@ -47,12 +47,15 @@ def json_values(source: Source, encoding: str | None) -> Values:
         yield from _spread_values(stream, source) if is_spread else _values_by_line(stream, source)
 
 
+def value_at(value: Any, dotted: str) -> Any:
+    for key in dotted.split("."):
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
 def _with_nested(values: dict[str, Any], dotted: list[str]) -> dict[str, Any]:
     for name in dotted:
-        inner: Any = values
-        for key in name.split("."):
-            inner = inner.get(key) if isinstance(inner, dict) else None
-        if inner is not None:
+        if (inner := value_at(values, name)) is not None:
             values[name] = inner
     return values
 
@@ -88,24 +91,24 @@ def _values_by_line(stream: TextIO, source: Source) -> Values:
     name = str(source)
     for number, line in enumerate(bounded_lines(stream, source), 1):
         # Files that were joined end to end have a byte-order mark, or no line break, at the seams.
-        position = _skip(line, 0)
+        position = skip_separators(line, 0)
         while position < len(line):
             try:
-                value, end = _DECODER.raw_decode(line, position)
+                value, end = DECODER.raw_decode(line, position)
             except (ValueError, RecursionError) as error:
                 yield BadRecord(f"{name}:{number}", _not_json(error))
                 break
             yield f"{name}:{number}", value
-            position = _skip(line, end) if isinstance(value, dict) else len(line)
+            position = skip_separators(line, end) if isinstance(value, dict) else len(line)
 
 
 def _spread_values(stream: TextIO, source: Source) -> Values:
     name, buffer, position, line, count = str(source), "", 0, 1, 0
     while True:
-        start = _skip(buffer, position)
+        start = skip_separators(buffer, position)
         line += buffer.count("\n", position, start)
         try:
-            value, position = _DECODER.raw_decode(buffer, start)
+            value, position = DECODER.raw_decode(buffer, start)
         except (ValueError, RecursionError) as error:
             buffer, position = buffer[start:], 0
             if len(buffer) > LONGEST_LINE:
@@ -125,7 +128,7 @@ def _spread_values(stream: TextIO, source: Source) -> Values:
         line += buffer.count("\n", start, position)
 
 
-def _skip(text: str, position: int) -> int:
+def skip_separators(text: str, position: int) -> int:
     match = _BETWEEN_VALUES.match(text, position)
     return match.end() if match else position
 
