@@ -16,22 +16,23 @@ from typing import TYPE_CHECKING, Any
 from bingli._imports import pin_own_packages, prepare_for_torch
 
 if TYPE_CHECKING:
-    from bingli.benchmarking import benchmark
-    from bingli.runner import run_recipe
+    from bingli.pipeline.benchmark import benchmark
+    from bingli.pipeline.predict import predict
+    from bingli.pipeline.runner import run_recipe
+    from bingli.sharing.audit import audit
+    from bingli.sharing.export import export
+    from bingli.sharing.settings import AuditSettings
     from corpus.annotations.convert import convert
     from corpus.build import build_corpus
     from corpus.document import Span
     from corpus.settings import ConvertSettings, CorpusSettings
+    from pretrain.embeddings.word2vec import train_word2vec
     from pretrain.mlm import pretrain_mlm
     from pretrain.settings import PretrainSettings, Word2VecSettings
-    from pretrain.word2vec import train_word2vec
     from redaction.deidentifier import Deidentifier
-    from redaction.export import export
-    from redaction.fit import fit
-    from redaction.memorisation.audit import audit
-    from redaction.predict import predict
-    from redaction.redact import redact
-    from redaction.settings import AuditSettings, FitSettings, RedactSettings, RewriteSettings
+    from redaction.release.redact import redact
+    from redaction.settings import FitSettings, RedactSettings, RewriteSettings
+    from redaction.training.fit import fit
     from runkit.errors import Interrupted, UserError
     from tagging.benchmark.settings import BenchmarkSettings
     from tagging.finetune import finetune
@@ -77,7 +78,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "AuditSettings": "redaction.settings",
+    "AuditSettings": "bingli.sharing.settings",
     "BenchmarkSettings": "tagging.benchmark.settings",
     "ConvertSettings": "corpus.settings",
     "CorpusSettings": "corpus.settings",
@@ -95,20 +96,20 @@ _HOMES = {
     "TokenizeSettings": "tokenization.settings",
     "UserError": "runkit.errors",
     "Word2VecSettings": "pretrain.settings",
-    "audit": "redaction.memorisation.audit",
-    "benchmark": "bingli.benchmarking",
+    "audit": "bingli.sharing.audit",
+    "benchmark": "bingli.pipeline.benchmark",
     "build_corpus": "corpus.build",
     "convert": "corpus.annotations.convert",
-    "export": "redaction.export",
+    "export": "bingli.sharing.export",
     "finetune": "tagging.finetune",
-    "fit": "redaction.fit",
-    "predict": "redaction.predict",
+    "fit": "redaction.training.fit",
+    "predict": "bingli.pipeline.predict",
     "pretrain_mlm": "pretrain.mlm",
-    "redact": "redaction.redact",
-    "run_recipe": "bingli.runner",
+    "redact": "redaction.release.redact",
+    "run_recipe": "bingli.pipeline.runner",
     "score": "tagging.scores.files",
     "tokenize_corpus": "tokenization.build",
-    "train_word2vec": "pretrain.word2vec",
+    "train_word2vec": "pretrain.embeddings.word2vec",
 }
 
 pin_own_packages()

@@ -52,7 +52,7 @@ class AnnotationSettings(FileSettings):
     utf16_offsets: bool = Field(default=False, description="Offsets count UTF-16 units, as browsers do.")
 
     # The labelled notes count among a stage's inputs as they were read.
-    operational = frozenset({"encoding", "label_map", "skip_bad_spans", "utf16_offsets"})
+    runtime_fields = frozenset({"encoding", "label_map", "skip_bad_spans", "utf16_offsets"})
 
 
 class ConvertSettings(AnnotationSettings):
@@ -116,7 +116,7 @@ class CorpusSettings(ShardSettings, ReadSettings):
     )
 
     # Excluded sets and the query count by their contents, among the inputs.
-    operational = ShardSettings.operational | {"exclude", "query"}
+    runtime_fields = ShardSettings.runtime_fields | {"exclude", "query"}
 
     @field_validator("without")
     @classmethod

@@ -15,11 +15,11 @@ from corpus.document import Document, Span
 from corpus.folding import fold
 from perf.contenders import run_presidio
 from redaction.analysis.ablation import all_findings, make_variants
+from redaction.anonymization.anonymizer import Anonymizer
 from redaction.deidentifier import Deidentifier
-from redaction.rewriting.rewriter import Rewriter
 from redaction.settings import FitSettings, RewriteSettings
+from redaction.training.data import TrainingData
 from redaction.training.fusing import fusion_notes
-from redaction.training.material import Material
 from tagging.scores.spans import Predictions, characters_of
 
 _TITLE = re.compile(r"(?:Dr|Mr|Mrs|Ms|Miss)\b\.?")
@@ -48,16 +48,16 @@ def leaks(queries: list[Query], predicted: Predictions, with_titles: bool) -> It
 
 def altered(queries: list[Query], predicted: Predictions, keep: list[str]) -> float:
     """The share of the queries without PHI."""
-    rewriter = Rewriter(RewriteSettings(keep=keep))
+    anonymizer = Anonymizer(RewriteSettings(keep=keep))
     clean = [(text, spans) for (text, values), spans in zip(queries, predicted, strict=True) if not values]
-    return sum(rewriter.change(Document("", text), spans).text != text for text, spans in clean) / len(clean)
+    return sum(anonymizer.change(Document("", text), spans).text != text for text, spans in clean) / len(clean)
 
 
 def main(deidentifier: Path, queries: Path, /, *, presidio: Path | None = None) -> None:
     cases, system = list(read_queries(queries)), Deidentifier.load(deidentifier)
-    notes, held_out = [Document("", text) for text, _ in cases], fusion_notes(Material(FitSettings(), "en"), [])
-    findings, names = all_findings(system.panel, notes), list(system.panel.detectors)
-    variants = make_variants(system.judge, names, held_out, all_findings(system.panel, held_out))
+    notes, held_out = [Document("", text) for text, _ in cases], fusion_notes(TrainingData(FitSettings(), "en"), [])
+    findings, names = all_findings(system.ensemble, notes), list(system.ensemble.detectors)
+    variants = make_variants(system.resolver, names, held_out, all_findings(system.ensemble, held_out))
     rows = {variant.name: variant.spans(notes, findings) for variant in variants}
     if presidio:
         found = run_presidio(presidio, "full", [note.text for note in notes])["spans"]

@@ -14,7 +14,7 @@ from corpus.annotations.inputs import open_notes
 from corpus.document import Document
 from corpus.settings import ReadSettings
 from redaction.deidentifier import Deidentifier
-from redaction.findings import hidden_spans
+from redaction.detection.findings import hidden_spans
 from redaction.training.inputs import drawn
 from tagging.analysis.errors import pair_up
 from tagging.scores.intervals import Runs

@@ -10,13 +10,13 @@ import cyclopts
 import yaml
 
 import bingli
+from bingli.sharing.audit import load_objective
+from bingli.sharing.probes import Prober, answer
+from bingli.sharing.verdict import tables
 from corpus.document import Document
 from corpus.surrogates import Surrogates
 from corpus.synthetic.generator import wording_files
 from pretrain.settings import EncoderSettings
-from redaction.memorisation.audit import load_objective
-from redaction.memorisation.probes import Prober, answer
-from redaction.memorisation.verdict import tables
 from runkit.files import read_json
 from tokenization.hub import find_model
 from tokenization.vocabulary import load_tokenizer
@@ -66,7 +66,7 @@ def _loss(run: Path, texts: list[str]) -> float:
     prober = Prober(tokenizer, 128)
     probes = [probe for text in texts for probe in prober.losses(Document("", text))]
     scores = answer(load_objective(model, tokenizer, EncoderSettings()), probes, "loss")
-    return -sum(each[0] for each in scores) / sum(len(probe.wanted) for probe in probes)
+    return -sum(each[0] for each in scores) / sum(len(probe.output_positions) for probe in probes)
 
 
 if __name__ == "__main__":

@@ -26,11 +26,11 @@ from corpus.settings import CorpusSettings
 from perf.contenders import own_process
 from perf.generated import random_notes, write_notes, write_random_bert
 from perf.stock import StockTrainer
-from pretrain.encoder.memory import keep_freed_memory
-from pretrain.engines.base import resolve_precision
-from pretrain.engines.team import Team
+from pretrain.distributed.engine import resolve_precision
+from pretrain.distributed.state import DistributedState
+from pretrain.modeling.memory import keep_freed_memory
 from pretrain.settings import PretrainSettings
-from pretrain.training.assembly import Ingredients
+from pretrain.training.build import Ingredients
 from pretrain.training.flops import matrix_product_rate, step_flops, wait_for
 from runkit.parallel import map_in_background
 from runkit.progress import say
@@ -38,7 +38,7 @@ from tokenization.build import tokenize_corpus
 from tokenization.settings import DEFAULT_MODEL, TokenizeSettings
 
 ON_GPU = torch.cuda.is_available()
-DEVICE = Team().device
+DEVICE = DistributedState().device
 
 # Each yields a step's real tokens, FLOPs and seconds.
 Steps = Iterator[tuple[int, float, float]]
@@ -54,9 +54,9 @@ class Workload:
 
 
 def bingli_steps(work: Workload) -> Steps:
-    ingredients = Ingredients.checked(work.tokens, work.model, work.settings)
+    ingredients = Ingredients.from_settings(work.tokens, work.model, work.settings)
     keep_freed_memory()
-    training = ingredients.assemble(work.settings, Team())
+    training = ingredients.assemble(work.settings, DistributedState())
     batches = map_in_background(training.prepare, count(1))
     while True:
         started = time.perf_counter()
@@ -71,7 +71,7 @@ def stock_steps(work: Workload, pads: bool, keeps_memory: bool) -> Steps:
     """A step has about as many real tokens as bingli's, so the optimiser weighs the same on both."""
     if keeps_memory:
         keep_freed_memory()
-    ingredients = Ingredients.checked(work.tokens, work.model, work.settings)
+    ingredients = Ingredients.from_settings(work.tokens, work.model, work.settings)
     trainer = StockTrainer(ingredients, DEVICE)
     rows_per_step = work.settings.batch_size
     if pads:

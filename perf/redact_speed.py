@@ -18,33 +18,33 @@ from corpus.annotations import read_annotated
 from corpus.document import Document
 from corpus.synthetic.generator import generate_notes
 from perf.contenders import run_presidio
-from redaction.panel import Panel
+from redaction.detection.ensemble import DetectorEnsemble
 
 app = cyclopts.App()
 
 _PEAK = "import sys, bingli, runkit.processor as p; bingli.redact(*sys.argv[1:]); print(p.peak_memory_bytes())"
 
 
-def _speed(panel: Panel, texts: list[str]) -> float:
+def _speed(ensemble: DetectorEnsemble, texts: list[str]) -> float:
     notes, seconds = [Document("", text) for text in texts], []
     for _ in range(3):
         start = time.process_time()
-        panel.find(notes)
+        ensemble.find(notes)
         seconds.append(time.process_time() - start)
     return len("".join(texts).encode()) / min(seconds) / 1e6
 
 
 @app.command
 def rules(*labelled: Path, presidio: Path | None = None) -> None:
-    panel = Panel.untrained()
+    ensemble = DetectorEnsemble.untrained()
     sets = {path.stem: [note.text for note in read_annotated(path)] for path in labelled}
     sets["generated English"] = [note.text for note in generate_notes("en", 300_000, "speed")]
     for name, texts in sets.items():
-        ours = _speed(panel, texts)
+        ours = _speed(ensemble, texts)
         theirs = presidio and len("".join(texts).encode()) / run_presidio(presidio, "patterns", texts)["seconds"] / 1e6
         print(f"{name:20}{ours:6.2f} MB/s" + (f", {ours / theirs:.1f}x Presidio's patterns" if theirs else ""))
     for filler in ("1", " ", "1 "):
-        short, long = (_speed(panel, [filler * size]) for size in (20_000, 200_000))
+        short, long = (_speed(ensemble, [filler * size]) for size in (20_000, 200_000))
         print(f"a run of {filler!r}: {short:.2f} MB/s, and {long:.2f} at ten times the length")
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from transformers import AutoModelForMaskedLM, DataCollatorForLanguageModeling
 
-from pretrain.training.assembly import Ingredients
+from pretrain.training.build import Ingredients
 
 
 class StockTrainer:

@@ -7,15 +7,15 @@ from typing import Any
 
 import torch
 
-from pretrain.card import model_card
-from pretrain.engines.team import Team, join_team
-from pretrain.models import save_model
+from pretrain.distributed.state import DistributedState, init_distributed
+from pretrain.modeling.loading import save_model
 from pretrain.settings import PretrainSettings
-from pretrain.training.assembly import Ingredients
+from pretrain.training.build import Ingredients
 from pretrain.training.checkpoints import Checkpoint, Checkpoints
 from pretrain.training.loop import Loop
 from pretrain.training.metrics import EVENTS, METRICS
-from pretrain.training.steps import Trainer
+from pretrain.training.model_card import model_card
+from pretrain.training.trainer import Trainer
 from runkit.errors import UserError
 from runkit.files import AnyPath, write_json
 from runkit.manifest import StageKind, link_to
@@ -42,23 +42,25 @@ def pretrain_mlm(
 ) -> Path:
     """Continue pretraining `model` on a token folder. The result is the Hugging Face folder `out/model`."""
     settings, out = settings or PretrainSettings(), Path(out)
-    ingredients = Ingredients.checked(tokens, model, settings)
+    ingredients = Ingredients.from_settings(tokens, model, settings)
     if ingredients.base.path.resolve() == (out / "model").resolve():
         raise UserError(f"The base model lies in {out}, where this run would replace it. Name another --out.")
     inputs = {"tokens": ingredients.store.fingerprint, "base model": ingredients.base.fingerprint()}
     with (
-        join_team() as team,
-        open_stage(out, PRETRAIN, settings, inputs, overwrite) if team.leads else nullcontext() as stage,
+        init_distributed() as distributed,
+        open_stage(out, PRETRAIN, settings, inputs, overwrite)
+        if distributed.is_main_process
+        else nullcontext() as stage,
     ):
-        _check_same_job(team, settings, inputs)
-        if team.from_leader(stage and stage.complete):
+        _check_same_job(distributed, settings, inputs)
+        if distributed.broadcast_object(stage and stage.complete):
             return out
         checkpoints = Checkpoints(out / "checkpoints", settings.keep_checkpoints)
-        checkpoint = team.from_leader(checkpoints.newest() if stage and stage.continues else None)
+        checkpoint = distributed.broadcast_object(checkpoints.newest() if stage and stage.continues else None)
         if checkpoint and not checkpoint.folder.is_dir():
             raise UserError(f"This node cannot see {checkpoint.folder}. Put --out on a disk that all nodes share.")
         try:
-            trainer = ingredients.assemble(settings, team, _rows_before(checkpoint, team))
+            trainer = ingredients.assemble(settings, distributed, _rows_before(checkpoint, distributed))
             if stage:
                 stage.go_live()
             say(_opening_line(trainer))
@@ -71,21 +73,26 @@ def pretrain_mlm(
     return out
 
 
-def _check_same_job(team: Team, settings: PretrainSettings, inputs: dict[str, str]) -> None:
-    first, *others = team.from_everyone(settings.model_dump() | inputs)
+def _check_same_job(distributed: DistributedState, settings: PretrainSettings, inputs: dict[str, str]) -> None:
+    first, *others = distributed.all_gather_object(settings.model_dump() | inputs)
     if differing := sorted({name for other in others for name in first if other[name] != first[name]}):
         raise UserError(f"The nodes disagree about: {', '.join(differing)}. Run the same command on the same files.")
 
 
-def _rows_before(checkpoint: Checkpoint | None, team: Team) -> int | None:
+def _rows_before(checkpoint: Checkpoint | None, distributed: DistributedState) -> int | None:
     """Larger micro-batches would sum in another order, and a resumed run would drift from an unbroken one."""
-    return checkpoint.notes["micro_rows"] if checkpoint and checkpoint.notes["processes"] == team.size else None
+    return (
+        checkpoint.notes["micro_rows"]
+        if checkpoint and checkpoint.notes["processes"] == distributed.world_size
+        else None
+    )
 
 
 def _opening_line(trainer: Trainer) -> str:
     schedule, engine = trainer.schedule, trainer.engine
     line = (
-        f"pretrain: {schedule.total_steps:,} steps, {schedule.total_tokens:,} tokens; {trainer.team.size} x "
+        f"pretrain: {schedule.total_steps:,} steps, {schedule.total_tokens:,} tokens; "
+        f"{trainer.distributed.world_size} x "
         f"{engine.device.type}, {engine.precision}, micro-batches of {trainer.micro_rows} row(s)"
     )
     if engine.device.type == "cpu" and schedule.batch_tokens > _SLOW_CPU_STEP:
@@ -117,7 +124,7 @@ def _finish(stage: Stage | None, ingredients: Ingredients, trainer: Trainer, hel
     base = ingredients.base
     stage.publish(
         precision=trainer.engine.precision,
-        processes=trainer.team.size,
+        processes=trainer.distributed.world_size,
         micro_batch_size=trainer.micro_rows,
         # For `audit`, which finds a hub model by its name.
         tokens=link_to(ingredients.store.folder, stage.out),

@@ -5,12 +5,12 @@ import time
 from dataclasses import replace
 from typing import Any
 
-from pretrain.engines.fitting import activation_bytes, free_bytes, training_bytes, weight_bytes
-from pretrain.engines.team import join_team
+from pretrain.distributed.state import init_distributed
 from pretrain.settings import PretrainSettings
-from pretrain.training.assembly import Ingredients
+from pretrain.training.batch_size import activation_bytes, free_bytes, training_bytes, weight_bytes
+from pretrain.training.build import Ingredients
 from pretrain.training.flops import wait_for
-from pretrain.training.steps import Trainer
+from pretrain.training.trainer import Trainer
 from runkit.files import AnyPath
 from runkit.progress import say
 
@@ -21,16 +21,16 @@ _CHECKPOINT_COPIES = 3
 
 def plan(tokens: AnyPath, model: AnyPath, settings: PretrainSettings, processes: int) -> dict[str, Any]:
     """The time for several `processes` assumes a device like this one for each, and no cost for their exchange."""
-    ingredients = Ingredients.checked(tokens, model, settings)
-    with join_team() as team:
-        free = free_bytes(team.device)
+    ingredients = Ingredients.from_settings(tokens, model, settings)
+    with init_distributed() as distributed:
+        free = free_bytes(distributed.device)
         share = math.ceil(settings.batch_size / processes)
-        trainer = ingredients.assemble(settings, team, most_rows=share)
+        trainer = ingredients.assemble(settings, distributed, most_rows=share)
         engine, schedule = trainer.engine, trainer.schedule
         say("plan: timing a few micro-batches")
         seconds_per_token, update_seconds = _probe(trainer)
         row_bytes = activation_bytes(
-            engine.module, trainer.maker.full_rows(1).to(team.device), team.device, engine.precision
+            engine.module, trainer.maker.full_rows(1).to(distributed.device), distributed.device, engine.precision
         )
     seconds = schedule.total_tokens * seconds_per_token / processes + schedule.total_steps * update_seconds
     return {

@@ -19,7 +19,7 @@ class Word2VecSettings(Settings):
     seed: int = Field(default=0, ge=0, lt=1 << 32, description="Seed. Vectors repeat exactly only with one worker.")
     workers: int | None = Field(default=None, ge=1, description="Threads to use. All cores when not given.")
 
-    operational = frozenset({"workers"})
+    runtime_fields = frozenset({"workers"})
 
 
 class EncoderSettings(Settings):
@@ -38,7 +38,7 @@ class EncoderSettings(Settings):
         description="Accept a model that has only pytorch_model.bin, through torch's tensors-only loader.",
     )
 
-    operational = frozenset({"precision", "allow_pickle"})
+    runtime_fields = frozenset({"precision", "allow_pickle"})
 
 
 class PretrainSettings(EncoderSettings):
@@ -62,7 +62,7 @@ class PretrainSettings(EncoderSettings):
     save_minutes: float = Field(default=30, gt=0, description="Save a checkpoint at least this often.")
     keep_checkpoints: int = Field(default=3, ge=1, description="How many of the newest checkpoints to keep.")
 
-    operational = EncoderSettings.operational | {
+    runtime_fields = EncoderSettings.runtime_fields | {
         "micro_batch_size",
         "activation_checkpointing",
         "compile",

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from corpus.document import Document, Span
-from redaction.findings import Decision, hidden_spans
-from redaction.fusion.judge import Judge
-from redaction.fusion.voting import Fusion
-from redaction.panel import Panel, load_detector
-from redaction.rewriting.rewriter import Rewriter
+from redaction.anonymization.anonymizer import Anonymizer
+from redaction.detection.ensemble import DetectorEnsemble, load_detector
+from redaction.detection.findings import Decision, hidden_spans
+from redaction.detection.fusion.resolver import SpanResolver
+from redaction.detection.fusion.voting import Fusion
 from redaction.settings import RewriteSettings
 from runkit.errors import UserError
 from runkit.files import AnyPath, check_format, read_json, write_json
@@ -23,29 +23,31 @@ _FORMAT_VERSION = 1
 class Deidentifier:
     """Finds PHI and rewrites it. `load`, `find`, `redact` and `redact_many` are public; the rest is internal."""
 
-    def __init__(self, panel: Panel, judge: Judge, settings: RewriteSettings | None = None) -> None:
+    def __init__(
+        self, ensemble: DetectorEnsemble, resolver: SpanResolver, settings: RewriteSettings | None = None
+    ) -> None:
         self.settings = settings or RewriteSettings()
-        self.panel, self.judge = panel.extended(self.settings), judge
-        self.rewriter = Rewriter(self.settings)
+        self.ensemble, self.resolver = ensemble.extended(self.settings), resolver
+        self.anonymizer = Anonymizer(self.settings)
 
     @classmethod
     def load(cls, folder: AnyPath | None = None, settings: RewriteSettings | None = None) -> Self:
         """Open a folder that `fit` wrote. A tagger's folder is joined with the rules; no folder is the rules alone."""
         if folder is not None and (Path(folder) / DESCRIPTION).is_file():
             return cls(*_read(Path(folder)), settings)
-        panel = Panel.untrained()
+        ensemble = DetectorEnsemble.untrained()
         if folder is None:
             warn_once(
                 "no de-identifier was given, so only rules and gazetteers are used. Names in running text will be "
                 "missed, and many places and jobs. Train one with `bingli fit`, which needs no labels."
             )
         elif (Path(folder) / "tagger.json").is_file():
-            from redaction.detectors.tagger import TaggerDetector
+            from redaction.detection.detectors.tagger import TaggerDetector
 
-            panel = Panel({"tagger": TaggerDetector.load(Path(folder)), **panel.detectors})
+            ensemble = DetectorEnsemble({"tagger": TaggerDetector.load(Path(folder)), **ensemble.detectors})
         else:
             raise UserError(f"{folder} is not a de-identifier or a tagger. Name the --out of a finished `bingli fit`.")
-        return cls(panel, Judge(Fusion("union", list(panel.detectors))), settings)
+        return cls(ensemble, SpanResolver(Fusion("union", list(ensemble.detectors))), settings)
 
     def find(self, text: str) -> list[Span]:
         """The spans of PHI, in order."""
@@ -66,14 +68,14 @@ class Deidentifier:
             for text, patient in zip(texts, patient_ids or [None] * len(texts), strict=True)
         ]
         pairs = zip(notes, self.decide(notes), strict=True)
-        return [self.rewriter.change(note, hidden_spans(decisions)).text for note, decisions in pairs]
+        return [self.anonymizer.change(note, hidden_spans(decisions)).text for note, decisions in pairs]
 
     def decide(self, notes: Sequence[Document]) -> list[list[Decision]]:
-        return self.judge.decide(notes, self.panel.find(notes))
+        return self.resolver.decide(notes, self.ensemble.find(notes))
 
 
-def write_deidentifier(folder: Path, panel: Panel, judge: Judge) -> None:
-    description = {"format_version": _FORMAT_VERSION, "detectors": panel.save(folder), "judge": asdict(judge)}
+def write_deidentifier(folder: Path, ensemble: DetectorEnsemble, resolver: SpanResolver) -> None:
+    description = {"format_version": _FORMAT_VERSION, "detectors": ensemble.save(folder), "judge": asdict(resolver)}
     write_json(folder / DESCRIPTION, description, indent=None)
 
 
@@ -85,11 +87,11 @@ def read_description(folder: Path) -> dict[str, Any]:
     return description
 
 
-def _read(folder: Path) -> tuple[Panel, Judge]:
+def _read(folder: Path) -> tuple[DetectorEnsemble, SpanResolver]:
     description = read_description(folder)
     try:
-        kinds, judge = description["detectors"], Judge(**description["judge"])
-        judge = replace(judge, fusion=Fusion(**description["judge"]["fusion"]))
+        kinds, resolver = description["detectors"], SpanResolver(**description["judge"])
+        resolver = replace(resolver, fusion=Fusion(**description["judge"]["fusion"]))
     except (KeyError, TypeError) as error:
         raise UserError(f"{folder / DESCRIPTION} is damaged. Copy the folder again.") from error
-    return Panel({name: load_detector(folder, name, kind) for name, kind in kinds.items()}), judge
+    return DetectorEnsemble({name: load_detector(folder, name, kind) for name, kind in kinds.items()}), resolver

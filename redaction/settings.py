@@ -1,4 +1,4 @@
-"""Settings of `fit`, `redact`, `serve`, `survey` and `audit`."""
+"""Settings of `fit`, `redact`, `serve` and `survey`."""
 
 from pathlib import Path
 from typing import Literal, Self
@@ -65,7 +65,7 @@ class FitSettings(ListSettings, AnnotationSettings):
     allow_pickle: bool = Field(default=False, description="Accept a model that has only pytorch_model.bin.")
 
     # Files count by their contents, among the inputs.
-    operational = AnnotationSettings.operational | {
+    runtime_fields = AnnotationSettings.runtime_fields | {
         *("rules", "names", "places", "hospitals", "tagger", "carrier", "unlabelled", "start", "calibration"),
         *("model", "seq2seq_model", "precision", "allow_pickle"),
     }
@@ -121,16 +121,3 @@ class SurveySettings(ReadSettings):
     pick: int = Field(default=20, ge=1, description="How many notes to pick for labelling.")
     to: Literal["brat", "doccano"] = Field(default="brat", description="The format of the picked notes.")
     sample: int = Field(default=2_000, ge=1, description="Look at no more than this many notes, drawn at random.")
-
-
-class AuditSettings(Settings):
-    run: Path | None = Field(
-        default=None, description="For a plain model folder: the --out of `pretrain` whose patients to ask about."
-    )
-    tokens: Path | None = Field(default=None, description="The tokens that it was trained on, if they have moved.")
-    corpus: Path | None = Field(default=None, description="The corpus with the real identifiers, if it has moved.")
-    base: str | None = Field(default=None, description="The model that it started from, if that has moved.")
-    deidentifier: Path | None = Field(default=None, description="Finds the names to ask for. Rules when not given.")
-    patients: int = Field(default=200, ge=2, description="The most patients of each kind, seen and unseen.")
-    characters: int = Field(default=600, ge=50, description="The most text of each patient.")
-    allow_pickle: bool = Field(default=False, description="Accept a base model that has only pytorch_model.bin.")

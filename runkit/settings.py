@@ -18,10 +18,10 @@ class Settings(BaseModel):
     )
 
     # Fields that change how the work is done but not its result: they may differ when a stage is run again.
-    operational: ClassVar[frozenset[str]] = frozenset()
+    runtime_fields: ClassVar[frozenset[str]] = frozenset()
 
     def decisive(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", exclude=set(self.operational))
+        return self.model_dump(mode="json", exclude=set(self.runtime_fields))
 
     @classmethod
     def defaults(cls) -> dict[str, Any]:

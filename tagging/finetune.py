@@ -37,7 +37,7 @@ def finetune(
     """Train a tagger on the labelled notes `train`, keep the epoch that scores best on `dev`, and save it in `out`."""
     settings, out = settings or FinetuneSettings(), Path(out)
     training_notes, dev_notes = read_labelled(train, settings), read_labelled(dev, settings)
-    plan = TrainingPlan.checked(model, settings, warns=True)
+    plan = TrainingPlan.from_settings(model, settings, warns=True)
     if plan.base and plan.base.path.resolve() == out.resolve():
         raise UserError(f"The base model lies in {out}, where this run would replace it. Name another --out.")
     with open_stage(

@@ -37,9 +37,9 @@ def search(
     """Train one tagger for each draw of settings. `out` becomes the best of them, with `trials.csv` beside it."""
     settings, out = settings or SearchSettings(), Path(out)
     notes = read_labelled(train, settings), read_labelled(dev, settings)
-    plan = TrainingPlan.checked(model, settings, warns=True)
+    plan = TrainingPlan.from_settings(model, settings, warns=True)
     draws = draw_trials(settings, plan)
-    plans = [TrainingPlan.checked(model, _with(settings, draw, settings.space)) for draw in draws]
+    plans = [TrainingPlan.from_settings(model, _with(settings, draw, settings.space)) for draw in draws]
     with open_stage(
         out, SEARCH, settings, label_inputs(*notes) | plan.inputs() | {"space": repr(draws)}, overwrite
     ) as stage:

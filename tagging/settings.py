@@ -75,7 +75,7 @@ class FinetuneSettings(AnnotationSettings, EncoderSettings):
     save_minutes: float = Field(default=5, ge=0, description="Save a point to continue from about this often.")
 
     # Vectors count by their contents, among the inputs.
-    operational = EncoderSettings.operational | AnnotationSettings.operational | {"save_minutes", "vectors"}
+    runtime_fields = EncoderSettings.runtime_fields | AnnotationSettings.runtime_fields | {"save_minutes", "vectors"}
 
     @field_validator("kernel_size")
     @classmethod
@@ -117,7 +117,7 @@ class SearchSettings(FinetuneSettings):
     trials: int = Field(default=10, ge=1, description="How many settings to draw and train.")
 
     # The space counts by its contents, among the inputs.
-    operational = FinetuneSettings.operational | {"space"}
+    runtime_fields = FinetuneSettings.runtime_fields | {"space"}
 
 
 class LabelCheckSettings(FinetuneSettings):

@@ -7,15 +7,15 @@ from typing import Any, Self
 import torch
 
 from corpus.document import Span
-from pretrain.encoder.memory import keep_freed_memory
-from pretrain.engines.base import resolve_precision
+from pretrain.distributed.engine import resolve_precision
+from pretrain.modeling.memory import keep_freed_memory
 from runkit.errors import UserError
 from runkit.files import AnyPath, check_format, read_json, write_json
 from runkit.parallel import in_chunks
-from tagging.models.characters import BiLstmNetwork, CnnNetwork
+from tagging.models.characters import BiLstmTokenClassifier, CnnTokenClassifier
 from tagging.models.dictionary import Dictionary
-from tagging.models.network import Network
-from tagging.models.words import WordNetwork
+from tagging.models.token_classifier import TokenClassifier
+from tagging.models.words import WordTokenClassifier
 from tagging.tags import TagSet
 
 DESCRIPTION = "tagger.json"
@@ -26,20 +26,22 @@ _CHUNK_CHARACTERS = 200_000
 def model_class(kind: str) -> Any:
     if kind == "transformer":
         # transformers takes seconds to import, and the other kinds do without it.
-        from tagging.models.transformer import TransformerNetwork
+        from tagging.models.transformer import TransformerTokenClassifier
 
-        return TransformerNetwork
+        return TransformerTokenClassifier
     if kind == "onnx":
-        from tagging.models.quantised import QuantisedNetwork
+        from tagging.models.quantised import QuantisedTokenClassifier
 
-        return QuantisedNetwork
-    return {each.kind: each for each in (CnnNetwork, BiLstmNetwork, WordNetwork, Dictionary)}.get(kind)
+        return QuantisedTokenClassifier
+    return {
+        each.kind: each for each in (CnnTokenClassifier, BiLstmTokenClassifier, WordTokenClassifier, Dictionary)
+    }.get(kind)
 
 
 class Tagger:
     """Finds PHI spans. `load`, `types`, `tag` and `tag_many` are public; the rest is internal."""
 
-    def __init__(self, model: Network | Dictionary) -> None:
+    def __init__(self, model: TokenClassifier | Dictionary) -> None:
         self.model = model
 
     @classmethod
@@ -57,7 +59,7 @@ class Tagger:
             model = stored.load(folder, TagSet(tuple(options.pop("types"))), options)
         except (KeyError, TypeError, FileNotFoundError) as error:
             raise UserError(f"{folder} lacks a file or a setting of its tagger. Copy the folder again.") from error
-        if isinstance(model, Network) and model.kind != "onnx" and torch.cuda.is_available():
+        if isinstance(model, TokenClassifier) and model.kind != "onnx" and torch.cuda.is_available():
             model.cuda().precision = resolve_precision("auto")
         keep_freed_memory()
         return cls(model)

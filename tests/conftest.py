@@ -1,6 +1,7 @@
 """Tiny local models and made-up notes. No test can reach the network."""
 
 import os
+import shutil
 
 os.environ["HF_HUB_OFFLINE"] = "1"
 
@@ -55,3 +56,39 @@ def cli(capfd):
         return Result(code, *capfd.readouterr())
 
     return run
+
+
+@pytest.fixture
+def home(tmp_path, hospitals, monkeypatch):
+    """A working folder laid out as the shipped recipes expect."""
+    for folder in ("notes", "labels"):
+        (tmp_path / folder).mkdir()
+    shutil.copy(hospitals / "lakeside-export.csv", tmp_path / "notes")
+    for part in ("train", "dev", "test"):
+        shutil.copy(hospitals / f"lakeside-{part}.jsonl", tmp_path / "labels" / f"{part}.jsonl")
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture(scope="session")
+def key_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("key") / "key"
+    path.write_text("a secret that only these tests use")
+    return path
+
+
+@pytest.fixture(scope="session")
+def masker():
+    return bingli.Deidentifier.load()
+
+
+@pytest.fixture(scope="session")
+def replacer(key_file):
+    return bingli.Deidentifier.load(settings=bingli.RewriteSettings(mode="surrogate", key_file=key_file))
+
+
+@pytest.fixture(scope="session")
+def fitted(tmp_path_factory, hospitals, bert):
+    settings = bingli.FitSettings(model=str(bert), generated=2_000, epochs=1, precision="fp32")
+    out = tmp_path_factory.mktemp("fitted")
+    return bingli.fit(out, hospitals / "lakeside-train.jsonl", hospitals / "lakeside-dev.jsonl", settings)

@@ -20,7 +20,7 @@ from runkit.shards.runner import ShardRunner
 from runkit.stage import open_stage
 from tokenization.aligner import Aligner
 from tokenization.coverage import SCRIPTS, count_by_script, missing_entries, unknown_rates
-from tokenization.cutting import Cutting
+from tokenization.document_tokenizer import DocumentTokenizer
 from tokenization.hub import ModelFolder, find_model, resolve_length
 from tokenization.lexicon import read_lexicons
 from tokenization.settings import DEFAULT_MODEL, TokenizeSettings
@@ -56,7 +56,7 @@ def tokenize_corpus(
             return out
         runner, shards = ShardRunner(stage.scratch / "steps", settings), len(documents.parts)
         parts = tuple(part.resolve() for part in documents.parts)
-        cutting = Cutting(stage.scratch.resolve(), parts, max_length, uuid.uuid4().hex)
+        cutting = DocumentTokenizer(stage.scratch.resolve(), parts, max_length, uuid.uuid4().hex)
         runner.run("characters", cutting.count, shards)
         tokenizer, added = _fitted_tokenizer(base, cutting.total("characters"), settings)
         save_tokenizer(tokenizer, stage.scratch / "tokenizer")

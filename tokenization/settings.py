@@ -23,7 +23,7 @@ class TokenizeSettings(ShardSettings):
     )
 
     # A lexicon counts by its contents, among the inputs.
-    operational = ShardSettings.operational | {"lexicon"}
+    runtime_fields = ShardSettings.runtime_fields | {"lexicon"}
 
 
 class WordSettings(Settings):

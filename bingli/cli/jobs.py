@@ -108,7 +108,7 @@ def doctor(
     out: Annotated[Path, Parameter(help="Where runs will write, to check the room there.")] = Path(),
 ) -> None:
     """Check this machine's devices, extras, disk space and access to the model."""
-    from bingli.doctor import examine
+    from bingli.diagnostics.doctor import examine
 
     failed = []
     for verdict, subject, detail in examine(model, out):

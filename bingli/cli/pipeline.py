@@ -12,7 +12,7 @@ from tokenization.settings import DEFAULT_MODEL
 
 def demo(*, out: Out = Path("bingli-demo"), model: Model = DEFAULT_MODEL, overwrite: Overwrite = False) -> None:
     """Run the whole pipeline on three made-up hospitals, in a few minutes."""
-    from bingli.demo import run_demo
+    from bingli.pipeline.demo import run_demo
 
     print(run_demo(out, model, overwrite) / "report.html")
 
@@ -25,7 +25,7 @@ def init(
     ] = "cpu",
 ) -> None:
     """Write a recipe to edit."""
-    from bingli.recipe_files import write_starter
+    from bingli.pipeline.recipe_files import write_starter
 
     print(write_starter(recipe, path))
 

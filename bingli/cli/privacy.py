@@ -7,7 +7,8 @@ from cyclopts import Parameter
 
 import bingli
 from bingli.cli.flags import SPREAD, Notes, Out, Overwrite
-from redaction.settings import AuditSettings, FitSettings, RedactSettings, ServeSettings, SurveySettings
+from bingli.sharing.settings import AuditSettings
+from redaction.settings import FitSettings, RedactSettings, ServeSettings, SurveySettings
 
 Deidentifier = Annotated[
     Path | None, Parameter(help="The --out of `fit`, or a tagger. Without one, rules alone miss many names.")

@@ -7,10 +7,10 @@ from typing import Any
 
 import torch
 
-from pretrain.encoder.forward import runs_packed
-from pretrain.encoder.products import multiply
-from pretrain.engines.base import DTYPES
-from pretrain.examples.batches import MicroBatch
+from pretrain.data.collator import MicroBatch
+from pretrain.distributed.engine import DTYPES
+from pretrain.modeling.cpu_matmul import multiply
+from pretrain.modeling.encoder import runs_packed
 
 
 def step_flops(config: Any, batches: Iterable[MicroBatch]) -> float:
@@ -20,10 +20,10 @@ def step_flops(config: Any, batches: Iterable[MicroBatch]) -> float:
     rest_of_layer = 2 * width * width + 2 * width * getattr(config, "intermediate_size", 4 * width)
     multiply_adds = 0
     for batch in batches:
-        for tokens, wanted in batch.real_documents():
-            queries = (layers - 1) * tokens + (wanted if runs_packed(config) else tokens)
+        for tokens, output_positions in batch.real_documents():
+            queries = (layers - 1) * tokens + (output_positions if runs_packed(config) else tokens)
             multiply_adds += layers * tokens * keys_and_values + queries * (rest_of_layer + 2 * tokens * width)
-            multiply_adds += wanted * width * (width + config.vocab_size)
+            multiply_adds += output_positions * width * (width + config.vocab_size)
     # Two operations each, and twice as many again going back.
     return 6.0 * multiply_adds
 

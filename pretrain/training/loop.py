@@ -10,12 +10,12 @@ from typing import Any
 
 import torch
 
-from pretrain.encoder.batch import move
-from pretrain.examples.schedule import Step
+from pretrain.data.schedule import Step
+from pretrain.modeling.batch import move
 from pretrain.training.checkpoints import Checkpoint, Checkpoints
 from pretrain.training.flops import matrix_product_rate, step_flops
 from pretrain.training.metrics import MetricsLog
-from pretrain.training.steps import Trainer
+from pretrain.training.trainer import Trainer
 from runkit.errors import Interrupted, UserError
 from runkit.parallel import map_in_background
 from runkit.progress import Progress, say
@@ -25,10 +25,10 @@ from runkit.signals import stop_requests
 class Loop:
     def __init__(self, trainer: Trainer, out: Path, checkpoints: Checkpoints) -> None:
         self._trainer, self._out, self._checkpoints = trainer, out, checkpoints
-        self._team, self._engine, self._settings = trainer.team, trainer.engine, trainer.settings
+        self._distributed, self._engine, self._settings = trainer.distributed, trainer.engine, trainer.settings
         self._total = trainer.schedule.total_steps
         rate = matrix_product_rate(self._engine.device, self._engine.precision, seconds=0.1)
-        self._peak_flops = sum(self._team.from_everyone(rate))
+        self._peak_flops = sum(self._distributed.all_gather_object(rate))
 
     def run(self, checkpoint: Checkpoint | None, finish: Callable[[dict[str, Any]], None]) -> None:
         """Train to the last step, then hand the held-out figures from before and after to `finish`."""
@@ -38,11 +38,11 @@ class Loop:
         steps_done, before = (
             (checkpoint.step, checkpoint.notes["before"]) if checkpoint else (0, self._heldout("before"))
         )
-        notes = {"before": before, "processes": self._team.size, "micro_rows": self._trainer.micro_rows}
+        notes = {"before": before, "processes": self._distributed.world_size, "micro_rows": self._trainer.micro_rows}
         # A request to stop that comes after the last step is met by finishing.
         with (
             stop_requests() as stop,
-            closing(MetricsLog(self._out, steps_done)) if self._team.leads else nullcontext() as log,
+            closing(MetricsLog(self._out, steps_done)) if self._distributed.is_main_process else nullcontext() as log,
         ):
             if log:
                 log.chart(0, before, "heldout")
@@ -52,7 +52,7 @@ class Loop:
                 log.chart(self._total, after, "heldout")
             self._trainer.store.check_unchanged()
             finish({"before": before, "after": after})
-        if stop.is_set() and self._team.size == 1:
+        if stop.is_set() and self._distributed.world_size == 1:
             raise Interrupted("Pretraining finished first. Run the same command to go on to any later stage.")
 
     def _train(self, steps_done: int, notes: dict[str, Any], log: MetricsLog | None, stop: threading.Event) -> None:
@@ -66,7 +66,7 @@ class Loop:
                 is_time = time.monotonic() - last_save >= 60 * minutes
                 own = torch.tensor([step_flops(trainer.config, batches), stop.is_set(), is_time], dtype=torch.float32)
                 # The one wait for the device, between steps. It also makes all processes stop and save together.
-                figures = self._team.total(torch.cat([loss_part[None], move(own, self._engine.device)]))
+                figures = self._distributed.all_reduce(torch.cat([loss_part[None], move(own, self._engine.device)]))
                 loss, flops, stops, saves = figures.tolist()
                 self._check_finite(step.number, loss, float(norm))
                 seconds, last_step = time.monotonic() - last_step, time.monotonic()
@@ -89,7 +89,7 @@ class Loop:
         if log:
             log.flush()
             self._checkpoints.save(step, notes, weights=weights, optimizer=state)
-        self._team.wait()
+        self._distributed.barrier()
 
     def _row(self, step: Step, loss: float, norm: float, flops: float, seconds: float) -> dict[str, Any]:
         tokens = int(self._trainer.schedule.sizes[step.pieces].sum())

@@ -6,10 +6,10 @@ from typing import Any
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from pretrain.encoder.batch import PackedBatch
-from pretrain.encoder.forward import PLAIN, encode_packed, outputs_at_wanted, runs_packed
-from pretrain.engines.base import autocast
-from pretrain.examples.batches import IGNORED, MicroBatch
+from pretrain.data.collator import IGNORED, MicroBatch
+from pretrain.distributed.engine import autocast
+from pretrain.modeling.batch import PackedBatch
+from pretrain.modeling.encoder import PLAIN, encode_packed, outputs_at_wanted, runs_packed
 from runkit.errors import first_line
 from runkit.progress import say, warn
 

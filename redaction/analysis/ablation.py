@@ -11,16 +11,16 @@ from typing import Any
 from corpus.annotations.inputs import notes_fingerprint
 from corpus.document import Document
 from redaction.deidentifier import Deidentifier, read_description
-from redaction.detectors.gazetteer import Gazetteer
-from redaction.findings import Findings, hidden_spans
-from redaction.fusion.dial import OFF
-from redaction.fusion.judge import Judge
-from redaction.fusion.voting import Fusion
-from redaction.panel import Panel
+from redaction.detection.detectors.gazetteer import Gazetteer
+from redaction.detection.ensemble import DetectorEnsemble
+from redaction.detection.findings import Findings, hidden_spans
+from redaction.detection.fusion.calibration import OFF
+from redaction.detection.fusion.resolver import SpanResolver
+from redaction.detection.fusion.voting import Fusion
 from redaction.settings import FitSettings
+from redaction.training.data import TrainingData, leading
 from redaction.training.fusing import fusion_notes, learn_fusion
 from redaction.training.inputs import labelled_notes, language_of
-from redaction.training.material import Material, leading
 from runkit.errors import UserError
 from runkit.files import AnyPath, files_under, fingerprint, write_json
 from runkit.manifest import StageKind
@@ -39,12 +39,12 @@ _COST_CHARACTERS = 8_000
 @dataclass(frozen=True)
 class Variant:
     name: str
-    judge: Judge
+    resolver: SpanResolver
     # For each of its voters: whose findings it gets.
     voters: dict[str, str]
 
     def spans(self, notes: Sequence[Document], findings: Sequence[Findings]) -> Predictions:
-        return list(map(hidden_spans, self.judge.decide(notes, _votes(self.voters, findings))))
+        return list(map(hidden_spans, self.resolver.decide(notes, _votes(self.voters, findings))))
 
 
 def _votes(voters: dict[str, str], findings: Sequence[Findings]) -> list[Findings]:
@@ -66,17 +66,17 @@ def run_ablation(folder: AnyPath, tests: Sequence[AnyPath], dev: AnyPath | None,
         if stage.complete:
             return out
         system, everything = Deidentifier.load(folder), [note for notes in sets.values() for note in notes]
-        notes = fusion_notes(Material(reading, language_of(everything)), tuning)
+        notes = fusion_notes(TrainingData(reading, language_of(everything)), tuning)
         rows: dict[str, dict[str, Any]] = {}
         variants = list(
-            make_variants(system.judge, list(system.panel.detectors), notes, all_findings(system.panel, notes))
+            make_variants(system.resolver, list(system.ensemble.detectors), notes, all_findings(system.ensemble, notes))
         )
         for name, notes in sets.items():
             say(f"benchmark: {name}")
-            findings = all_findings(system.panel, notes)
+            findings = all_findings(system.ensemble, notes)
             for variant in variants:
                 rows.setdefault(variant.name, {})[name] = _scores(notes, variant.spans(notes, findings))
-        costs = {name: _cost(folder, name, everything) for name in (*system.panel.detectors, "all")}
+        costs = {name: _cost(folder, name, everything) for name in (*system.ensemble.detectors, "all")}
         write_json(stage.draft / "results.json", {"format_version": 1, "rows": rows, "costs": costs})
         verdict = (
             "Covered is the share of PHI characters hidden. Leakage is the share of mentions of which any is left."
@@ -86,32 +86,32 @@ def run_ablation(folder: AnyPath, tests: Sequence[AnyPath], dev: AnyPath | None,
     return out
 
 
-def all_findings(panel: Panel, notes: Sequence[Document]) -> list[Findings]:
+def all_findings(ensemble: DetectorEnsemble, notes: Sequence[Document]) -> list[Findings]:
     """Also those of the seq2seq model without its examples, and of the BiLSTM without its gazetteer."""
-    findings = panel.find(notes)
-    detectors: dict[str, Any] = panel.detectors
+    findings = ensemble.find(notes)
+    detectors: dict[str, Any] = ensemble.detectors
     bare = {"bare seq2seq": detectors["seq2seq"].without_examples()} if "seq2seq" in detectors else {}
     if "bilstm" in detectors:
         bare["bare bilstm"] = detectors["bilstm"].reading(Gazetteer({}))
     if bare:
-        findings = [ours | theirs for ours, theirs in zip(findings, Panel(bare).find(notes), strict=True)]
+        findings = [ours | theirs for ours, theirs in zip(findings, DetectorEnsemble(bare).find(notes), strict=True)]
     return findings
 
 
 def make_variants(
-    judge: Judge, names: list[str], notes: Sequence[Document], findings: Sequence[Findings]
+    resolver: SpanResolver, names: list[str], notes: Sequence[Document], findings: Sequence[Findings]
 ) -> Iterator[Variant]:
-    everyone, plain = {name: name for name in names}, replace(judge, threshold=OFF)
+    everyone, plain = {name: name for name in names}, replace(resolver, threshold=OFF)
 
     def learned(name: str, voters: dict[str, str]) -> Variant:
         return Variant(name, replace(plain, fusion=learn_fusion(notes, _votes(voters, findings))), voters)
 
-    yield Variant("The de-identifier", judge, everyone)
+    yield Variant("The de-identifier", resolver, everyone)
     for name in names:
-        yield Variant(f"{name} alone", Judge(Fusion("union", [name]), False, False), {name: name})
-    for method in sorted({"majority", "union"} - {judge.fusion.method}):
+        yield Variant(f"{name} alone", SpanResolver(Fusion("union", [name]), False, False), {name: name})
+    for method in sorted({"majority", "union"} - {resolver.fusion.method}):
         yield Variant(f"Fused by {method}", replace(plain, fusion=Fusion(method, names)), everyone)
-    if judge.fusion.method != "svm":
+    if resolver.fusion.method != "svm":
         yield learned("Fused by svm", everyone)
     for name in names if len(names) > 1 else ():
         others = {each: each for each in names if each != name}

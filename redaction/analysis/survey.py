@@ -13,9 +13,9 @@ from corpus.annotations.inputs import notes_fingerprint, open_notes
 from corpus.annotations.splitting import patient_numbers
 from corpus.document import Document
 from corpus.settings import ConvertSettings
-from redaction.analysis.profile import Profile, doubt_counts, is_doubtful, rate, unfamiliar_counts
 from redaction.deidentifier import Deidentifier
-from redaction.findings import Decision, hidden_spans
+from redaction.detection.findings import Decision, hidden_spans
+from redaction.detection.profile import Profile, doubt_counts, is_doubtful, rate, unfamiliar_counts
 from redaction.settings import SurveySettings
 from redaction.training.inputs import drawn
 from runkit.errors import UserError

@@ -14,12 +14,12 @@ from starlette.exceptions import HTTPException
 
 from corpus.document import Document
 from corpus.readers.encoding import decode, is_undecoded
+from redaction.anonymization.anonymizer import Change
 from redaction.deidentifier import Deidentifier
-from redaction.editing import Editor, TwoPasses
-from redaction.fhir.resources import Unsupported, deidentify_resource
-from redaction.findings import Decision
-from redaction.rewriting.rewriter import Change
-from redaction.trail import audit_entries, audit_lines
+from redaction.detection.findings import Decision
+from redaction.release.audit_log import audit_entries, audit_lines
+from redaction.release.editing import Editor, TwoPasses
+from redaction.release.fhir.resources import Unsupported, deidentify_resource
 from runkit.errors import UserError
 from runkit.progress import warn
 

@@ -5,8 +5,8 @@ import os
 import socket
 from contextlib import ExitStack
 
+from redaction.anonymization.keys import secret_in
 from redaction.deidentifier import Deidentifier
-from redaction.rewriting.keys import secret_in
 from redaction.settings import ServeSettings
 from runkit.errors import UserError
 from runkit.extras import import_extra

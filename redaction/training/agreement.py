@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from corpus.document import Document, Span
-from redaction.findings import SURE, Decision
+from redaction.detection.findings import SURE, Decision
 
 _SENTENCE_END = re.compile(r"[。；\n]|\. |\Z")
 _CONFIDENT, _DOUBTFUL = 0.9, 0.1

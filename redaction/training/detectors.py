@@ -7,14 +7,14 @@ from shutil import rmtree
 
 from corpus.document import Document
 from redaction.deidentifier import read_description
-from redaction.detectors.rule_book import shipped_rules
-from redaction.detectors.rules import RuleDetector
-from redaction.detectors.tagger import TaggerDetector
-from redaction.findings import Detector
-from redaction.panel import Panel, load_detector
+from redaction.detection.detectors.rule_book import shipped_rules
+from redaction.detection.detectors.rules import RuleDetector
+from redaction.detection.detectors.tagger import TaggerDetector
+from redaction.detection.ensemble import DetectorEnsemble, load_detector
+from redaction.detection.findings import Detector
 from redaction.settings import FitSettings
 from redaction.training import encoder
-from redaction.training.material import Material, leading
+from redaction.training.data import TrainingData, leading
 from runkit.errors import UserError
 from runkit.progress import say
 from tagging.settings import FinetuneSettings
@@ -25,7 +25,7 @@ _DEFAULT_MODELS = {"zh": DEFAULT_MODEL, "en": "dslim/bert-base-NER"}
 _WATCHED_TOKENS = 3_000
 
 
-def check_models(material: Material) -> dict[str, str]:
+def check_models(material: TrainingData) -> dict[str, str]:
     """Their fingerprints. A model that will not do is refused before any training."""
     settings, inputs = material.settings, {}
     new = {"tagger", "bilstm", "seq2seq"}.intersection(settings.detectors) - _started(settings).keys()
@@ -37,7 +37,7 @@ def check_models(material: Material) -> dict[str, str]:
         inputs["seq2seq model"] = checked_seq2seq(material).fingerprint()
     if "tagger" in new:
         chosen = FinetuneSettings(layers=settings.layers, allow_pickle=settings.allow_pickle)
-        plan = TrainingPlan.checked(_model(material), chosen)
+        plan = TrainingPlan.from_settings(_model(material), chosen)
         if not plan.base:
             raise UserError("--model names the tagger's encoder. Train other kinds with `finetune`, and give --tagger.")
         inputs |= plan.inputs()
@@ -46,14 +46,14 @@ def check_models(material: Material) -> dict[str, str]:
 
 @dataclass
 class Trainer:
-    material: Material
+    material: TrainingData
     dev: Sequence[Document]
     scratch: Path
     # Where the encoder tagger last came to rest.
     _tagger: Path | None = None
 
-    def panel(self, given: Sequence[TaggerDetector]) -> Panel:
-        settings, untrained = self.material.settings, Panel.untrained().detectors
+    def ensemble(self, given: Sequence[TaggerDetector]) -> DetectorEnsemble:
+        settings, untrained = self.material.settings, DetectorEnsemble.untrained().detectors
         detectors: dict[str, Detector] = {}
         if "tagger" in settings.detectors:
             detectors["tagger"] = self._encoder()
@@ -65,7 +65,7 @@ class Trainer:
         for name in untrained.keys() & _started(settings).keys():
             untrained[name] = load_detector(_started(settings)[name].parent, name, name)
         detectors |= {name: each for name, each in untrained.items() if name in settings.detectors}
-        return Panel(detectors).extended(settings)
+        return DetectorEnsemble(detectors).extended(settings)
 
     def adapted(self, agreed: Sequence[Document]) -> TaggerDetector:
         """Mixes in half as much labelled text as agreed text, so that it is not forgotten."""
@@ -125,7 +125,7 @@ _STEPS = {
 }
 
 
-def _model(material: Material) -> str:
+def _model(material: TrainingData) -> str:
     return material.settings.model or _DEFAULT_MODELS[material.language]
 
 

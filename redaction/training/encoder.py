@@ -7,10 +7,10 @@ from pathlib import Path
 import torch
 
 from corpus.document import Document
-from redaction.detectors.tagger import TaggerDetector, marked_notes
-from redaction.findings import TYPES
+from redaction.detection.detectors.tagger import TaggerDetector, marked_notes
+from redaction.detection.findings import TYPES
 from redaction.settings import FitSettings
-from redaction.training.material import GENERATED_ROUNDS, Material
+from redaction.training.data import GENERATED_ROUNDS, TrainingData
 from runkit.files import read_json
 from runkit.processor import multiplies_bf16
 from tagging.settings import FinetuneSettings
@@ -30,18 +30,20 @@ def training_precision(settings: FitSettings) -> str:
     return "bf16" if is_faster else settings.precision
 
 
-def learn_generated(model: str | Path, material: Material, dev: Sequence[Document], scratch: Path) -> TaggerDetector:
+def learn_generated(
+    model: str | Path, material: TrainingData, dev: Sequence[Document], scratch: Path
+) -> TaggerDetector:
     return _train(model, material.generated_round, GENERATED_ROUNDS, _FIRST_RATE, material.settings, dev, scratch)
 
 
 def learn_labelled(
-    model: str | Path, is_new: bool, material: Material, dev: Sequence[Document], scratch: Path
+    model: str | Path, is_new: bool, material: TrainingData, dev: Sequence[Document], scratch: Path
 ) -> TaggerDetector:
     rate = _FIRST_RATE if is_new else _LATER_RATE
     return _train(model, material.labelled_pass, material.passes, rate, material.settings, dev, scratch)
 
 
-def learn_agreed(model: Path, material: Material, dev: Sequence[Document], scratch: Path) -> TaggerDetector:
+def learn_agreed(model: Path, material: TrainingData, dev: Sequence[Document], scratch: Path) -> TaggerDetector:
     return _train(model, material.labelled_pass, _ADAPTING_PASSES, _ADAPTING_RATE, material.settings, dev, scratch)
 
 
@@ -68,6 +70,6 @@ def _train(
     # A tagger that goes on learning keeps its head only if it keeps its types.
     earlier = read_json(Path(model) / DESCRIPTION)["types"] if (Path(model) / DESCRIPTION).is_file() else ()
     made_up = TYPES if "generator" not in settings.without else ()
-    plan = replace(TrainingPlan.checked(model, finetuning), more_types=(*earlier, *made_up))
+    plan = replace(TrainingPlan.from_settings(model, finetuning), more_types=(*earlier, *made_up))
     tagger, _ = plan.train(lambda epoch: marked_notes(notes(epoch)), marked_notes(dev), scratch)
     return TaggerDetector(tagger, reads_marked=True)

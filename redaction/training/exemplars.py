@@ -12,9 +12,9 @@ from sklearn.pipeline import make_pipeline, make_union
 
 from corpus.document import Document, Span, rewrite, without_overlaps
 from corpus.folding import fold
-from redaction.detectors.rules import RuleDetector
-from redaction.detectors.seq2seq import passages
-from redaction.findings import Finding, united
+from redaction.detection.detectors.rules import RuleDetector
+from redaction.detection.detectors.seq2seq import passages
+from redaction.detection.findings import Finding, united
 
 MOST_RISK = 0.05
 _LONGEST_EXAMPLE = 140

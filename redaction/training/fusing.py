@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from random import Random
 
 from corpus.document import Document
-from redaction.findings import Findings
-from redaction.fusion.segments import cut
-from redaction.fusion.voting import Fusion
-from redaction.training.material import Material, leading
+from redaction.detection.findings import Findings
+from redaction.detection.fusion.segments import cut
+from redaction.detection.fusion.voting import Fusion
+from redaction.training.data import TrainingData, leading
 from tagging.scores.spans import characters_of
 
 _GENERATED_TOKENS, _MOST_DEV_TOKENS = 12_000, 200_000
@@ -15,7 +15,7 @@ _GENERATED_TOKENS, _MOST_DEV_TOKENS = 12_000, 200_000
 _LOST_SHARE, _COPIES = 0.15, 2
 
 
-def fusion_notes(material: Material, dev: Sequence[Document]) -> list[Document]:
+def fusion_notes(material: TrainingData, dev: Sequence[Document]) -> list[Document]:
     dev = leading(dev, material.in_characters(_MOST_DEV_TOKENS)) or dev[:1]
     restyled = material.restyled(dev, "fusion") if "restyling" not in material.settings.without else []
     made_up = material.generated("fusion", material.in_characters(min(_GENERATED_TOKENS, material.settings.generated)))

@@ -16,10 +16,10 @@ from corpus.annotations.splitting import patient_numbers, split_by_patient, warn
 from corpus.document import Document
 from corpus.folding import HAS_HAN
 from corpus.settings import ReadSettings
-from redaction.detectors.gazetteer import own_lists
-from redaction.findings import SURE
-from redaction.fusion.dial import patients_needed
-from redaction.panel import Panel
+from redaction.detection.detectors.gazetteer import own_lists
+from redaction.detection.ensemble import DetectorEnsemble
+from redaction.detection.findings import SURE
+from redaction.detection.fusion.calibration import patients_needed
 from redaction.settings import FitSettings
 from runkit.errors import UserError
 from runkit.files import AnyPath, files_under, fingerprint
@@ -111,6 +111,6 @@ def _sentences_without_phi(notes: Sequence[Document]) -> list[str]:
     fitting = [Document("", each) for each in sentences if _SHORTEST_SENTENCE <= len(each) <= _LONGEST_SENTENCE]
     return [
         note.text
-        for note, findings in zip(fitting, Panel.untrained().find(fitting), strict=True)
+        for note, findings in zip(fitting, DetectorEnsemble.untrained().find(fitting), strict=True)
         if all(each.confidence < SURE and each.type != "PROFESSION" for own in findings.values() for each in own)
     ]

@@ -9,17 +9,17 @@ from transformers import AutoTokenizer
 
 from corpus.document import Document
 from corpus.folding import fold
-from pretrain.encoder.memory import keep_freed_memory
-from pretrain.encoder.products import use_fastest_products
-from pretrain.engines.base import autocast, resolve_precision
-from pretrain.examples.schedule import linear_schedule
-from pretrain.models import checked_config
+from pretrain.data.schedule import linear_schedule
+from pretrain.distributed.engine import autocast, resolve_precision
+from pretrain.modeling.cpu_matmul import use_fastest_products
+from pretrain.modeling.loading import checked_config
+from pretrain.modeling.memory import keep_freed_memory
 from pretrain.settings import EncoderSettings
-from redaction.detectors.rules import RuleDetector
-from redaction.detectors.seq2seq import LONGEST_PASSAGE, NOTHING, Prompter, Seq2SeqDetector, load_seq2seq
+from redaction.detection.detectors.rules import RuleDetector
+from redaction.detection.detectors.seq2seq import LONGEST_PASSAGE, NOTHING, Prompter, Seq2SeqDetector, load_seq2seq
+from redaction.training.data import TrainingData
 from redaction.training.encoder import training_precision
 from redaction.training.exemplars import choose_examples, learn_gate, pieces
-from redaction.training.material import Material
 from runkit.errors import UserError
 from runkit.extras import import_extra
 from runkit.progress import Progress, say
@@ -31,7 +31,7 @@ _ROUNDS, _BATCH, _RATE, _RANK = 3, 8, 2e-3, 16
 _WITH_EXAMPLES = 0.8
 
 
-def checked_seq2seq(material: Material) -> ModelFolder:
+def checked_seq2seq(material: TrainingData) -> ModelFolder:
     for module in ("peft", "bm25s"):
         import_extra(module, "seq2seq", "The seq2seq detector")
     folder = find_model(material.settings.seq2seq_model, with_weights=False)
@@ -50,7 +50,7 @@ def checked_seq2seq(material: Material) -> ModelFolder:
     return folder
 
 
-def learn_seq2seq(material: Material, rules: RuleDetector) -> Seq2SeqDetector:
+def learn_seq2seq(material: TrainingData, rules: RuleDetector) -> Seq2SeqDetector:
     model, tokenizer = load_seq2seq(checked_seq2seq(material))
     gate = learn_gate([*material.generated_round(-1), *material.generated_round(-2)], rules)
     examples, rejected = choose_examples([*material.generated_round(-3), *material.labelled], rules, gate)

@@ -7,11 +7,11 @@ from random import Random
 import torch
 
 from corpus.document import Document
-from redaction.detectors.bilstm import BiLstmDetector, GazetteerNetwork
-from redaction.detectors.gazetteer import Gazetteer
-from redaction.detectors.tagger import marked_notes
-from redaction.findings import TYPES
-from redaction.training.material import Material
+from redaction.detection.detectors.bilstm import BiLstmDetector, GazetteerTokenClassifier
+from redaction.detection.detectors.gazetteer import Gazetteer
+from redaction.detection.detectors.tagger import marked_notes
+from redaction.detection.findings import TYPES
+from redaction.training.data import TrainingData
 from tagging.settings import FinetuneSettings
 from tagging.tags import TagSet
 from tagging.training.loop import Finetuning
@@ -20,13 +20,13 @@ _EPOCHS = 16
 _LISTED_SHARE, _LISTED_TYPES = 0.2, ("PERSON", "HOSPITAL")
 
 
-def learn_bilstm(material: Material, dev: Sequence[Document], scratch: Path) -> BiLstmDetector:
+def learn_bilstm(material: TrainingData, dev: Sequence[Document], scratch: Path) -> BiLstmDetector:
     chosen = {"crf": True, "dropout": 0.25, "epochs": _EPOCHS, "average_last": 0.1, "seed": material.settings.seed}
     settings = FinetuneSettings.model_validate(chosen).resolved("bilstm")
     sample = marked_notes([note for epoch in (1, 2, 3) for note in material.mixed(epoch)])
     torch.manual_seed(settings.seed)
     tags = TagSet(tuple(sorted({span.type for note in sample for span in note.spans}.union(TYPES))))
-    network = GazetteerNetwork.new(tags, [note.text for note in sample], settings)
+    network = GazetteerTokenClassifier.new(tags, [note.text for note in sample], settings)
 
     def notes(epoch: int) -> list[Document]:
         """Some of the names are listed, as a hospital's own would be, so that it learns what a listing is worth."""

@@ -16,7 +16,7 @@ from fsspec.implementations.local import LocalFileSystem
 from loguru import logger
 
 from runkit.job import when_orphaned
-from runkit.shards.board import Board
+from runkit.shards.completion import CompletionTracker
 
 # More than one, to even out shards of unequal cost.
 _TASKS_PER_WORKER = 2
@@ -28,7 +28,7 @@ class _Executor(LocalPipelineExecutor):
 
 
 @contextmanager
-def run_locally(board: Board, workers: int) -> Iterator[Callable[[], bool]]:
+def run_locally(board: CompletionTracker, workers: int) -> Iterator[Callable[[], bool]]:
     """Yields a function that says whether the work is still going on."""
     process = multiprocessing.get_context("fork").Process(target=_execute, args=(board, workers, os.getpid()))
     process.start()
@@ -48,7 +48,7 @@ def run_locally(board: Board, workers: int) -> Iterator[Callable[[], bool]]:
         process.join()
 
 
-def _execute(board: Board, workers: int, parent: int) -> None:
+def _execute(board: CompletionTracker, workers: int, parent: int) -> None:
     os.setpgid(0, 0)
     when_orphaned(parent, lambda: os.killpg(0, signal.SIGKILL))
     # The parent's tokenizer threads do not survive a fork.

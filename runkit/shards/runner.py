@@ -8,7 +8,7 @@ from pathlib import Path
 
 from runkit.parallel import usable_cores
 from runkit.progress import Progress, say
-from runkit.shards.board import Board, TaskLost
+from runkit.shards.completion import CompletionTracker, TaskLost
 from runkit.shards.settings import ShardSettings
 
 
@@ -21,7 +21,7 @@ class ShardRunner:
 
     def run(self, name: str, task: Callable[[int], None], tasks: int) -> None:
         """`task` takes a shard's number. It must be picklable, and safe to repeat."""
-        board = Board.open(self.folder.resolve() / name, task, tasks)
+        board = CompletionTracker.open(self.folder.resolve() / name, task, tasks)
         left = len(board.pending)
         if left < tasks:
             say(f"{name}: {tasks - left} of {tasks} shard(s) were already finished")
@@ -44,7 +44,7 @@ class ShardRunner:
                 f"{missing} shard(s) of '{name}' did not finish: a worker was killed, perhaps for memory.{logs}"
             )
 
-    def _executor(self, board: Board, workers: int) -> AbstractContextManager[Callable[[], bool]]:
+    def _executor(self, board: CompletionTracker, workers: int) -> AbstractContextManager[Callable[[], bool]]:
         # Imported here: a small job never pays for datatrove.
         if self.settings.slurm:
             from runkit.shards.slurm import run_on_slurm

@@ -36,7 +36,7 @@ class ShardSettings(SlurmOptions):
     )
     slurm: bool = Field(default=False, description="Run the shards as Slurm array jobs, and wait for them.")
 
-    operational = frozenset({"workers", "slurm", "partition", "account", "time", "sbatch"})
+    runtime_fields = frozenset({"workers", "slurm", "partition", "account", "time", "sbatch"})
 
     @model_validator(mode="after")
     def _slurm_options_need_slurm(self) -> Self:

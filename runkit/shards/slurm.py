@@ -16,7 +16,7 @@ from loguru import logger
 
 from runkit.errors import UserError
 from runkit.progress import say
-from runkit.shards.board import Board, TaskLost
+from runkit.shards.completion import CompletionTracker, TaskLost
 from runkit.shards.settings import ShardSettings
 
 _LONGEST_ARRAY = 1000
@@ -28,7 +28,7 @@ _ENTRY = (
 
 
 class _Executor(SlurmPipelineExecutor):
-    def __init__(self, board: Board, settings: ShardSettings) -> None:
+    def __init__(self, board: CompletionTracker, settings: ShardSettings) -> None:
         super().__init__(
             [board],
             min(len(board.pending), _LONGEST_ARRAY),
@@ -55,7 +55,7 @@ class _Executor(SlurmPipelineExecutor):
 
 
 @contextmanager
-def run_on_slurm(board: Board, settings: ShardSettings) -> Iterator[Callable[[], bool]]:
+def run_on_slurm(board: CompletionTracker, settings: ShardSettings) -> Iterator[Callable[[], bool]]:
     """Yields a function that says whether the array job is still in the queue."""
     if not shutil.which("sbatch"):
         raise UserError("sbatch is not on this machine. Use a Slurm login node, or leave --slurm out.")

@@ -41,11 +41,11 @@ class Pair(NamedTuple):
         text, extent = self.note.text, self.extent
         edges = {edge for span in (self.gold, self.predicted) if span for edge in span[:2]}
         cuts = sorted(edges | {max(extent.start - _CONTEXT, 0), min(extent.end + _CONTEXT, len(text))})
-        stretches = []
+        sliding_windows = []
         for start, end in pairwise(cuts):
             is_gold, is_found = (bool(span and span.start <= start < span.end) for span in (self.gold, self.predicted))
-            stretches.append((text[start:end], ("plain", "extra", "missed", "found")[2 * is_gold + is_found]))
-        return stretches
+            sliding_windows.append((text[start:end], ("plain", "extra", "missed", "found")[2 * is_gold + is_found]))
+        return sliding_windows
 
     def row(self) -> list[Any]:
         sides = [

@@ -19,7 +19,7 @@ from runkit.tables import write_csv
 from tagging.analysis.errors import PAIR_HEADINGS, Pair, pair_up
 from tagging.finetune import read_labelled
 from tagging.models.crf import tag_probabilities
-from tagging.models.network import Network
+from tagging.models.token_classifier import TokenClassifier
 from tagging.scores.spans import score_spans
 from tagging.settings import LabelCheckSettings
 from tagging.training.plan import TrainingPlan
@@ -42,7 +42,7 @@ def check_labels(
     """Cross-validate by patient, and write the likely label errors to `out/suspects.csv`, likeliest first."""
     settings, out = settings or LabelCheckSettings(), Path(out)
     notes = [note for path in inputs for note in read_labelled(path, settings)]
-    plan = TrainingPlan.checked(model, settings, warns=True)
+    plan = TrainingPlan.from_settings(model, settings, warns=True)
     if plan.family == "dictionary":
         raise UserError("A dictionary has no confidence to rank by. Name another --model.")
     folds = split_by_patient(notes, [1 / settings.folds] * settings.folds, settings.seed)
@@ -61,7 +61,7 @@ def check_labels(
                 rest = [note for other in folds if other is not fold for note in other]
                 train, dev = split_by_patient(rest, (1 - _DEV_SHARE, _DEV_SHARE), settings.seed)
                 network = plan.train(train, dev, saved.parent)[0].model
-                assert isinstance(network, Network)
+                assert isinstance(network, TokenClassifier)
                 write_json(saved, {"notes": [_examine(network, note) for note in fold]})
             for note, (spans, confidences) in zip(fold, read_json(saved)["notes"], strict=True):
                 predicted = [Span(*span) for span in spans]
@@ -83,7 +83,7 @@ def _disputes(note: Document, predicted: list[Span]) -> list[Pair]:
     return [pair for pair in pair_up([note], [predicted]) if pair.kind != "correct"]
 
 
-def _examine(network: Network, note: Document) -> tuple[list[Span], list[float]]:
+def _examine(network: TokenClassifier, note: Document) -> tuple[list[Span], list[float]]:
     """The predicted spans and, for each dispute, how much likelier the network finds its own tags than the labels."""
     tags, (reading,) = network.tags, network.read([note.text])
     (predicted,), (chances,) = network.decode([reading]), tag_probabilities(tags, network.crf, [reading.logits])

@@ -12,7 +12,7 @@ from sklearn.preprocessing import minmax_scale, normalize
 
 from corpus.document import Document
 from runkit.parallel import in_chunks
-from tagging.models.network import Network
+from tagging.models.token_classifier import TokenClassifier
 
 _MOST_NOTES = 5_000
 _MOST_POINTS, _MOST_GROUPS = 300, 10
@@ -25,7 +25,7 @@ class View(NamedTuple):
     mentions: list[tuple[str, np.ndarray]]
 
 
-def view_of(network: Network, notes: Sequence[Document]) -> View:
+def view_of(network: TokenClassifier, notes: Sequence[Document]) -> View:
     vectors, doubts, mentions = [], [], []
     chosen = np.random.default_rng(0).permutation(len(notes))[:_MOST_NOTES]
     for chunk in in_chunks((notes[index] for index in chosen), lambda note: len(note.text), _CHUNK_CHARACTERS):
@@ -39,7 +39,7 @@ def view_of(network: Network, notes: Sequence[Document]) -> View:
 
 
 def measure_shift(
-    network: Network, train: Sequence[Document], dev: Sequence[Document], tests: dict[str, list[Document]]
+    network: TokenClassifier, train: Sequence[Document], dev: Sequence[Document], tests: dict[str, list[Document]]
 ) -> dict[str, Any]:
     home, held_out = view_of(network, train), view_of(network, dev)
     views = {name: view for name, notes in tests.items() if len((view := view_of(network, notes)).notes)}

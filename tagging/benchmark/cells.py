@@ -13,7 +13,7 @@ from corpus.annotations import read_annotated
 from corpus.document import Span
 from runkit.errors import UserError
 from runkit.files import check_format, read_json, write_json
-from tagging.models.network import Network
+from tagging.models.token_classifier import TokenClassifier
 from tagging.settings import FinetuneSettings
 from tagging.tagger import Tagger
 from tagging.training.plan import TrainingPlan
@@ -75,7 +75,7 @@ def train_and_test(
             untrained.append((share, cell, is_kept))
     if not untrained:
         return
-    plan, scratch = TrainingPlan.checked(model, FinetuneSettings(**settings)), untrained[0][1].folder
+    plan, scratch = TrainingPlan.from_settings(model, FinetuneSettings(**settings)), untrained[0][1].folder
     started = time.monotonic()
     trained = plan.train_averages(_notes(train), _notes(dev), scratch, [share for share, *_ in untrained])
     for (_, cell, is_kept), (tagger, report) in zip(untrained, trained, strict=True):
@@ -107,7 +107,7 @@ def analyse(folder: str, name: str, train: str, dev: str, tests: dict[str, str])
 
     cell = Cell(Path(folder))
     network = Tagger.load(cell.tagger).model
-    assert isinstance(network, Network)
+    assert isinstance(network, TokenClassifier)
     cell.write(
         name, measure_shift(network, _notes(train), _notes(dev), {key: _notes(path) for key, path in tests.items()})
     )

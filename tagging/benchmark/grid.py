@@ -125,7 +125,7 @@ def _changes(method: str, family: str) -> dict[str, float]:
 
 def _checked(row: Row) -> Row:
     try:
-        plan = TrainingPlan.checked(row.model, row.settings)
+        plan = TrainingPlan.from_settings(row.model, row.settings)
     except UserError as error:
         warn_once(f"{row.name} will be shown as failed: {error}")
         return replace(row, settings=row.settings.resolved(family_of(row.model)), failure=str(error))

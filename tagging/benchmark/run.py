@@ -17,7 +17,7 @@ BENCHMARK = StageKind("benchmark", format_version=1, outputs=OUTPUTS)
 
 
 def run_benchmark(recipe: BenchmarkRecipe, out: Path, overwrite: bool) -> Path:
-    study = Study.checked(recipe, out)
+    study = Study.from_recipe(recipe, out)
     inputs = study.inputs()
     if not overwrite:
         _check_only_grows(out, inputs)

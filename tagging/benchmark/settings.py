@@ -72,7 +72,7 @@ class BenchmarkSettings(Settings):
     )
     keep_taggers: bool = Field(default=True, description="Keep every cell's tagger. An encoder's takes 0.4 GB.")
 
-    operational = frozenset({"workers", "keep_taggers"})
+    runtime_fields = frozenset({"workers", "keep_taggers"})
 
 
 class BenchmarkRecipe(BenchmarkSettings):
@@ -82,4 +82,4 @@ class BenchmarkRecipe(BenchmarkSettings):
     finetune: FinetuneSettings = Field(default_factory=FinetuneSettings)
 
     # These count through the rows and the notes that they give, among the inputs.
-    operational = BenchmarkSettings.operational | {"labels", "finetune"}
+    runtime_fields = BenchmarkSettings.runtime_fields | {"labels", "finetune"}

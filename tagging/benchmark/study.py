@@ -31,7 +31,7 @@ class Study:
     cells_folder: Path
 
     @classmethod
-    def checked(cls, recipe: BenchmarkRecipe, out: Path) -> Self:
+    def from_recipe(cls, recipe: BenchmarkRecipe, out: Path) -> Self:
         labels, reading = recipe.labels, recipe.finetune
         if not labels.tests():
             raise UserError("There is no test set. Name one with --test or --cross (within or cross in a recipe).")

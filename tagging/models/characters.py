@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 
-from pretrain.encoder.dropout import drop
-from tagging.models.network import Window, stretches
+from pretrain.modeling.dropout import drop
 from tagging.models.recurrent import BiLstm
-from tagging.models.scratch import ScratchNetwork
+from tagging.models.scratch import ScratchTokenClassifier
+from tagging.models.token_classifier import Window, sliding_windows
 from tagging.tags import TagSet, Units, visible_positions
 
 
-class _CharacterNetwork(ScratchNetwork):
+class _CharacterTokenClassifier(ScratchTokenClassifier):
     def __init__(
         self, tags: TagSet, options: dict[str, Any], entries: Sequence[str], characters: Sequence[str]
     ) -> None:
@@ -30,7 +30,7 @@ class _CharacterNetwork(ScratchNetwork):
         by_text = []
         for text in texts:
             ids, positions, windows = self.lookup.ids(text), visible_positions(text), []
-            for seen, decided in stretches(len(text), self.options["max_length"]):
+            for seen, decided in sliding_windows(len(text), self.options["max_length"]):
                 own = positions[slice(*np.searchsorted(positions, (decided.start, decided.stop)))]
                 if len(own):
                     windows.append(Window(ids[seen], own - seen.start, Units(own, own + 1)))
@@ -46,7 +46,7 @@ class _CharacterNetwork(ScratchNetwork):
         raise NotImplementedError
 
 
-class CnnNetwork(_CharacterNetwork):
+class CnnTokenClassifier(_CharacterTokenClassifier):
     kind = "cnn"
 
     def __init__(
@@ -66,10 +66,14 @@ class CnnNetwork(_CharacterNetwork):
         # As an image with its channels last, the row needs no transposing on the way in or out.
         image = row[None, None].permute(0, 3, 1, 2)
         found = nn.functional.conv2d(image, weight, self.convolution.bias, padding=(0, weight.shape[-1] // 2))
-        return found[0, :, 0].T.index_select(0, self.tensor([start + window.wanted for window, start in placed])).relu()
+        return (
+            found[0, :, 0]
+            .T.index_select(0, self.tensor([start + window.output_positions for window, start in placed]))
+            .relu()
+        )
 
 
-class BiLstmNetwork(_CharacterNetwork):
+class BiLstmTokenClassifier(_CharacterTokenClassifier):
     kind = "bilstm"
     pads = True
 
@@ -80,4 +84,6 @@ class BiLstmNetwork(_CharacterNetwork):
         self.lstm = BiLstm(options["embedding_size"], self.width // 2)
 
     def encode(self, embedded: Tensor, windows: Sequence[Window]) -> Tensor:
-        return self.lstm(embedded, [len(window.ids) for window in windows]).index_select(0, self.wanted(windows))
+        return self.lstm(embedded, [len(window.ids) for window in windows]).index_select(
+            0, self.output_positions(windows)
+        )

@@ -19,16 +19,16 @@ from torch import Tensor, nn
 from runkit.errors import UserError
 from runkit.extras import import_extra
 from runkit.processor import has_vnni
-from tagging.models.network import load_weights
+from tagging.models.token_classifier import load_weights
 from tagging.models.token_windows import TokenWindow
-from tagging.models.transformer import TransformerNetwork
+from tagging.models.transformer import TransformerTokenClassifier
 from tagging.tags import TagSet
 from tokenization.vocabulary import load_tokenizer, save_tokenizer
 
 ENCODER, _CLASSIFIER = "encoder.onnx", "classifier.safetensors"
 
 
-class QuantisedNetwork(TransformerNetwork):
+class QuantisedTokenClassifier(TransformerTokenClassifier):
     kind = "onnx"
     batch_inputs = 32_768
 
@@ -46,7 +46,7 @@ class QuantisedNetwork(TransformerNetwork):
         self._graph, self._session = graph, runtime.InferenceSession(graph, chosen, ["CPUExecutionProvider"])
 
     @classmethod
-    def of(cls, network: TransformerNetwork) -> Self:
+    def of(cls, network: TransformerTokenClassifier) -> Self:
         options = network.options | {"width": network.model.classifier.in_features}
         quantised = cls(network.tags, options, _int8_graph(deepcopy(network.model.base_model).cpu()), network.tokenizer)
         quantised.load_state_dict({name: network.state_dict()[name] for name in quantised.state_dict()})
@@ -73,7 +73,7 @@ class QuantisedNetwork(TransformerNetwork):
 
     def _encode(self, windows: Sequence[TokenWindow]) -> tuple[Tensor, Tensor]:
         def states(window: TokenWindow) -> np.ndarray:
-            return self._session.run(None, {"input_ids": window.ids[None]})[0][0, window.wanted]
+            return self._session.run(None, {"input_ids": window.ids[None]})[0][0, window.output_positions]
 
         # A window for each thread: nothing is padded, and onnxruntime's own threads gain little on so small an input.
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from pretrain.encoder.batch import move
+from pretrain.modeling.batch import move
 
 
 class BiLstm(nn.Module):

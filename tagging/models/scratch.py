@@ -10,7 +10,7 @@ from safetensors.torch import save_file
 from runkit.errors import UserError
 from runkit.files import read_json, write_json
 from tagging.models.embeddings import Lookup
-from tagging.models.network import Network, load_weights
+from tagging.models.token_classifier import TokenClassifier, load_weights
 from tagging.models.vectors import Vectors, read_vectors
 from tagging.settings import FinetuneSettings
 from tagging.tags import TagSet
@@ -24,7 +24,7 @@ _OPTIONS = {
 _LEAST_COVERAGE = 0.3
 
 
-class ScratchNetwork(Network):
+class ScratchTokenClassifier(TokenClassifier):
     def __init__(
         self, tags: TagSet, options: dict[str, Any], entries: Sequence[str], characters: Sequence[str]
     ) -> None:

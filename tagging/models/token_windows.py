@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from tagging.models.network import Window, stretches
+from tagging.models.token_classifier import Window, sliding_windows
 from tagging.tags import Units, visible_positions
 from tokenization.aligner import Aligner, Tokens
 
 
 @dataclass(frozen=True)
 class TokenWindow(Window):
-    # For each character: its token (as an index into `wanted`), and how many of that token's characters come
+    # For each character: its token (as an index into `output_positions`), and how many of that token's characters come
     # before and after it.
     token: NDArray[np.int64]
     before: NDArray[np.int64]
@@ -33,10 +33,15 @@ def cut_windows(text: str, tokens: Tokens, aligner: Aligner, max_length: int) ->
     before = index - np.searchsorted(owner, owner)
     after = np.searchsorted(owner, owner, side="right") - 1 - index
     windows = []
-    for seen, decided in stretches(len(tokens), max_length - 2):
+    for seen, decided in sliding_windows(len(tokens), max_length - 2):
         own = slice(*np.searchsorted(owner, (decided.start, decided.stop)))
         if own.start < own.stop:
-            ids, wanted = aligner.frame(tokens.ids[seen]), np.arange(decided.start, decided.stop) - seen.start + 1
+            ids, output_positions = (
+                aligner.frame(tokens.ids[seen]),
+                np.arange(decided.start, decided.stop) - seen.start + 1,
+            )
             units = Units(positions[own], positions[own] + 1)
-            windows.append(TokenWindow(ids, wanted, units, owner[own] - decided.start, before[own], after[own]))
+            windows.append(
+                TokenWindow(ids, output_positions, units, owner[own] - decided.start, before[own], after[own])
+            )
     return windows

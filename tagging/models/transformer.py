@@ -18,15 +18,15 @@ from torch.nn.functional import embedding_bag, gelu
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForTokenClassification
 
-from pretrain.encoder.batch import PackedBatch
-from pretrain.encoder.dropout import drop
-from pretrain.encoder.forward import encode_packed, outputs_at_wanted, runs_packed
-from pretrain.encoder.products import use_fastest_products
-from pretrain.models import adopt_vocabulary, checked_config, load_model, save_model
+from pretrain.modeling.batch import PackedBatch
+from pretrain.modeling.cpu_matmul import use_fastest_products
+from pretrain.modeling.dropout import drop
+from pretrain.modeling.encoder import encode_packed, outputs_at_wanted, runs_packed
+from pretrain.modeling.loading import adopt_vocabulary, checked_config, load_model, save_model
 from pretrain.settings import EncoderSettings
 from runkit.errors import UserError
-from tagging.models.network import Network, load_weights, matrix_weights
 from tagging.models.recurrent import BiLstm
+from tagging.models.token_classifier import TokenClassifier, load_weights, matrix_weights
 from tagging.models.token_windows import TokenWindow, cut_windows
 from tagging.settings import FinetuneSettings
 from tagging.tags import TagSet
@@ -63,7 +63,7 @@ class RecurrentHead(nn.Module):
         self.lstm, self.classifier = BiLstm(width, units // 2), nn.Linear(units // 2 * 2, tags)
 
 
-class TransformerNetwork(Network):
+class TransformerTokenClassifier(TokenClassifier):
     kind = "transformer"
     batch_inputs = 2048
 
@@ -124,7 +124,7 @@ class TransformerNetwork(Network):
 
     def outputs(self, windows: Sequence[TokenWindow], with_hidden: bool = False) -> tuple[Tensor, Tensor]:
         hidden, by_token = self._encode(windows)
-        lengths = [len(window.wanted) for window in windows]
+        lengths = [len(window.output_positions) for window in windows]
         if self.recurrent:
             by_token = self.recurrent.classifier(self.recurrent.lstm(hidden, lengths))
         firsts = np.cumsum([0, *lengths])
@@ -141,7 +141,9 @@ class TransformerNetwork(Network):
         return 2 * tokens * (matrix_weights(self) + 2 * tokens * config.hidden_size * config.num_hidden_layers)
 
     def _encode(self, windows: Sequence[TokenWindow]) -> tuple[Tensor, Tensor]:
-        packed = PackedBatch.of([each.ids for each in windows], [each.wanted for each in windows]).to(self.device)
+        packed = PackedBatch.of([each.ids for each in windows], [each.output_positions for each in windows]).to(
+            self.device
+        )
         with self._blending(windows):
             if not runs_packed(self.model.config):
                 return outputs_at_wanted(self.model, self.model.classifier, packed)

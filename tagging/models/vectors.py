@@ -68,7 +68,7 @@ def _from_encoder(
     """Its input embeddings of whole words or characters, along their main axes."""
     from transformers import AutoModel
 
-    from pretrain.models import checked_config, load_model
+    from pretrain.modeling.loading import checked_config, load_model
     from tokenization.vocabulary import load_tokenizer
 
     model, _ = load_model(AutoModel, folder, checked_config(folder, settings.model_copy(update={"layers": 1})))

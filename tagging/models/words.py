@@ -11,11 +11,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from pretrain.encoder.dropout import drop
+from pretrain.modeling.dropout import drop
 from tagging.models.embeddings import Lookup
-from tagging.models.network import Window, matrix_weights, stretches
 from tagging.models.recurrent import BiLstm
-from tagging.models.scratch import ScratchNetwork
+from tagging.models.scratch import ScratchTokenClassifier
+from tagging.models.token_classifier import Window, matrix_weights, sliding_windows
 from tagging.tags import TagSet, Units, find_words
 
 _DIGIT = re.compile(r"\d")
@@ -31,7 +31,7 @@ class WordWindow(Window):
     gaps: NDArray[np.int64]
 
 
-class WordNetwork(ScratchNetwork):
+class WordTokenClassifier(ScratchTokenClassifier):
     kind = "word-bilstm"
     pads = True
 
@@ -65,9 +65,12 @@ class WordNetwork(ScratchNetwork):
             between = _spelled(text, Units(units.ends[:-1], units.starts[1:]))
             gaps = np.array([3, *(3 if "\n" in gap or "\r" in gap else min(len(gap), 2) for gap in between)])
             windows = []
-            for seen, own in stretches(len(words), self.options["max_length"]):
-                wanted, decided = np.arange(own.start, own.stop) - seen.start, Units(units.starts[own], units.ends[own])
-                windows.append(WordWindow(ids[seen], wanted, decided, words[seen], shapes[seen], gaps[seen]))
+            for seen, own in sliding_windows(len(words), self.options["max_length"]):
+                output_positions, decided = (
+                    np.arange(own.start, own.stop) - seen.start,
+                    Units(units.starts[own], units.ends[own]),
+                )
+                windows.append(WordWindow(ids[seen], output_positions, decided, words[seen], shapes[seen], gaps[seen]))
             by_text.append(windows)
         return by_text
 
@@ -79,7 +82,7 @@ class WordNetwork(ScratchNetwork):
             self.gaps(self.tensor([window.gaps for window in windows])),
         ]
         hidden = self.lstm(drop(torch.cat(parts, dim=1), self.dropout), [len(window.ids) for window in windows])
-        hidden = hidden.index_select(0, self.wanted(windows))
+        hidden = hidden.index_select(0, self.output_positions(windows))
         return self.classifier(drop(hidden, self.dropout)), hidden
 
     def window_flops(self, window: WordWindow) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 
 from corpus.document import Document
 from runkit.errors import UserError
-from tagging.models.network import Example, Network
+from tagging.models.token_classifier import Example, TokenClassifier
 from tagging.settings import FinetuneSettings
 from tagging.training.substitution import substitute_mentions
 from tokenization.hub import ModelFolder
@@ -25,7 +25,7 @@ def notes_of(notes: TrainingNotes, epoch: int) -> Sequence[Document]:
 
 class Examples:
     def __init__(
-        self, settings: FinetuneSettings, network: Network, base: ModelFolder | None, notes: TrainingNotes
+        self, settings: FinetuneSettings, network: TokenClassifier, base: ModelFolder | None, notes: TrainingNotes
     ) -> None:
         self._settings, self._network, self._notes = settings, network, notes
         self._plain = self._cut(notes_of(notes, 1))

@@ -10,14 +10,14 @@ from typing import Any
 import torch
 
 from corpus.document import Document
-from pretrain.engines.base import Tensors, make_optimizer, parameter_groups, seed_dropout
-from pretrain.engines.ddp import DdpEngine
-from pretrain.examples.schedule import linear_schedule
+from pretrain.data.schedule import linear_schedule
+from pretrain.distributed.ddp import DdpEngine
+from pretrain.distributed.engine import Tensors, make_optimizer, parameter_groups, seed_dropout
 from pretrain.training.checkpoints import Checkpoints
 from runkit.errors import UserError
 from runkit.parallel import in_chunks
 from runkit.progress import Progress, say
-from tagging.models.network import Example, Network
+from tagging.models.token_classifier import Example, TokenClassifier
 from tagging.scores.spans import score_tagger
 from tagging.settings import FinetuneSettings
 from tagging.tagger import Tagger
@@ -36,7 +36,7 @@ class Finetuning:
     def __init__(
         self,
         settings: FinetuneSettings,
-        network: Network,
+        network: TokenClassifier,
         base: ModelFolder | None,
         notes: TrainingNotes,
         dev: Sequence[Document],

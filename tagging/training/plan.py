@@ -9,8 +9,8 @@ from typing import Any, Self
 import torch
 
 from corpus.document import Document
-from pretrain.encoder.memory import keep_freed_memory
-from pretrain.engines.base import resolve_precision
+from pretrain.distributed.engine import resolve_precision
+from pretrain.modeling.memory import keep_freed_memory
 from runkit.errors import UserError, did_you_mean
 from runkit.files import AnyPath
 from runkit.progress import warn
@@ -35,7 +35,7 @@ class TrainingPlan:
     more_types: tuple[str, ...] = ()
 
     @classmethod
-    def checked(cls, model: AnyPath, settings: FinetuneSettings, warns: bool = False) -> Self:
+    def from_settings(cls, model: AnyPath, settings: FinetuneSettings, warns: bool = False) -> Self:
         family, base = family_of(model), None
         if warns and (idle := settings.without_effect(family)):
             flags = ", ".join(f"--{name.replace('_', '-')}" for name in idle)
@@ -45,7 +45,7 @@ class TrainingPlan:
         if settings.vectors:
             find_vectors(settings.vectors)
         if family == "transformer":
-            from pretrain.models import checked_config
+            from pretrain.modeling.loading import checked_config
 
             if not Path(model).exists() and "/" not in str(model) and (hint := did_you_mean(str(model), SMALL_MODELS)):
                 raise UserError(f"The model '{model}' is not a folder or one of {', '.join(SMALL_MODELS)}.{hint}")

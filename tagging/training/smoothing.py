@@ -11,15 +11,15 @@ import numpy as np
 import torch
 from transformers import AutoModelForMaskedLM
 
-from pretrain.encoder.batch import PackedBatch
-from pretrain.encoder.products import use_fastest_products
-from pretrain.engines.base import autocast
-from pretrain.models import adopt_vocabulary, checked_config, load_model
+from pretrain.distributed.engine import autocast
+from pretrain.modeling.batch import PackedBatch
+from pretrain.modeling.cpu_matmul import use_fastest_products
+from pretrain.modeling.loading import adopt_vocabulary, checked_config, load_model
 from pretrain.settings import EncoderSettings
 from pretrain.training.objective import MaskedObjective
 from runkit.errors import UserError
 from runkit.parallel import in_chunks
-from tagging.models.network import Example
+from tagging.models.token_classifier import Example
 from tagging.settings import FinetuneSettings
 from tokenization.hub import ModelFolder
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from bingli.recipe_files import read_recipe
+from bingli.pipeline.recipe_files import read_recipe
 from tagging.benchmark.settings import BenchmarkRecipe
 from tokenization import hub
 

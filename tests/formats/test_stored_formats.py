@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 
 import bingli
-from bingli.recipe import load_recipe
+from bingli.pipeline.recipe import load_recipe
+from bingli.sharing.canaries import read_canaries
 from corpus.annotations import read_annotated
 from corpus.document import Document
 from corpus.store import Corpus, find_dropped
-from redaction.analysis.profile import Profile
-from redaction.memorisation.canaries import read_canaries
+from redaction.detection.profile import Profile
 from tests.support.jobs import column
 from tokenization.shards import TokenStore
 from tokenization.vocabulary import load_tokenizer

@@ -9,9 +9,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from transformers import AutoModelForMaskedLM, AutoTokenizer, BertModel, pipeline
 
 import bingli
-from pretrain.encoder.forward import Kernels
-from pretrain.engines.fitting import largest_that_fits
-from pretrain.training.assembly import Ingredients
+from pretrain.modeling.encoder import Kernels
+from pretrain.training.batch_size import largest_that_fits
+from pretrain.training.build import Ingredients
 from tests.support.files import snapshot, write_jsonl
 from tests.support.jobs import column, weights
 from tests.support.models import write_bert, write_other
@@ -110,7 +110,7 @@ def test_other_architectures_train_through_their_own_forward(train, tmp_path, co
 def test_new_entries_start_from_their_look_alikes(tmp_path, corpus_folder, unused):
     model = write_bert(tmp_path / "model", "患者", unused=unused)
     tokens = bingli.tokenize_corpus(corpus_folder, tmp_path / "tokens", model)
-    objective, _ = Ingredients.checked(tokens, model, bingli.PretrainSettings()).objective(seed=0)
+    objective, _ = Ingredients.from_settings(tokens, model, bingli.PretrainSettings()).objective(seed=0)
     new, plain = AutoTokenizer.from_pretrained(tokens / "tokenizer").convert_tokens_to_ids(["“", '"'])
     table = objective.model.get_output_embeddings().weight
     assert (

@@ -15,7 +15,7 @@ class Toy(Settings):
     size: int = 1
     workers: int = 1
 
-    operational = frozenset({"workers"})
+    runtime_fields = frozenset({"workers"})
 
 
 def make(out, notes="a", overwrite=False, fail=False, **settings):

@@ -37,5 +37,5 @@ def test_windows_decide_each_visible_character_once(aligner, text, max_length):
     windows = cut_windows(text, tokens, aligner, max_length)
     assert np.concatenate([window.units.starts for window in windows]).tolist() == visible_positions(text).tolist()
     for window in windows:
-        assert len(window.ids) <= max_length and window.token.max() < len(window.wanted)
-        assert window.wanted.min() > 0 and window.wanted.max() < len(window.ids) - 1
+        assert len(window.ids) <= max_length and window.token.max() < len(window.output_positions)
+        assert window.output_positions.min() > 0 and window.output_positions.max() < len(window.ids) - 1

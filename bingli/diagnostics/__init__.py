@@ -1,0 +1,1 @@
+"""Checks of whether this machine can run bingli."""

@@ -1,0 +1,1 @@
+"""Recipes, the runner and its report, the demo, and the commands that dispatch to several packages."""

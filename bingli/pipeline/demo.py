@@ -1,0 +1,25 @@
+"""`bingli demo`: made-up hospitals, then an ordinary run."""
+
+from pathlib import Path
+
+from bingli.pipeline.recipe import load_recipe
+from bingli.pipeline.recipe_files import SHIPPED
+from bingli.pipeline.runner import run_stages
+from corpus.synthetic.exports import write_hospitals
+from runkit.manifest import StageKind
+from runkit.settings import Settings
+from runkit.stage import open_stage
+from tokenization.hub import find_model
+
+_SETS = ("lakeside-train", "lakeside-dev", "lakeside-test", "hillside", "harbour")
+_DATA = StageKind("demo", format_version=1, outputs=("lakeside-export.csv", *(f"{name}.jsonl" for name in _SETS)))
+
+
+def run_demo(out: Path, model: str, overwrite: bool) -> Path:
+    find_model(model)
+    with open_stage(out / "data", _DATA, Settings(), {}, overwrite) as stage:
+        if not stage.complete:
+            write_hospitals(stage.draft, unlabelled=400, training=40, testing=15)
+            stage.publish()
+    recipe = load_recipe(SHIPPED / "demo.yaml", home=out)
+    return run_stages(recipe.model_copy(update={"model": model}), out, overwrite)

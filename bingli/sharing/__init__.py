@@ -1,0 +1,1 @@
+"""Share a checkpoint safely: audit what it has memorised, and export it."""

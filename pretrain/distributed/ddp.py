@@ -1,0 +1,90 @@
+"""The default engine: one process, or DDP over several, through accelerate."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from typing import Any
+
+import torch
+from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate.state import AcceleratorState
+from torch import Tensor, nn
+
+from pretrain.distributed.engine import Engine, Tensors, make_optimizer, resolve_precision, set_learning_rate
+from pretrain.settings import EncoderSettings
+
+
+class DdpEngine(Engine):
+    def __init__(
+        self,
+        module: nn.Module,
+        groups: list[dict[str, Any]],
+        settings: EncoderSettings,
+        optimizer: Callable[[Any], torch.optim.Optimizer] = make_optimizer,
+    ) -> None:
+        self.precision = resolve_precision(settings.precision)
+        # accelerate keeps its first precision for the life of the process otherwise.
+        AcceleratorState._reset_state(reset_partial_state=True)
+        self._accelerator = Accelerator(
+            cpu=not torch.cuda.is_available(),
+            mixed_precision="no" if self.precision == "fp32" else self.precision,
+            kwargs_handlers=[DistributedDataParallelKwargs(gradient_as_bucket_view=True, broadcast_buffers=False)],
+        )
+        self.device = self._accelerator.device
+        self.module = module.to(self.device)
+        self._max_grad_norm = settings.max_grad_norm
+        self._bare_optimizer = optimizer(groups)
+        self._wrapped, self._optimizer = self._accelerator.prepare(self.module, self._bare_optimizer)
+
+    def start(self, blank: Any) -> None:
+        # DDP regroups its buckets after its first backward pass, which changes the order of its sums.
+        if self._accelerator.num_processes > 1:
+            for _ in range(2):
+                self.accumulate(blank, 0.0, is_last=True)
+            self._bare_optimizer.zero_grad()
+
+    def forward(self, batch: Any) -> Any:
+        return self._wrapped(batch)
+
+    def accumulate(self, batch: Any, weight: Tensor | float, is_last: bool) -> Tensor:
+        with nullcontext() if is_last else self._accelerator.no_sync(self._wrapped):
+            loss = self._wrapped(batch)[0]
+            # DDP averages over processes.
+            self._accelerator.backward(loss * weight * self._accelerator.num_processes)
+        return loss.detach()
+
+    def step(self, learning_rate: float) -> Tensor:
+        set_learning_rate(self._bare_optimizer, learning_rate)
+        norm = self._accelerator.clip_grad_norm_(self.module.parameters(), self._max_grad_norm)
+        self._optimizer.step()
+        self._optimizer.zero_grad()
+        return norm
+
+    def weights(self) -> Tensors:
+        return {name: parameter.detach().cpu() for name, parameter in self._leaders_parameters()}
+
+    def optimizer_state(self) -> Tensors:
+        state = {
+            f"{key}.{name}": value.cpu()
+            for name, parameter in self._leaders_parameters()
+            for key, value in self._bare_optimizer.state.get(parameter, {}).items()
+        }
+        if scaler := self._accelerator.scaler:
+            scaling = scaler.state_dict()
+            state["loss_scale"] = torch.tensor([scaling["scale"], scaling["_growth_tracker"]], dtype=torch.float64)
+        return state
+
+    @torch.no_grad()
+    def restore(self, weights: Tensors, state: Tensors) -> None:
+        parameters = dict(self.module.named_parameters())
+        for name, parameter in parameters.items():
+            parameter.copy_(weights[name])
+        for full_name, value in state.items():
+            key, _, name = full_name.partition(".")
+            if name in parameters:
+                self._bare_optimizer.state[parameters[name]][key] = value.to(self.device, copy=True)
+        if (scaler := self._accelerator.scaler) and "loss_scale" in state:
+            scale, clean_steps = state["loss_scale"].tolist()
+            scaler.load_state_dict(scaler.state_dict() | {"scale": scale, "_growth_tracker": int(clean_steps)})
+
+    def _leaders_parameters(self) -> list[tuple[str, nn.Parameter]]:
+        return list(self.module.named_parameters()) if self._accelerator.is_main_process else []

@@ -1,0 +1,1 @@
+"""Find PHI: the detectors, and the fusion of their findings."""

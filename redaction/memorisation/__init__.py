@@ -1,1 +1,0 @@
-"""What a checkpoint has memorised of its patients."""

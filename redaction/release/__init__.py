@@ -1,0 +1,1 @@
+"""Write de-identified copies of files and FHIR resources."""
