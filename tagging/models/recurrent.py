@@ -22,6 +22,13 @@ class BiLstm(nn.Module):
 
     def forward(self, values: Tensor, lengths: Sequence[int]) -> Tensor:
         """(inputs, width) to (inputs, twice the units)."""
+        if not values.is_cuda:
+            return self._run_both_directions(values, lengths)
+        # CUDA autocast runs an LSTM in fp16 even when bf16 was asked for, and bf16 training does not scale its loss.
+        with torch.autocast("cuda", enabled=False):
+            return self._run_both_directions(values.float(), lengths)
+
+    def _run_both_directions(self, values: Tensor, lengths: Sequence[int]) -> Tensor:
         sizes = np.asarray(lengths)
         rows = np.repeat(np.arange(len(sizes)), sizes)
         times = np.arange(len(rows)) - (np.cumsum(sizes) - sizes)[rows]

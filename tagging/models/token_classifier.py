@@ -22,6 +22,7 @@ from tagging.models.crf import Crf, best_tags
 from tagging.tags import TagSet, Units
 
 _LONGEST_MARGIN = 64
+_GPU_CHUNK_TOKENS = 32_768
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,11 @@ class TokenClassifier(nn.Module):
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
+    @property
+    def chunk_tokens(self) -> int:
+        """How many input tokens one forward pass takes on the model's device."""
+        return self.batch_inputs if self.device.type == "cpu" else _GPU_CHUNK_TOKENS
+
     def tensor(self, parts: Sequence[np.ndarray]) -> Tensor:
         return move(torch.from_numpy(np.concatenate(parts)), self.device)
 
@@ -115,11 +121,10 @@ class TokenClassifier(nn.Module):
         self.eval()
         by_text = self.cut(texts)
         windows = [window for own in by_text for window in own]
-        limit = self.batch_inputs if self.device.type == "cpu" else 32_768
         found: dict[int, tuple[np.ndarray, ...]] = {}
         # Like lengths go together, for the networks that pad.
         order = sorted(range(len(windows)), key=lambda index: len(windows[index].ids))
-        for chunk in in_chunks(order, lambda index: len(windows[index].ids), limit):
+        for chunk in in_chunks(order, lambda index: len(windows[index].ids), self.chunk_tokens):
             with autocast(self.device, self.precision):
                 logits, hidden = self.outputs([windows[index] for index in chunk], with_hidden)
             cuts = np.cumsum([len(windows[index].units.starts) for index in chunk])[:-1]

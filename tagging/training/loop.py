@@ -95,7 +95,7 @@ class Finetuning:
             # Where like lengths go together, a batch of short windows must not count for more.
             weight = 1 / (mean_units if self._network.pads else _units(batch))
             seed_dropout(settings.seed, number)
-            for chunk in in_chunks(batch, lambda example: len(example[0].ids), self._network.batch_inputs):
+            for chunk in in_chunks(batch, lambda example: len(example[0].ids), self._network.chunk_tokens):
                 total += weight * self.engine.accumulate(chunk, weight, is_last=True)
             self.engine.step(linear_schedule(number, steps * self._epochs, settings.warmup_share) * self._rate)
             progress.advance(detail=f"epoch {epoch}/{self._epochs}")
