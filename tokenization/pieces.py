@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from tokenization.aligner import Tokens
 
+# Not `corpus.sentences`: stored token shards were cut at these ends, and an unfinished stage must cut the rest alike.
 _SENTENCE_END = re.compile(r"(?:[。！？!?\n]|\.(?=\s))[。！？!?”’」』）)]*")
 _CLAUSE_END = re.compile(r"[；;，、]|,(?!\d)")
 

@@ -3,7 +3,6 @@
 Both are counted by note: a passage stays in the first few notes that have it, and leaves the later ones.
 """
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -12,10 +11,10 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from corpus.characters import rank_among_equals
+from corpus.sentences import split_sentences
 
 # Shorter ones, such as 无发热。, are what a note says and not what it was pasted from.
 SHORTEST_PARAGRAPH, SHORTEST_SENTENCE = 30, 12
-_SENTENCE = re.compile(r"(?:[^。！？!?.\n]++|\.(?!\s))*+(?:[。！？!?.]+[”’」）)]*[ \t]*|\n|$)")
 
 PASSAGE = np.dtype([("hash", np.uint64), ("document", np.uint32)])
 
@@ -30,7 +29,7 @@ def paragraph_hashes(lines: Iterable[str], patient: str) -> list[int]:
 
 def sentences_of(text: str) -> tuple[list[str], list[int]]:
     """Parts that join up to `text`, and a hash for each: 0 where it is too short to count."""
-    parts = _SENTENCE.findall(text)
+    parts = split_sentences(text)
     return parts, [
         xxh3_64_intdigest(bare.encode()) if len(bare) >= SHORTEST_SENTENCE else 0 for bare in map(str.strip, parts)
     ]

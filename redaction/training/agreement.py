@@ -7,6 +7,7 @@ from dataclasses import replace
 from corpus.document import Document, Span
 from redaction.detection.findings import SURE, Decision
 
+# Not `corpus.sentences`: an interrupted `fit` resumes from a checkpoint that was trained on passages cut here.
 _SENTENCE_END = re.compile(r"[。；\n]|\. |\Z")
 _CONFIDENT, _DOUBTFUL = 0.9, 0.1
 

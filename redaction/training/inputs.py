@@ -27,6 +27,7 @@ from runkit.progress import say, warn
 from tagging.finetune import read_labelled
 
 _MOST_CARRIER_NOTES, _MOST_UNLABELLED_NOTES = 5_000, 2_000
+# Not `corpus.sentences`: these sentences are fingerprinted, so a stored `fit` would see different carrier text.
 _SENTENCE = re.compile(r"[^。！？\n]*?(?:[。！？]|[.!?](?= [A-Z]|\s*$)|$)", re.MULTILINE)
 _SHORTEST_SENTENCE, _LONGEST_SENTENCE = 8, 200
 _DEV_SHARE = 0.2

@@ -1,20 +1,18 @@
 """What a set of labelled notes holds, and how much of it a vocabulary knows."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 from corpus.annotations.splitting import count_overlap, patient_numbers
 from corpus.document import Document
+from corpus.sentences import count_sentences
 from tagging.analysis.errors import mentions_of
 from tagging.scores.spans import share
 from tokenization.aligner import Aligner
 from tokenization.coverage import count_by_script, unknown_rates
 from tokenization.hub import ModelFolder
 from tokenization.vocabulary import load_mended_tokenizer, load_tokenizer
-
-_SENTENCE_END = re.compile(r"[。！？\n]|[.!?]\s")
 
 
 def describe(notes: Sequence[Document], train: Sequence[Document]) -> dict[str, Any]:
@@ -23,7 +21,7 @@ def describe(notes: Sequence[Document], train: Sequence[Document]) -> dict[str, 
     return {
         "patients": int(patient_numbers(notes).max()) + 1,
         "notes": len(notes),
-        "sentences": sum(bool(part.strip()) for note in notes for part in _SENTENCE_END.split(note.text)),
+        "sentences": sum(count_sentences(note.text) for note in notes),
         "characters": sum(len(note.text) for note in notes),
         "mentions": dict(Counter(kind for kind, _ in mentions).most_common()),
         "unseen_mentions": share(sum(text not in seen for _, text in mentions), len(mentions)) if is_other else None,
