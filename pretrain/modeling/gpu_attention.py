@@ -43,6 +43,7 @@ def _grid(segments: Segments) -> tuple[Tensor, Tensor]:
 
 
 @cache
+@torch.inference_mode(False)
 def flash_works(device: torch.device, dtype: torch.dtype, head_width: int) -> bool:
     """Tried once against the padded path, outputs and gradients, since it depends on the card and on torch."""
     if dtype == torch.float32:
