@@ -1,4 +1,4 @@
-"""Each contender in a process of its own, so that none inherits another's allocator or thread settings."""
+"""Run each contender in its own process, so that none inherits another's allocator or thread settings."""
 
 import json
 import multiprocessing
@@ -14,7 +14,7 @@ from runkit.processor import openmp_environment
 
 
 def own_process(start: Callable[..., None], arguments: tuple, is_bingli: bool) -> ProcessPoolExecutor:
-    """bingli's gets what `import bingli` sets, and a peer's the libraries' defaults."""
+    """Start a process that calls `start(*arguments)`. Only bingli's gets the environment that `import bingli` sets."""
     pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), start, arguments)
     with patch.dict(os.environ, openmp_environment() if is_bingli else {}):
         pool.submit(os.getpid).result()
@@ -22,8 +22,7 @@ def own_process(start: Callable[..., None], arguments: tuple, is_bingli: bool) -
 
 
 def run_presidio(python: Path, part: str, texts: list[str]) -> dict[str, Any]:
-    """`python` is that of an environment with presidio-analyzer and en_core_web_lg."""
+    """Run `presidio_peer.py` with the `python` of an environment that has presidio-analyzer and en_core_web_lg."""
     command = [str(python), "-P", str(Path(__file__).with_name("presidio_peer.py")), part]
-    return json.loads(
-        subprocess.run(command, input=json.dumps(texts), stdout=subprocess.PIPE, text=True, check=True).stdout
-    )
+    finished = subprocess.run(command, input=json.dumps(texts), stdout=subprocess.PIPE, text=True, check=True)
+    return json.loads(finished.stdout)

@@ -5,8 +5,8 @@
 Without notes it makes a random bert-base and random text, and needs no download. It uses a GPU if there is one.
 
 Each contender has a process of its own, so that bingli's allocator setting reaches only those meant to have it.
-On a CPU they take their steps in turns, so that a drift in the machine's speed falls on all alike. On a GPU each
-needs the whole card, so they run one after another.
+On a CPU they take their steps in turns, so that a drift in the machine's speed affects all equally. On a GPU each
+needs the whole GPU, so they run one after another.
 """
 
 import json
@@ -15,8 +15,10 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import count, islice, product
+from functools import partial
+from itertools import count, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import cyclopts
 import torch
@@ -26,12 +28,14 @@ from corpus.settings import CorpusSettings
 from perf.contenders import own_process
 from perf.generated import random_notes, write_notes, write_random_bert
 from perf.stock import StockTrainer
+from pretrain.data.schedule import NUM_SPECIAL_TOKENS
 from pretrain.distributed.engine import resolve_precision
 from pretrain.distributed.state import DistributedState
 from pretrain.modeling.memory import keep_freed_memory
 from pretrain.settings import PretrainSettings
-from pretrain.training.build import Ingredients
-from pretrain.training.flops import matrix_product_rate, step_flops, wait_for
+from pretrain.training.build import build_trainer
+from pretrain.training.flops import count_flops, measure_peak_flops, synchronize
+from pretrain.training.inputs import PretrainInputs
 from runkit.parallel import map_in_background
 from runkit.progress import say
 from tokenization.build import tokenize_corpus
@@ -40,9 +44,14 @@ from tokenization.settings import DEFAULT_MODEL, TokenizeSettings
 ON_GPU = torch.cuda.is_available()
 DEVICE = DistributedState().device
 
-# Each yields a step's real tokens, FLOPs and seconds.
-Steps = Iterator[tuple[int, float, float]]
-_steps: Steps
+
+class Measurement(NamedTuple):
+    """One timed training step."""
+
+    real_tokens: int
+    seconds: float
+    flops: float = 0.0
+    peak_bytes: int = 0
 
 
 @dataclass(frozen=True)
@@ -51,81 +60,111 @@ class Workload:
     model: str
     settings: PretrainSettings
     stock_rows: int
+    # Whether the peers also get bingli's allocator setting.
+    with_allocator: bool
 
 
-def bingli_steps(work: Workload) -> Steps:
-    ingredients = Ingredients.from_settings(work.tokens, work.model, work.settings)
+# In a contender's process: its endless training run.
+_steps: Iterator[Measurement]
+
+
+def bingli_steps(work: Workload) -> Iterator[Measurement]:
+    inputs = PretrainInputs.open(work.tokens, work.model, work.settings)
     keep_freed_memory()
-    training = ingredients.assemble(work.settings, DistributedState())
-    batches = map_in_background(training.prepare, count(1))
+    trainer = build_trainer(inputs, work.settings, DistributedState())
+    steps = map_in_background(trainer.load_step, count(1))
     while True:
         started = time.perf_counter()
-        step, micro_batches = next(batches)
-        training.take(step, micro_batches)
-        wait_for(DEVICE)
+        step, micro_batches = next(steps)
+        trainer.train_step(step, micro_batches)
+        synchronize(DEVICE)
         seconds = time.perf_counter() - started
-        yield int(training.schedule.sizes[step.pieces].sum()), step_flops(ingredients.config, micro_batches), seconds
+        yield Measurement(
+            trainer.schedule.count_tokens(step.pieces), seconds, count_flops(inputs.config, micro_batches)
+        )
 
 
-def stock_steps(work: Workload, pads: bool, keeps_memory: bool) -> Steps:
-    """A step has about as many real tokens as bingli's, so the optimiser weighs the same on both."""
-    if keeps_memory:
+def stock_steps(work: Workload, is_padded: bool) -> Iterator[Measurement]:
+    """Time stock steps of about as many real tokens as bingli's, so that the optimizer costs both the same."""
+    if work.with_allocator:
         keep_freed_memory()
-    ingredients = Ingredients.from_settings(work.tokens, work.model, work.settings)
-    trainer = StockTrainer(ingredients, DEVICE)
-    rows_per_step = work.settings.batch_size
-    if pads:
-        rows_per_step = round(rows_per_step * ingredients.store.max_length / (ingredients.store.lengths.mean() + 2))
-    batches = (trainer.padded if pads else trainer.concatenated)(min(work.stock_rows, rows_per_step))
+    inputs = PretrainInputs.open(work.tokens, work.model, work.settings)
+    trainer = StockTrainer(inputs, DEVICE)
+    if is_padded:
+        mean_length = inputs.store.lengths.mean() + NUM_SPECIAL_TOKENS
+        rows_per_step = round(work.settings.batch_size * inputs.store.max_length / mean_length)
+        batches = trainer.padded_batches(min(work.stock_rows, rows_per_step))
+    else:
+        rows_per_step = work.settings.batch_size
+        batches = trainer.concatenated_batches(min(work.stock_rows, rows_per_step))
+    num_micro_batches = max(round(rows_per_step / work.stock_rows), 1)
     while True:
-        micro_batches, tokens = zip(*islice(batches, max(round(rows_per_step / work.stock_rows), 1)), strict=True)
+        micro_batches, real_tokens = zip(*islice(batches, num_micro_batches), strict=True)
         started = time.perf_counter()
-        trainer.step(list(micro_batches))
-        wait_for(DEVICE)
-        yield sum(tokens), 0.0, time.perf_counter() - started
+        trainer.train_step(list(micro_batches))
+        synchronize(DEVICE)
+        yield Measurement(sum(real_tokens), time.perf_counter() - started)
 
 
-def _start(steps: Callable[..., Steps], *arguments: object) -> None:
+CONTENDERS: dict[str, Callable[[Workload], Iterator[Measurement]]] = {
+    "bingli": bingli_steps,
+    "stock, dynamic padding": partial(stock_steps, is_padded=True),
+    "stock, concatenated rows": partial(stock_steps, is_padded=False),
+}
+
+
+def _start(name: str, work: Workload) -> None:
     global _steps
-    _steps = steps(*arguments)
+    _steps = CONTENDERS[name](work)
 
 
-def _next_step() -> tuple[int, float, float, float]:
-    figures = next(_steps)
-    peak = torch.cuda.max_memory_allocated() if ON_GPU else 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+def _next_step() -> Measurement:
+    measurement = next(_steps)
     if ON_GPU:
-        # The first step's peak includes the trials for the micro-batch.
+        peak_bytes = torch.cuda.max_memory_allocated()
+        # The first step's peak includes the search for the micro-batch size.
         torch.cuda.reset_peak_memory_stats()
-    return (*figures, peak)
+    else:
+        peak_bytes = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return measurement._replace(peak_bytes=peak_bytes)
 
 
-def compare(work: Workload, steps: int, warmup: int, with_allocator: bool) -> dict[str, object]:
-    contenders: dict[str, tuple] = {
-        "bingli": (bingli_steps, work),
-        "stock, dynamic padding": (stock_steps, work, True, with_allocator),
-        "stock, concatenated rows": (stock_steps, work, False, with_allocator),
-    }
-    pools = {name: own_process(_start, job, is_bingli=name == "bingli") for name, job in contenders.items()}
-    taken: dict[str, list[tuple[int, float, float, float]]] = {name: [] for name in pools}
-    rate, turns = 0.0, range(warmup + steps)
-    for turn, name in [(turn, name) for name in pools for turn in turns] if ON_GPU else product(turns, pools):
-        taken[name].append(pools[name].submit(_next_step).result())
-        say(f"turn {turn + 1}, {name}: {taken[name][-1][0] / taken[name][-1][2]:,.0f} tokens/s")
-        if turn == turns[-1]:
+def run_contenders(work: Workload, num_steps: int) -> tuple[dict[str, list[Measurement]], float]:
+    """Return each contender's steps, and the best matmul rate that the device showed between them."""
+    pools = {name: own_process(_start, (name, work), is_bingli=name == "bingli") for name in CONTENDERS}
+    if ON_GPU:
+        turns = [(step, name) for name in CONTENDERS for step in range(num_steps)]
+    else:
+        turns = [(step, name) for step in range(num_steps) for name in CONTENDERS]
+
+    measurements: dict[str, list[Measurement]] = {name: [] for name in CONTENDERS}
+    peak_flops = 0.0
+    for step, name in turns:
+        measurement = pools[name].submit(_next_step).result()
+        measurements[name].append(measurement)
+        say(f"step {step + 1}, {name}: {measurement.real_tokens / measurement.seconds:,.0f} tokens/s")
+        is_last = step == num_steps - 1
+        if is_last:
             pools[name].shutdown()
-        if turn == turns[-1] or (name == "bingli" and not ON_GPU):
-            rate = max(rate, matrix_product_rate(DEVICE, resolve_precision("auto"), seconds=2))
-    sums = {name: [sum(column) for column in zip(*rows[warmup:], strict=True)] for name, rows in taken.items()}
-    speeds = {name: tokens / seconds for name, (tokens, _, seconds, _) in sums.items()}
-    _, flops, seconds, _ = sums["bingli"]
+        if is_last or (name == "bingli" and not ON_GPU):
+            peak_flops = max(peak_flops, measure_peak_flops(DEVICE, resolve_precision("auto"), seconds=2))
+    return measurements, peak_flops
+
+
+def compare(work: Workload, steps: int, warmup: int) -> dict[str, object]:
+    measurements, peak_flops = run_contenders(work, warmup + steps)
+    timed = {name: all_steps[warmup:] for name, all_steps in measurements.items()}
+    seconds = {name: sum(step.seconds for step in timed[name]) for name in timed}
+    speeds = {name: sum(step.real_tokens for step in timed[name]) / seconds[name] for name in timed}
+    bingli_flops = sum(step.flops for step in timed["bingli"]) / seconds["bingli"]
     return {
         "device": torch.cuda.get_device_name() if ON_GPU else f"cpu, {torch.get_num_threads()} threads",
         "real_tokens_per_second": {name: round(speed, 1) for name, speed in speeds.items()},
-        "bingli_is_faster_by": {name: round(speeds["bingli"] / speed, 2) for name, speed in [*speeds.items()][1:]},
-        "peak_gigabytes": {name: round(rows[-1][3] / 1e9, 1) for name, rows in taken.items()},
-        "matrix_product_gflops": round(rate / 1e9, 1),
-        "bingli_gflops": round(flops / seconds / 1e9, 1),
-        "share_of_matrix_product_rate": round(flops / seconds / rate, 3),
+        "bingli_is_faster_by": {name: round(speeds["bingli"] / speeds[name], 2) for name in timed if name != "bingli"},
+        "peak_gigabytes": {name: round(timed[name][-1].peak_bytes / 1e9, 1) for name in timed},
+        "matrix_product_gflops": round(peak_flops / 1e9, 1),
+        "bingli_gflops": round(bingli_flops / 1e9, 1),
+        "share_of_matrix_product_rate": round(bingli_flops / peak_flops, 3),
     }
 
 
@@ -149,8 +188,8 @@ def main(
         build_corpus(notes, folder / "corpus", CorpusSettings(text_field=text_field or [], without=["template"]))
         tokenize_corpus(folder / "corpus", folder / "tokens", model, TokenizeSettings(add_characters=0))
         settings = PretrainSettings(batch_size=batch_size, layers=layers, max_steps=warmup + steps + 10)
-        work = Workload(folder / "tokens", model, settings, stock_rows)
-        print(json.dumps(compare(work, steps, warmup, with_allocator), indent=2))
+        work = Workload(folder / "tokens", model, settings, stock_rows, with_allocator)
+        print(json.dumps(compare(work, steps, warmup), indent=2))
 
 
 if __name__ == "__main__":

@@ -1,53 +1,52 @@
-"""The peer for pretraining: stock transformers, set up as a careful user would.
+"""The peer for the pretraining benchmark: stock transformers, set up as a careful user would.
 
-It has SDPA attention, the fused AdamW, and batches collated before the clock starts.
+It uses SDPA attention and the fused AdamW, and its batches are collated before the clock starts.
 """
 
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 import torch
 from transformers import AutoModelForMaskedLM, DataCollatorForLanguageModeling
 
-from pretrain.training.build import Ingredients
+from pretrain.training.inputs import PretrainInputs
 
 
 class StockTrainer:
-    def __init__(self, ingredients: Ingredients, device: torch.device) -> None:
-        self._ingredients, self._device = ingredients, device
+    """Train the same model on the same tokens as bingli, with `AutoModelForMaskedLM` and its usual collator."""
+
+    def __init__(self, inputs: PretrainInputs, device: torch.device) -> None:
+        self._inputs = inputs
+        self._device = device
+        # cuDNN's attention plans again for every new shape, which would slow padded batches down.
+        torch.backends.cuda.enable_cudnn_sdp(False)
         self.model = AutoModelForMaskedLM.from_pretrained(
-            ingredients.base.path, config=ingredients.config, attn_implementation="sdpa"
+            inputs.base_model.path, config=inputs.config, attn_implementation="sdpa"
         )
         self.model.to(device).train()
         self._optimizer = torch.optim.AdamW(self.model.parameters(), lr=1e-5, fused=True)
-        self._collate = DataCollatorForLanguageModeling(
-            ingredients.tokenizer, mlm_probability=0.15, pad_to_multiple_of=8 if device.type == "cuda" else None
+        self._collator = DataCollatorForLanguageModeling(
+            inputs.tokenizer, mlm_probability=0.15, pad_to_multiple_of=8 if device.type == "cuda" else None
         )
 
-    def _documents(self) -> Iterator[list[int]]:
-        store, tokenizer = self._ingredients.store, self._ingredients.tokenizer
-        random = np.random.default_rng(0)
-        while True:
-            for piece in random.permutation(len(store)):
-                yield [tokenizer.cls_token_id, *store.piece(piece)[0].tolist(), tokenizer.sep_token_id]
-
-    def padded(self, rows: int) -> Iterator[tuple[Any, int]]:
-        """Batches padded to their longest document, each with its count of real tokens."""
+    def padded_batches(self, num_rows: int) -> Iterator[tuple[Any, int]]:
+        """Yield batches padded to their longest document, each with its number of real tokens."""
         documents = self._documents()
         while True:
-            batch = [next(documents) for _ in range(rows)]
-            yield self._collate([{"input_ids": ids} for ids in batch]), sum(map(len, batch))
+            rows = list(islice(documents, num_rows))
+            yield self._collator([{"input_ids": ids} for ids in rows]), sum(map(len, rows))
 
-    def concatenated(self, rows: int) -> Iterator[tuple[Any, int]]:
-        """Full rows, in which documents attend to their neighbours. There is no mask to slow attention down."""
-        tokens, length = chain.from_iterable(self._documents()), self._ingredients.store.max_length
+    def concatenated_batches(self, num_rows: int) -> Iterator[tuple[Any, int]]:
+        """Yield batches of full rows, in which documents attend to their neighbours. No mask slows attention down."""
+        tokens = chain.from_iterable(self._documents())
+        length = self._inputs.store.max_length
         while True:
-            batch = self._collate([{"input_ids": [next(tokens) for _ in range(length)]} for _ in range(rows)])
-            yield {"input_ids": batch["input_ids"], "labels": batch["labels"]}, rows * length
+            batch = self._collator([{"input_ids": list(islice(tokens, length))} for _ in range(num_rows)])
+            yield {"input_ids": batch["input_ids"], "labels": batch["labels"]}, num_rows * length
 
-    def step(self, micro_batches: list[Any]) -> None:
+    def train_step(self, micro_batches: list[Any]) -> None:
         for batch in micro_batches:
             with torch.autocast(self._device.type, torch.bfloat16, enabled=self._device.type == "cuda"):
                 loss = self.model(**{name: value.to(self._device) for name, value in batch.items()}).loss
@@ -55,3 +54,11 @@ class StockTrainer:
         torch.nn.utils.clip_grad_norm_(self.model.parameters(), 1.0)
         self._optimizer.step()
         self._optimizer.zero_grad()
+
+    def _documents(self) -> Iterator[list[int]]:
+        store, tokenizer = self._inputs.store, self._inputs.tokenizer
+        rng = np.random.default_rng(0)
+        while True:
+            for piece in rng.permutation(len(store)):
+                ids, _ = store.piece(piece)
+                yield [tokenizer.cls_token_id, *ids.tolist(), tokenizer.sep_token_id]

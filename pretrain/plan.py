@@ -1,73 +1,100 @@
-"""`plan`: what a pretraining run will take, from a short timed probe. It writes nothing."""
+"""The `plan` command: estimate a pretraining run's time, memory and disk from a few timed batches."""
 
 import math
 import time
-from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from pretrain.distributed.state import init_distributed
 from pretrain.settings import PretrainSettings
 from pretrain.training.batch_size import activation_bytes, free_bytes, training_bytes, weight_bytes
-from pretrain.training.build import Ingredients
-from pretrain.training.flops import wait_for
+from pretrain.training.build import build_trainer
+from pretrain.training.flops import synchronize
+from pretrain.training.inputs import PretrainInputs
 from pretrain.training.trainer import Trainer
 from runkit.files import AnyPath
 from runkit.progress import say
 
 _PROBE_SECONDS = 5
-# Weights and two moments.
-_CHECKPOINT_COPIES = 3
+_MAX_PROBE_BATCHES = 20
+# The weights and Adam's two moments.
+_WEIGHT_COPIES_PER_CHECKPOINT = 3
+
+
+class _Timing(NamedTuple):
+    num_tokens: int
+    forward_backward_seconds: float
+    optimizer_seconds: float
 
 
 def plan(tokens: AnyPath, model: AnyPath, settings: PretrainSettings, processes: int) -> dict[str, Any]:
-    """The time for several `processes` assumes a device like this one for each, and no cost for their exchange."""
-    ingredients = Ingredients.from_settings(tokens, model, settings)
+    """Return the estimates for a run. Nothing is written.
+
+    For several `processes`, the time assumes a device like this one for each, and no communication cost.
+    """
+    inputs = PretrainInputs.open(tokens, model, settings)
     with init_distributed() as distributed:
-        free = free_bytes(distributed.device)
-        share = math.ceil(settings.batch_size / processes)
-        trainer = ingredients.assemble(settings, distributed, most_rows=share)
-        engine, schedule = trainer.engine, trainer.schedule
+        free_memory = free_bytes(distributed.device)
+        rows_per_process = math.ceil(settings.batch_size / processes)
+        trainer = build_trainer(inputs, settings, distributed, max_micro_batch_size=rows_per_process)
         say("plan: timing a few micro-batches")
-        seconds_per_token, update_seconds = _probe(trainer)
-        row_bytes = activation_bytes(
-            engine.module, trainer.maker.full_rows(1).to(distributed.device), distributed.device, engine.precision
-        )
-    seconds = schedule.total_tokens * seconds_per_token / processes + schedule.total_steps * update_seconds
+        seconds_per_token, seconds_per_update = _measure_speed(trainer)
+        memory = _estimate_memory(trainer)
+
+    engine, schedule = trainer.engine, trainer.schedule
+    seconds = schedule.total_tokens * seconds_per_token / processes + schedule.total_steps * seconds_per_update
+    # The checkpoints that are kept, one that is being written, and the exported model.
+    weight_copies_on_disk = _WEIGHT_COPIES_PER_CHECKPOINT * (settings.keep_checkpoints + 1) + 1
     return {
         "device": engine.device.type,
         "processes": processes,
         "precision": engine.precision,
         "parameters": sum(parameter.numel() for parameter in engine.module.parameters()),
-        "corpus_tokens": int(schedule.sizes.sum()),
+        "corpus_tokens": int(schedule.piece_lengths.sum()),
         "tokens": schedule.total_tokens,
         "steps": schedule.total_steps,
-        "micro_batch_size": trainer.micro_rows,
-        "memory_bytes": training_bytes(engine.module, row_bytes, trainer.micro_rows),
-        "free_memory_bytes": free,
-        "disk_bytes": (_CHECKPOINT_COPIES * (settings.keep_checkpoints + 1) + 1) * weight_bytes(engine.module),
+        "micro_batch_size": trainer.micro_batch_size,
+        "memory_bytes": memory,
+        "free_memory_bytes": free_memory,
+        "disk_bytes": weight_copies_on_disk * weight_bytes(engine.module),
         "tokens_per_second": schedule.total_tokens / seconds,
         "seconds": seconds,
     }
 
 
-def _probe(trainer: Trainer) -> tuple[float, float]:
-    """Seconds for a token's forward and backward passes, and for an update of the weights."""
+def _estimate_memory(trainer: Trainer) -> int:
+    engine = trainer.engine
+    one_row = trainer.collator.worst_case_batch(1).to(engine.device)
+    row_bytes = activation_bytes(engine.module, one_row, engine.device, engine.precision)
+    return training_bytes(engine.module, row_bytes, trainer.micro_batch_size)
+
+
+def _measure_speed(trainer: Trainer) -> tuple[float, float]:
+    """Return the seconds per token of the forward and backward passes, and the seconds per optimizer update."""
+    # The first batch allocates the memory that later ones reuse, so its passes are not counted.
+    warmup = _time_micro_batch(trainer, 0)
+    timings = []
+    seconds = 0.0
+    for index in range(1, _MAX_PROBE_BATCHES):
+        timings.append(_time_micro_batch(trainer, index))
+        seconds += timings[-1].forward_backward_seconds
+        if seconds >= _PROBE_SECONDS:
+            break
+    num_tokens = sum(timing.num_tokens for timing in timings)
+    return seconds / num_tokens, min(timing.optimizer_seconds for timing in [warmup, *timings])
+
+
+def _time_micro_batch(trainer: Trainer, index: int) -> _Timing:
+    """Time one micro-batch from the start of a step, and an update that leaves the weights unchanged."""
     engine, schedule = trainer.engine, trainer.schedule
-    passes: list[tuple[int, float]] = []
-    updates = []
-    # The first round pays for memory that the later ones reuse, and is left out.
-    while len(passes) < 2 or (sum(seconds for _, seconds in passes[1:]) < _PROBE_SECONDS and len(passes) < 20):
-        step = schedule.step(len(passes) % schedule.total_steps + 1)
-        fits = schedule.sizes[step.pieces].cumsum() <= trainer.maker.layout.micro_tokens
-        step = replace(step, pieces=step.pieces[: max(fits.sum(), 1)])
-        batch = trainer.maker.micro_batch(step.pieces, trainer.settings.seed, step.epoch, trainer.is_compiled)
-        started = time.perf_counter()
-        engine.accumulate(batch.to(engine.device), 1 / batch.masked, is_last=True)
-        wait_for(engine.device)
-        passed = time.perf_counter()
-        engine.step(learning_rate=0.0)
-        wait_for(engine.device)
-        passes.append((int(schedule.sizes[step.pieces].sum()), passed - started))
-        updates.append(time.perf_counter() - passed)
-    tokens, seconds = map(sum, zip(*passes[1:], strict=True))
-    return seconds / tokens, min(updates)
+    step = schedule.step(index % schedule.total_steps + 1)
+    fits = schedule.piece_lengths[step.pieces].cumsum() <= trainer.sampler.micro_batch_tokens
+    pieces = step.pieces[: max(fits.sum(), 1)]
+    batch = trainer.collator.collate(pieces, trainer.settings.seed, step.epoch, trainer.pad_to)
+
+    started = time.perf_counter()
+    engine.accumulate(batch.to(engine.device), 1 / batch.num_masked, is_last=True)
+    synchronize(engine.device)
+    backward_ended = time.perf_counter()
+    engine.step(learning_rate=0.0)
+    synchronize(engine.device)
+    return _Timing(schedule.count_tokens(pieces), backward_ended - started, time.perf_counter() - backward_ended)

@@ -1,1 +1,1 @@
-"""From stored tokens to masked batches: what each step sees."""
+"""Turn stored tokens into the masked batches of each training step."""

@@ -1,7 +1,9 @@
-"""Which pieces are held out, which make up each step, and each step's learning rate.
+"""Decide which pieces are held out, which make up each step, and each step's learning rate.
 
-All of it follows from the tokens and the settings alone, not from the number of processes, so a step number is
-the whole state of the data.
+A piece is one training example: a note, or a part of a note that is longer than the maximum length.
+
+The schedule depends only on the tokens and the settings, not on the number of processes. The step number is
+therefore all that a checkpoint needs to store about the data.
 """
 
 from bisect import bisect_right
@@ -16,74 +18,109 @@ from runkit.errors import UserError
 from runkit.progress import warn
 from tokenization.shards import TokenStore
 
+# Indices of pieces in a `TokenStore`.
 Pieces = NDArray[np.int64]
 
-SPECIAL_TOKENS = 2
-_STREAM = 2
+# [CLS] and [SEP], which the store does not hold.
+NUM_SPECIAL_TOKENS = 2
+# Keeps the shuffle independent of other random draws that use the same seed.
+_RNG_STREAM = 2
 
 
 @dataclass(frozen=True)
 class Step:
+    """The data of one optimizer step, over all processes."""
+
     number: int  # from 1
     epoch: int  # from 1
     pieces: Pieces
 
 
 def split_heldout(store: TokenStore, settings: PretrainSettings) -> tuple[Pieces, Pieces]:
-    """Training and held-out pieces. No seed enters, so that runs on the same tokens can be compared."""
+    """Split the pieces into training and held-out sets, keeping each patient (or else each note) on one side.
+
+    The split uses no seed, so that all runs on the same tokens can be compared.
+    """
     if len(store) < 2:
-        raise UserError("The corpus has one short note, too little to train on and to hold out from. Add more notes.")
-    _, group_of = np.unique(store.groups, return_inverse=True)
-    if group_of.max() == 0:
-        warn("all the text is one patient's or one note's, so held-out loss is measured on other pieces of it")
-        group_of = np.arange(len(store))
-    sizes = np.bincount(group_of, store.lengths)
-    budget = min(settings.heldout_share * sizes.sum(), settings.heldout_tokens)
-    # Groups come in the order of their hashes. One that would take much of the corpus with it stays in training.
-    candidates = np.flatnonzero(sizes <= max(2 * budget, sizes.min()))
-    count = min(int(np.searchsorted(np.cumsum(sizes[candidates]), budget)) + 1, len(sizes) - 1)
-    is_heldout = np.isin(group_of, candidates[:count])
+        raise UserError("The corpus has one short note, too little for training and a held-out set. Add more notes.")
+    _, group_of_piece = np.unique(store.groups, return_inverse=True)
+    if group_of_piece.max() == 0:
+        warn("all the text comes from one patient or one note, so the held-out loss is measured on other parts of it")
+        group_of_piece = np.arange(len(store))
+
+    group_tokens = np.bincount(group_of_piece, store.lengths)
+    budget = min(settings.heldout_share * group_tokens.sum(), settings.heldout_tokens)
+    # A group far above the budget would take much of the corpus with it, so it stays in training.
+    candidates = np.flatnonzero(group_tokens <= max(2 * budget, group_tokens.min()))
+    # Groups are ordered by their hashes, so the first few are a random sample.
+    num_to_fill_budget = int(np.searchsorted(np.cumsum(group_tokens[candidates]), budget)) + 1
+    num_heldout = min(num_to_fill_budget, len(group_tokens) - 1)
+    is_heldout = np.isin(group_of_piece, candidates[:num_heldout])
     return np.flatnonzero(~is_heldout), np.flatnonzero(is_heldout)
 
 
-def linear_schedule(step: int, total: int, warmup_share: float) -> float:
-    """The share of the peak rate at `step`, counted from 1. It is never 0, so no step is wasted."""
-    warmup = round(warmup_share * total)
-    return step / warmup if step <= warmup else (total - step + 1) / (total - warmup + 1)
+def linear_schedule(step: int, total_steps: int, warmup_share: float) -> float:
+    """Return the factor on the peak learning rate at `step`, counted from 1: linear warm-up, then linear decay.
+
+    The factor is never 0, so no step is wasted.
+    """
+    warmup_steps = round(warmup_share * total_steps)
+    if step <= warmup_steps:
+        return step / warmup_steps
+    return (total_steps - step + 1) / (total_steps - warmup_steps + 1)
 
 
 class Schedule:
+    """The pieces and the learning rate of every step of a run."""
+
     def __init__(self, store: TokenStore, settings: PretrainSettings) -> None:
         self._settings = settings
-        self.training, self.heldout = split_heldout(store, settings)
-        self.sizes = store.lengths.astype(np.int64) + SPECIAL_TOKENS
+        self.train_pieces, self.heldout_pieces = split_heldout(store, settings)
+        self.piece_lengths = store.lengths.astype(np.int64) + NUM_SPECIAL_TOKENS
         self.batch_tokens = settings.batch_size * store.max_length
-        self._order = lru_cache(maxsize=1)(self._shuffle)
-        self._cuts: list[list[int]] = []
-        self._steps_before = [0]
+        self.total_steps = 0
         self.total_tokens = 0
-        while self._steps_before[-1] < settings.max_steps if settings.max_steps else len(self._cuts) < settings.epochs:
+
+        self._epoch_order = lru_cache(maxsize=1)(self._shuffle)
+        # For each epoch: the number of earlier steps, and where in the shuffled order each of its steps begins.
+        self._steps_before_epoch: list[int] = []
+        self._step_boundaries: list[list[int]] = []
+        while not self._is_complete():
             self._add_epoch()
-        self.total_steps = self._steps_before[-1]
 
     def step(self, number: int) -> Step:
-        epoch = bisect_right(self._steps_before, number - 1)
-        cuts, index = self._cuts[epoch - 1], number - 1 - self._steps_before[epoch - 1]
-        return Step(number, epoch, self._order(epoch)[cuts[index] : cuts[index + 1]])
+        """Return step `number`, counted from 1."""
+        epoch = bisect_right(self._steps_before_epoch, number - 1)
+        index = number - 1 - self._steps_before_epoch[epoch - 1]
+        start, end = self._step_boundaries[epoch - 1][index : index + 2]
+        return Step(number, epoch, self._epoch_order(epoch)[start:end])
 
     def learning_rate(self, number: int) -> float:
         return self._settings.learning_rate * linear_schedule(number, self.total_steps, self._settings.warmup_share)
 
+    def count_tokens(self, pieces: Pieces) -> int:
+        """Return the number of tokens in `pieces`, including special tokens."""
+        return int(self.piece_lengths[pieces].sum())
+
     def _shuffle(self, epoch: int) -> Pieces:
-        return np.random.default_rng([_STREAM, self._settings.seed, epoch]).permutation(self.training)
+        return np.random.default_rng([_RNG_STREAM, self._settings.seed, epoch]).permutation(self.train_pieces)
+
+    def _is_complete(self) -> bool:
+        if self._settings.max_steps:
+            return self.total_steps >= self._settings.max_steps
+        return len(self._step_boundaries) >= self._settings.epochs
 
     def _add_epoch(self) -> None:
-        """A step takes the next pieces that fit its token budget: rows are a measure, and nothing is padded."""
-        filled = np.concatenate(([0], np.cumsum(self.sizes[self._order(len(self._cuts) + 1)])))
-        steps_left = (self._settings.max_steps or np.inf) - self._steps_before[-1]
-        cuts = [0]
-        while cuts[-1] < len(self.training) and len(cuts) <= steps_left:
-            cuts.append(int(np.searchsorted(filled, filled[cuts[-1]] + self.batch_tokens, side="right")) - 1)
-        self._cuts.append(cuts)
-        self._steps_before.append(self._steps_before[-1] + len(cuts) - 1)
-        self.total_tokens += int(filled[cuts[-1]])
+        """Cut the next epoch into steps. Each step takes as many of the next pieces as fit in `batch_tokens`."""
+        order = self._epoch_order(len(self._step_boundaries) + 1)
+        tokens_before = np.concatenate(([0], np.cumsum(self.piece_lengths[order])))
+        steps_left = (self._settings.max_steps or np.inf) - self.total_steps
+        boundaries = [0]
+        while boundaries[-1] < len(order) and len(boundaries) <= steps_left:
+            limit = tokens_before[boundaries[-1]] + self.batch_tokens
+            boundaries.append(int(np.searchsorted(tokens_before, limit, side="right")) - 1)
+
+        self._steps_before_epoch.append(self.total_steps)
+        self._step_boundaries.append(boundaries)
+        self.total_steps += len(boundaries) - 1
+        self.total_tokens += int(tokens_before[boundaries[-1]])

@@ -14,6 +14,8 @@ from pretrain.settings import EncoderSettings
 
 
 class DdpEngine(Engine):
+    """An `Engine` in which every process holds the whole model and optimizer."""
+
     def __init__(
         self,
         module: nn.Module,
@@ -22,7 +24,7 @@ class DdpEngine(Engine):
         optimizer: Callable[[Any], torch.optim.Optimizer] = make_optimizer,
     ) -> None:
         self.precision = resolve_precision(settings.precision)
-        # accelerate keeps its first precision for the life of the process otherwise.
+        # Without the reset, accelerate keeps the first precision that this process used.
         AcceleratorState._reset_state(reset_partial_state=True)
         self._accelerator = Accelerator(
             cpu=not torch.cuda.is_available(),
@@ -32,45 +34,46 @@ class DdpEngine(Engine):
         self.device = self._accelerator.device
         self.module = module.to(self.device)
         self._max_grad_norm = settings.max_grad_norm
-        self._bare_optimizer = optimizer(groups)
-        self._wrapped, self._optimizer = self._accelerator.prepare(self.module, self._bare_optimizer)
+        self._base_optimizer = optimizer(groups)
+        self._ddp_module, self._optimizer = self._accelerator.prepare(self.module, self._base_optimizer)
 
-    def start(self, blank: Any) -> None:
-        # DDP regroups its buckets after its first backward pass, which changes the order of its sums.
+    def warm_up(self, empty_batch: Any) -> None:
+        # DDP rebuilds its buckets after the first backward pass, which changes the order in which it sums.
         if self._accelerator.num_processes > 1:
             for _ in range(2):
-                self.accumulate(blank, 0.0, is_last=True)
-            self._bare_optimizer.zero_grad()
+                self.accumulate(empty_batch, 0.0, is_last=True)
+            self._base_optimizer.zero_grad()
 
     def forward(self, batch: Any) -> Any:
-        return self._wrapped(batch)
+        return self._ddp_module(batch)
 
     def accumulate(self, batch: Any, weight: Tensor | float, is_last: bool) -> Tensor:
-        with nullcontext() if is_last else self._accelerator.no_sync(self._wrapped):
-            loss = self._wrapped(batch)[0]
-            # DDP averages over processes.
+        with nullcontext() if is_last else self._accelerator.no_sync(self._ddp_module):
+            loss = self._ddp_module(batch)[0]
+            # DDP averages gradients over processes, and the engine promises their sum.
             self._accelerator.backward(loss * weight * self._accelerator.num_processes)
         return loss.detach()
 
     def step(self, learning_rate: float) -> Tensor:
-        set_learning_rate(self._bare_optimizer, learning_rate)
+        set_learning_rate(self._base_optimizer, learning_rate)
         norm = self._accelerator.clip_grad_norm_(self.module.parameters(), self._max_grad_norm)
         self._optimizer.step()
         self._optimizer.zero_grad()
         return norm
 
     def weights(self) -> Tensors:
-        return {name: parameter.detach().cpu() for name, parameter in self._leaders_parameters()}
+        return {name: parameter.detach().cpu() for name, parameter in self._parameters_to_save()}
 
     def optimizer_state(self) -> Tensors:
         state = {
             f"{key}.{name}": value.cpu()
-            for name, parameter in self._leaders_parameters()
-            for key, value in self._bare_optimizer.state.get(parameter, {}).items()
+            for name, parameter in self._parameters_to_save()
+            for key, value in self._base_optimizer.state.get(parameter, {}).items()
         }
         if scaler := self._accelerator.scaler:
-            scaling = scaler.state_dict()
-            state["loss_scale"] = torch.tensor([scaling["scale"], scaling["_growth_tracker"]], dtype=torch.float64)
+            scaler_state = scaler.state_dict()
+            values = [scaler_state["scale"], scaler_state["_growth_tracker"]]
+            state["loss_scale"] = torch.tensor(values, dtype=torch.float64)
         return state
 
     @torch.no_grad()
@@ -81,10 +84,11 @@ class DdpEngine(Engine):
         for full_name, value in state.items():
             key, _, name = full_name.partition(".")
             if name in parameters:
-                self._bare_optimizer.state[parameters[name]][key] = value.to(self.device, copy=True)
+                self._base_optimizer.state[parameters[name]][key] = value.to(self.device, copy=True)
         if (scaler := self._accelerator.scaler) and "loss_scale" in state:
-            scale, clean_steps = state["loss_scale"].tolist()
-            scaler.load_state_dict(scaler.state_dict() | {"scale": scale, "_growth_tracker": int(clean_steps)})
+            scale, growth_tracker = state["loss_scale"].tolist()
+            saved = {"scale": scale, "_growth_tracker": int(growth_tracker)}
+            scaler.load_state_dict(scaler.state_dict() | saved)
 
-    def _leaders_parameters(self) -> list[tuple[str, nn.Parameter]]:
+    def _parameters_to_save(self) -> list[tuple[str, nn.Parameter]]:
         return list(self.module.named_parameters()) if self._accelerator.is_main_process else []

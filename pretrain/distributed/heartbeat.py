@@ -1,4 +1,4 @@
-"""Notice a process that has frozen, or a node that has gone. A collective call would wait for many minutes."""
+"""Detect a frozen process or a lost node quickly. A collective call would wait for many minutes."""
 
 import threading
 import time
@@ -6,44 +6,55 @@ from collections.abc import Callable
 
 import torch.distributed as dist
 
-_BEATS_IN_PATIENCE = 60
+_BEATS_PER_TIMEOUT = 60
 
 
 class Heartbeat:
-    """Each process counts up in the job's store, and watches the count of the next."""
+    """Increment this process's counter in the job's store, and watch the counter of the next rank.
+
+    `on_failure` is called with the cause if that counter stops for `timeout` seconds, or if the store is gone.
+    """
 
     def __init__(
-        self, store: dist.Store, rank: int, size: int, patience: float, alarm: Callable[[str], object]
+        self, store: dist.Store, rank: int, world_size: int, timeout: float, on_failure: Callable[[str], object]
     ) -> None:
-        self._store, self._rank, self._watched = store, rank, (rank + 1) % size
-        self._patience, self._alarm = patience, alarm
+        self._store = store
+        self._rank = rank
+        self._peer = (rank + 1) % world_size
+        self._timeout = timeout
+        self._interval = timeout / _BEATS_PER_TIMEOUT
+        self._on_failure = on_failure
         self._stopped = threading.Event()
-        self._last_sign = time.monotonic()
-        # Two threads: a call to a frozen store does not return.
-        for job in (self._beat, self._watch):
-            threading.Thread(target=job, daemon=True).start()
+        self._peer_last_seen = time.monotonic()
+        # Watching needs its own thread, because a call to a frozen store never returns.
+        for target in (self._beat, self._watch):
+            threading.Thread(target=target, daemon=True).start()
 
     def stop(self) -> None:
         self._stopped.set()
 
     def _beat(self) -> None:
-        seen = 0
-        while not self._stopped.wait(self._patience / _BEATS_IN_PATIENCE):
+        previous_count = 0
+        while not self._stopped.wait(self._interval):
             try:
                 self._store.add(f"heartbeat/{self._rank}", 1)
-                count = self._store.add(f"heartbeat/{self._watched}", 0)
+                peer_count = self._store.add(f"heartbeat/{self._peer}", 0)
             except RuntimeError:
+                # The store also closes when the job ends normally. Then `stop` follows within a moment.
                 if not self._stopped.wait(1):
-                    self._alarm("Process 0 of the job has gone")
+                    self._on_failure("Process 0 of the job has exited")
                 return
-            if count != seen:
-                seen, self._last_sign = count, time.monotonic()
+            if peer_count != previous_count:
+                previous_count = peer_count
+                self._peer_last_seen = time.monotonic()
 
     def _watch(self) -> None:
-        # Counted in ticks, so that a job which was suspended as a whole does not blame a peer on waking.
-        silent_ticks, sign = 0, self._last_sign
-        while not self._stopped.wait(self._patience / _BEATS_IN_PATIENCE):
-            silent_ticks, sign = silent_ticks + 1 if sign == self._last_sign else 0, self._last_sign
-            if silent_ticks >= _BEATS_IN_PATIENCE:
-                self._alarm(f"Process {self._watched} of the job has not answered for {self._patience:.0f} seconds")
+        # Beats are counted in place of seconds, so that a job that was suspended as a whole does not fail on waking.
+        missed_beats = 0
+        last_seen = self._peer_last_seen
+        while not self._stopped.wait(self._interval):
+            missed_beats = missed_beats + 1 if last_seen == self._peer_last_seen else 0
+            last_seen = self._peer_last_seen
+            if missed_beats >= _BEATS_PER_TIMEOUT:
+                self._on_failure(f"Process {self._peer} of the job has not answered for {self._timeout:.0f} seconds")
                 return

@@ -1,4 +1,4 @@
-"""The processes of one job. Alone, every call here is a no-op."""
+"""Join a distributed job, and communicate with its other processes."""
 
 import os
 import re
@@ -19,15 +19,18 @@ from runkit.errors import UserError
 
 Value = TypeVar("Value")
 
-_SECONDS_TO_JOIN = 600
-_SECONDS_OF_SILENCE = 90
-# Long enough for the leader to write a checkpoint to a slow disk. The heartbeat catches what is really stuck.
-_SECONDS_PER_COLLECTIVE = 3600
-_BROKEN_LINK = re.compile("gloo|nccl|connection (reset|closed)", re.IGNORECASE)
+# Timeouts are in seconds.
+_RENDEZVOUS_TIMEOUT = 600
+_HEARTBEAT_TIMEOUT = 90
+# Long enough for the main process to write a checkpoint to a slow disk. The heartbeat detects a real hang.
+_COLLECTIVE_TIMEOUT = 3600
+_CONNECTION_ERROR = re.compile("gloo|nccl|connection (reset|closed)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class DistributedState:
+    """This process's place in the job, with the collective calls. They also work in a job of one process."""
+
     rank: int = 0
     world_size: int = 1
 
@@ -40,17 +43,20 @@ class DistributedState:
         return torch.device("cuda", torch.cuda.current_device()) if torch.cuda.is_available() else torch.device("cpu")
 
     def all_reduce(self, values: Tensor) -> Tensor:
+        """Sum `values` over all processes, in place."""
         if self.world_size > 1:
             dist.all_reduce(values)
         return values
 
     def all_gather_object(self, value: Value) -> list[Value]:
+        """Return every process's `value`, in rank order."""
         values = [value] * self.world_size
         if self.world_size > 1:
             dist.all_gather_object(values, value)
         return values
 
     def broadcast_object(self, value: Value) -> Value:
+        """Return the main process's `value`."""
         return self.all_gather_object(value)[0]
 
     def barrier(self) -> None:
@@ -66,57 +72,63 @@ def init_distributed() -> Iterator[DistributedState]:
         return
     distributed = DistributedState(int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"]))
     if torch.cuda.is_available():
-        _take_gpu(int(os.environ.get("LOCAL_RANK", 0)))
-    store = _meet(distributed)
+        _select_gpu(int(os.environ.get("LOCAL_RANK", 0)))
+    store = _rendezvous(distributed)
     backend = "nccl" if torch.cuda.is_available() else "gloo"
-    timeout = timedelta(seconds=_SECONDS_PER_COLLECTIVE)
+    timeout = timedelta(seconds=_COLLECTIVE_TIMEOUT)
     dist.init_process_group(
         backend, store=store, rank=distributed.rank, world_size=distributed.world_size, timeout=timeout
     )
-    own_connection = store.clone()  # type: ignore[attr-defined]
-    heartbeat = Heartbeat(own_connection, distributed.rank, distributed.world_size, _SECONDS_OF_SILENCE, _give_up)
+    heartbeat_store = store.clone()  # type: ignore[attr-defined]
+    heartbeat = Heartbeat(heartbeat_store, distributed.rank, distributed.world_size, _HEARTBEAT_TIMEOUT, _abort)
     try:
         yield distributed
         distributed.barrier()
     except RuntimeError as error:
-        if distributed.world_size > 1 and (isinstance(error, dist.DistError) or _BROKEN_LINK.search(str(error))):
-            _give_up(f"Another process of the job has died, or the link to it failed ({' '.join(str(error).split())})")
+        message = " ".join(str(error).split())
+        lost_connection = isinstance(error, dist.DistError) or _CONNECTION_ERROR.search(message)
+        if distributed.world_size > 1 and lost_connection:
+            _abort(f"Another process of the job has died, or the connection to it failed ({message})")
         raise
     finally:
         heartbeat.stop()
     dist.destroy_process_group()
 
 
-def _take_gpu(index: int) -> None:
+def _select_gpu(index: int) -> None:
     if index >= torch.cuda.device_count():
         raise UserError(f"This node has {torch.cuda.device_count()} visible GPU(s), fewer than --nproc. Lower it.")
     torch.cuda.set_device(index)
 
 
-def _meet(distributed: DistributedState) -> dist.Store:
+def _rendezvous(distributed: DistributedState) -> dist.Store:
+    """Connect to the job's key-value store, and wait until all processes have connected."""
     address, port = os.environ["MASTER_ADDR"], int(os.environ["MASTER_PORT"])
-    serves = distributed.is_main_process and os.environ.get("TORCHELASTIC_USE_AGENT_STORE") != "True"
-    listener = int(os.environ[job.LISTENER]) if serves and job.LISTENER in os.environ else None
+    # Under torchrun, its agent hosts the store.
+    hosts_store = distributed.is_main_process and os.environ.get("TORCHELASTIC_USE_AGENT_STORE") != "True"
+    # `bingli launch` passes a socket that is already bound to the right address.
+    listener = int(os.environ[job.LISTENER]) if hosts_store and job.LISTENER in os.environ else None
     try:
         store = dist.TCPStore(
             address,
             port,
             distributed.world_size,
-            serves,
-            timedelta(seconds=_SECONDS_TO_JOIN),
+            hosts_store,
+            timedelta(seconds=_RENDEZVOUS_TIMEOUT),
             master_listen_fd=listener,
         )
     except dist.DistError as error:
         raise UserError(
-            f"The job's {distributed.world_size} processes did not all meet at {address}:{port} "
-            f"in {_SECONDS_TO_JOIN} seconds. "
+            f"The job's {distributed.world_size} processes did not all connect to {address}:{port} "
+            f"in {_RENDEZVOUS_TIMEOUT} seconds. "
             "Check that every node runs the same --nnodes, --nproc and --rendezvous, and that the port is open."
         ) from error
     return dist.PrefixStore(f"bingli-{os.environ.get('TORCHELASTIC_RESTART_COUNT', 0)}", store)
 
 
-def _give_up(cause: str) -> NoReturn:
+def _abort(cause: str) -> NoReturn:
+    """Exit without cleanup, which could wait forever for the lost process."""
     job.leave_at_once(
-        f"error: {cause}. See each node's log. Checkpoints are whole: run the same command to continue.",
+        f"error: {cause}. See each node's log. The checkpoints are intact: run the same command to continue.",
         job.LOST_CONTACT,
     )

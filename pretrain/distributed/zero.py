@@ -1,7 +1,7 @@
-"""DeepSpeed ZeRO, stages 1 to 3.
+"""The engine for DeepSpeed ZeRO, stages 1 to 3.
 
-DeepSpeed's own checkpoints are pickles that load at one world size only. This engine gathers and scatters whole
-tensors instead, so its checkpoints are those of the default engine.
+DeepSpeed's own checkpoints are pickles that load only at the same world size. This engine gathers and scatters full
+tensors instead, so its checkpoints are interchangeable with those of the default engine.
 """
 
 import logging
@@ -13,13 +13,22 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from pretrain.distributed.engine import MOMENTS, Engine, Tensors, make_optimizer, resolve_precision, set_learning_rate
+from pretrain.distributed.engine import (
+    ADAM_MOMENTS,
+    Engine,
+    Tensors,
+    make_optimizer,
+    resolve_precision,
+    set_learning_rate,
+)
 from pretrain.distributed.state import DistributedState
 from pretrain.settings import EncoderSettings
 from runkit.errors import UserError, first_line
 
 
 class ZeroEngine(Engine):
+    """An `Engine` that shards the optimizer state, and optionally the gradients and weights, over processes."""
+
     def __init__(
         self,
         module: nn.Module,
@@ -28,14 +37,18 @@ class ZeroEngine(Engine):
         distributed: DistributedState,
         config: dict[str, Any],
     ) -> None:
-        self.module, self.device, self._distributed = module, distributed.device, distributed
+        self.module = module
+        self.device = distributed.device
+        self._distributed = distributed
         self.precision = resolve_precision(settings.precision)
         self._adam = make_optimizer(groups)
-        # DeepSpeed takes its fp32 master weights from the model after rounding that to 16 bits.
-        self._exact = {name: parameter.detach().to("cpu", copy=True) for name, parameter in module.named_parameters()}
-        ours = {
+        # DeepSpeed rounds the model to 16 bits before it copies the fp32 master weights. `warm_up` restores them.
+        self._initial_weights = {
+            name: parameter.detach().to("cpu", copy=True) for name, parameter in module.named_parameters()
+        }
+        overrides = {
             "train_micro_batch_size_per_gpu": 1,
-            # Any value over 1 makes it accumulate. Each step says where it ends.
+            # Any value above 1 turns accumulation on. `accumulate` marks where each step ends.
             "gradient_accumulation_steps": 2,
             "gradient_clipping": settings.max_grad_norm,
             "bf16": {"enabled": self.precision == "bf16"},
@@ -44,23 +57,24 @@ class ZeroEngine(Engine):
         }
         with redirect_stdout(sys.stderr):
             deepspeed = _import_deepspeed(self.device)
-            self._fragments = deepspeed.utils
+            self._tensor_utils = deepspeed.utils
             try:
-                self._engine = deepspeed.initialize(model=module, optimizer=self._adam, config=config | ours)[0]
+                self._engine = deepspeed.initialize(model=module, optimizer=self._adam, config=config | overrides)[0]
             except (ValueError, AssertionError) as error:
                 cause = " ".join(str(error).split("\n")[:3]) or first_line(error)
-                raise UserError(f"DeepSpeed refused its settings: {cause}. Mend the --deepspeed file.") from error
+                raise UserError(f"DeepSpeed refused its settings: {cause}. Correct the --deepspeed file.") from error
 
-    def start(self, blank: Any) -> None:
-        self._blank = blank
-        # Stages 1 and 2 index the optimiser's state as soon as the first group has stepped, and would miss the others'.
-        for flat in (flat for group in self._adam.param_groups for flat in group["params"]):
-            moments = {moment: torch.zeros_like(flat) for moment in MOMENTS}
-            self._adam.state[flat] = moments | {"step": torch.zeros((), device=flat.device)}
-        # The state can be reached only after a step.
-        self._idle_step()
-        self.restore(self._exact, {})
-        self._exact = {}
+    def warm_up(self, empty_batch: Any) -> None:
+        self._empty_batch = empty_batch
+        # Stages 1 and 2 index the optimizer state once the first group has stepped, so all of it must exist by then.
+        for group in self._adam.param_groups:
+            for partition in group["params"]:
+                moments = {moment: torch.zeros_like(partition) for moment in ADAM_MOMENTS}
+                self._adam.state[partition] = moments | {"step": torch.zeros((), device=partition.device)}
+        # DeepSpeed's getters and setters work only after a step.
+        self._step_without_update()
+        self.restore(self._initial_weights, {})
+        self._initial_weights = {}
 
     def forward(self, batch: Any) -> Any:
         return self._engine(batch)
@@ -70,7 +84,7 @@ class ZeroEngine(Engine):
         loss = self._engine(batch)[0]
         self._engine.backward(loss * weight * self._distributed.world_size, scale_wrt_gas=False)
         if not is_last:
-            # Not an update: it tells DeepSpeed that a micro-batch has ended.
+            # This does not update the weights. It tells DeepSpeed that a micro-batch has ended.
             self._engine.step()
         return loss.detach()
 
@@ -82,12 +96,12 @@ class ZeroEngine(Engine):
         return torch.as_tensor(float("inf") if overflowed else norm)
 
     def weights(self) -> Tensors:
-        return self._gathered("", self._fragments.safe_get_full_fp32_param)
+        return self._gather_all("", self._tensor_utils.safe_get_full_fp32_param)
 
     def optimizer_state(self) -> Tensors:
         state: Tensors = {}
-        for moment in MOMENTS:
-            state |= self._gathered(f"{moment}.", self._fragments.safe_get_full_optimizer_state, moment)
+        for moment in ADAM_MOMENTS:
+            state |= self._gather_all(f"{moment}.", self._tensor_utils.safe_get_full_optimizer_state, moment)
         steps = next(iter(self._adam.state.values()))["step"]
         state |= {f"step.{name}": steps.to("cpu", copy=True) for name, _ in self.module.named_parameters()}
         if self.precision == "fp16":
@@ -98,42 +112,51 @@ class ZeroEngine(Engine):
         for name, parameter in self.module.named_parameters():
             self._scatter(parameter, weights[name], None)
         # Only a step copies the master weights into the model.
-        self._idle_step()
+        self._step_without_update()
         steps = 0.0
         for name, parameter in self.module.named_parameters():
             if f"step.{name}" in state:
                 steps = float(state[f"step.{name}"])
-                for moment in MOMENTS:
+                for moment in ADAM_MOMENTS:
                     self._scatter(parameter, state[f"{moment}.{name}"], moment)
-        for flat in self._adam.state.values():
-            flat["step"].fill_(steps)
+        for partition_state in self._adam.state.values():
+            partition_state["step"].fill_(steps)
         if self.precision == "fp16" and "loss_scale" in state:
             self._engine.optimizer.loss_scaler.cur_scale = float(state["loss_scale"][0])
 
-    def _idle_step(self) -> None:
-        self.accumulate(self._blank, 0.0, is_last=True)
+    def _step_without_update(self) -> None:
+        self.accumulate(self._empty_batch, 0.0, is_last=True)
         self.step(learning_rate=0.0)
 
-    def _gathered(self, prefix: str, gather: Any, *key: str) -> Tensors:
+    def _gather_all(self, prefix: str, gather: Any, *key: str) -> Tensors:
+        """Call a DeepSpeed getter on every parameter. Only the main process keeps the results."""
         tensors = {}
         for name, parameter in self.module.named_parameters():
-            whole = gather(parameter, *key)
+            full = gather(parameter, *key)
             if self._distributed.is_main_process:
-                tensors[prefix + name] = whole.to("cpu", copy=True)
+                tensors[prefix + name] = full.to("cpu", copy=True)
         return tensors
 
-    def _scatter(self, parameter: Any, whole: Tensor, moment: str | None) -> None:
-        fragments, key = self._fragments, [moment] if moment else []
-        if hasattr(parameter, "ds_tensor"):
-            # Stage 3's setter for whole tensors fails on a size that the processes do not divide.
-            size = parameter.ds_tensor.numel()
-            whole = pad(whole.flatten(), (0, size * self._distributed.world_size - whole.numel())).split(size)[
-                self._distributed.rank
-            ]
-            put = fragments.safe_set_local_optimizer_state if moment else fragments.safe_set_local_fp32_param
+    def _scatter(self, parameter: Any, full: Tensor, moment: str | None) -> None:
+        """Set this process's shard of a parameter, or of its Adam `moment`, from the full tensor."""
+        utils = self._tensor_utils
+        is_stage_3 = hasattr(parameter, "ds_tensor")
+        if is_stage_3:
+            # Stage 3's setter for full tensors fails when the size is not a multiple of the world size.
+            value = self._local_shard(full, parameter.ds_tensor.numel())
+            set_weight, set_moment = utils.safe_set_local_fp32_param, utils.safe_set_local_optimizer_state
         else:
-            put = fragments.safe_set_full_optimizer_state if moment else fragments.safe_set_full_fp32_param
-        put(parameter, whole, *key)
+            value = full
+            set_weight, set_moment = utils.safe_set_full_fp32_param, utils.safe_set_full_optimizer_state
+        if moment:
+            set_moment(parameter, value, moment)
+        else:
+            set_weight(parameter, value)
+
+    def _local_shard(self, full: Tensor, shard_size: int) -> Tensor:
+        padding = shard_size * self._distributed.world_size - full.numel()
+        shards = pad(full.flatten(), (0, padding)).split(shard_size)
+        return shards[self._distributed.rank]
 
 
 def _import_deepspeed(device: torch.device) -> Any:
@@ -141,6 +164,6 @@ def _import_deepspeed(device: torch.device) -> Any:
 
     logging.getLogger("DeepSpeed").setLevel(logging.ERROR)
     if device.type == "cpu":
-        # Its shared-memory collectives need a C++ compiler, and spin for ever when a peer dies. gloo does neither.
+        # DeepSpeed's shared-memory collectives need a C++ compiler and hang when a peer dies. gloo does neither.
         deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
     return deepspeed

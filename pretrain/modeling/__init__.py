@@ -1,1 +1,1 @@
-"""BERT on packed documents, computed with the weights of the stock transformers modules."""
+"""Load Hugging Face encoders, and run them on packed batches with fast CPU and GPU kernels."""

@@ -1,34 +1,45 @@
-"""Attention in which each packed document sees itself alone."""
+"""Choose the attention kernel for a packed batch. With every kernel, a document attends only to itself."""
 
 import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
 from pretrain.modeling.batch import Segments
-from pretrain.modeling.cpu_attention import DocumentAttention
-from pretrain.modeling.gpu_attention import attend_flash, attend_padded, flash_works
+from pretrain.modeling.cpu_attention import DropoutAttention
+from pretrain.modeling.gpu_attention import flash_attention, flash_works, padded_attention
 
 
-def attend(query: Tensor, key: Tensor, value: Tensor, queries: Segments, keys: Segments, rate: float) -> Tensor:
-    """Tensors are (tokens, heads, head width); `query` may hold fewer tokens of each document than `key`."""
+def packed_attention(
+    query: Tensor, key: Tensor, value: Tensor, query_segments: Segments, key_segments: Segments, dropout_p: float
+) -> Tensor:
+    """Compute attention with the fastest kernel for the device and dtype.
+
+    All tensors are (tokens, heads, head_dim). `query` may hold fewer tokens of each document than `key`.
+    """
     if not query.is_cpu:
-        has_flash = query.is_cuda and flash_works(query.device, query.dtype, query.shape[-1])
-        return (attend_flash if has_flash else attend_padded)(query, key, value, queries, keys, rate)
+        if query.is_cuda and flash_works(query.device, query.dtype, query.shape[-1]):
+            return flash_attention(query, key, value, query_segments, key_segments, dropout_p)
+        return padded_attention(query, key, value, query_segments, key_segments, dropout_p)
+
     if query.dtype == torch.bfloat16:
         # On a CPU, matrices this small are faster in fp32.
         with torch.autocast("cpu", enabled=False):
-            return attend(query.float(), key.float(), value.float(), queries, keys, rate)
-    if 0 < rate < 1 and query.dtype == torch.float32:
-        return DocumentAttention.apply(query, key, value, queries, keys, rate)
-    return attend_one_by_one(query, key, value, queries, keys, rate)
+            return packed_attention(query.float(), key.float(), value.float(), query_segments, key_segments, dropout_p)
+    if 0 < dropout_p < 1 and query.dtype == torch.float32:
+        return DropoutAttention.apply(query, key, value, query_segments, key_segments, dropout_p)
+    return looped_attention(query, key, value, query_segments, key_segments, dropout_p)
 
 
-def attend_one_by_one(
-    query: Tensor, key: Tensor, value: Tensor, queries: Segments, keys: Segments, rate: float
+def looped_attention(
+    query: Tensor, key: Tensor, value: Tensor, query_segments: Segments, key_segments: Segments, dropout_p: float
 ) -> Tensor:
-    documents = zip(query.split(queries.lengths), key.split(keys.lengths), value.split(keys.lengths), strict=True)
+    """Call PyTorch's SDPA once for each document."""
+    queries = query.split(query_segments.lengths)
+    keys = key.split(key_segments.lengths)
+    values = value.split(key_segments.lengths)
     contexts = []
-    for document in documents:
-        q, k, v = (part.transpose(0, 1)[None] for part in document)
-        contexts.append(scaled_dot_product_attention(q, k, v, dropout_p=rate)[0].transpose(0, 1))
+    for document in zip(queries, keys, values, strict=True):
+        q, k, v = (tensor.transpose(0, 1)[None] for tensor in document)  # (1, heads, tokens, head_dim)
+        context = scaled_dot_product_attention(q, k, v, dropout_p=dropout_p)
+        contexts.append(context[0].transpose(0, 1))
     return torch.cat(contexts)

@@ -1,4 +1,4 @@
-"""Documents laid end to end, and the positions whose outputs are wanted."""
+"""The packed batch: documents concatenated along one axis, with no padding."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,56 +13,72 @@ from torch import Tensor
 
 @dataclass(frozen=True)
 class Segments:
-    """Where each document lies along a packed axis."""
+    """The start and length of each document in a packed tensor."""
 
+    # On the host, so that reading a shape never waits for the GPU.
     lengths: tuple[int, ...]
-    bounds: Tensor  # (documents + 1,) int32, on the device
+    # Cumulative lengths, starting at 0, as flash attention takes them.
+    cu_seqlens: Tensor  # (documents + 1,) int32
 
     @classmethod
-    def of(cls, lengths: Sequence[int]) -> Self:
-        return cls(tuple(lengths), torch.from_numpy(np.cumsum([0, *lengths]).astype(np.int32)))
+    def from_lengths(cls, lengths: Sequence[int]) -> Self:
+        cu_seqlens = np.cumsum([0, *lengths]).astype(np.int32)
+        return cls(tuple(lengths), torch.from_numpy(cu_seqlens))
 
     def slices(self) -> list[slice]:
-        return [slice(start, end) for start, end in pairwise(np.cumsum([0, *self.lengths]).tolist())]
+        """Return the slice of the packed axis that each document occupies."""
+        boundaries = np.cumsum([0, *self.lengths]).tolist()
+        return [slice(start, end) for start, end in pairwise(boundaries)]
 
     def to(self, device: torch.device) -> Self:
-        return replace(self, bounds=move(self.bounds, device))
+        return replace(self, cu_seqlens=move(self.cu_seqlens, device))
 
 
 @dataclass(frozen=True)
 class PackedBatch:
-    ids: Tensor  # (tokens,)
-    positions: Tensor  # (tokens,) restarting at 0 with each document
+    """Concatenated documents, and the positions at which the encoder's output is needed.
+
+    In pretraining the output positions are the masked tokens. The last layer and the head run only there.
+    """
+
+    input_ids: Tensor  # (tokens,)
+    position_ids: Tensor  # (tokens,) restarting at 0 with each document
     documents: Segments
-    output_positions: Tensor  # (wanted,) ascending indices into `ids`
-    wanted_by_document: Segments
+    output_positions: Tensor  # (outputs,) ascending indices into `input_ids`
+    # How many of the output positions belong to each document.
+    output_segments: Segments
 
     @classmethod
     def of(cls, documents: Sequence[NDArray[np.integer]], output_positions: Sequence[NDArray[np.integer]]) -> Self:
-        """`documents` include their special tokens; `output_positions` counts from the start of each."""
+        """Pack token ids that include their special tokens. `output_positions` count from each document's start."""
         lengths = [len(document) for document in documents]
+        num_outputs = [len(positions) for positions in output_positions]
         starts = np.cumsum([0, *lengths[:-1]])
-        counts = [len(places) for places in output_positions]
+
+        input_ids = np.concatenate(documents).astype(np.int64)
+        position_ids = np.arange(len(input_ids)) - np.repeat(starts, lengths)
+        packed_positions = np.concatenate(output_positions).astype(np.int64) + np.repeat(starts, num_outputs)
         return cls(
-            ids=torch.from_numpy(np.concatenate(documents).astype(np.int64)),
-            positions=torch.from_numpy(np.arange(sum(lengths)) - np.repeat(starts, lengths)),
-            documents=Segments.of(lengths),
-            output_positions=torch.from_numpy(
-                np.concatenate(output_positions).astype(np.int64) + np.repeat(starts, counts)
-            ),
-            wanted_by_document=Segments.of(counts),
+            input_ids=torch.from_numpy(input_ids),
+            position_ids=torch.from_numpy(position_ids),
+            documents=Segments.from_lengths(lengths),
+            output_positions=torch.from_numpy(packed_positions),
+            output_segments=Segments.from_lengths(num_outputs),
         )
 
     def to(self, device: torch.device) -> Self:
         return type(self)(
-            move(self.ids, device),
-            move(self.positions, device),
-            self.documents.to(device),
-            move(self.output_positions, device),
-            self.wanted_by_document.to(device),
+            input_ids=move(self.input_ids, device),
+            position_ids=move(self.position_ids, device),
+            documents=self.documents.to(device),
+            output_positions=move(self.output_positions, device),
+            output_segments=self.output_segments.to(device),
         )
 
 
 def move(tensor: Tensor, device: torch.device) -> Tensor:
-    # A copy from pageable memory would make the host wait for the GPU.
-    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
+    """Copy `tensor` to `device` without making the host wait."""
+    if device.type == "cuda":
+        # A copy from pageable memory is synchronous.
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)

@@ -1,7 +1,7 @@
-"""Attention with dropout on a CPU, a document at a time.
+"""Attention with dropout on a CPU, one document at a time.
 
-torch's fused CPU kernel has no dropout, and its fallback makes a dozen passes over each score matrix. This makes
-few, while the matrix is in cache, and keeps two matrices per document for the backward pass.
+PyTorch's fused CPU kernel has no dropout, and its fallback makes a dozen passes over each score matrix. This kernel
+makes a few passes while the matrix is in cache, and saves two matrices per document for the backward pass.
 """
 
 from typing import Any
@@ -13,40 +13,57 @@ from pretrain.modeling.batch import Segments
 from pretrain.modeling.dropout import keep_mask
 
 
-class DocumentAttention(torch.autograd.Function):
+class DropoutAttention(torch.autograd.Function):
+    """`dropout(softmax(q @ k.T / sqrt(head_dim))) @ v` for each document, with an explicit backward pass."""
+
     @staticmethod
     def forward(
-        ctx: Any, query: Tensor, key: Tensor, value: Tensor, queries: Segments, keys: Segments, rate: float
+        ctx: Any,
+        query: Tensor,
+        key: Tensor,
+        value: Tensor,
+        query_segments: Segments,
+        key_segments: Segments,
+        dropout_p: float,
     ) -> Tensor:
-        ctx.scale, ctx.boost = query.shape[-1] ** -0.5, 1 / (1 - rate)
-        ctx.places = [
-            pair for pair in zip(queries.slices(), keys.slices(), strict=True) if pair[0].stop > pair[0].start
-        ]
-        context = torch.empty_like(query)  # (queries, heads, head width)
-        q, k, v, out = (tensor.transpose(0, 1) for tensor in (query, key, value, context))
-        matrices = []
-        for rows, columns in ctx.places:
-            weights = torch.bmm(q[:, rows] * ctx.scale, k[:, columns].mT)  # (heads, rows, columns)
-            torch.softmax(weights, -1, out=weights)
-            kept = keep_mask(weights.shape, rate).mul_(weights)
-            torch.mul(torch.bmm(kept, v[:, columns]), ctx.boost, out=out[:, rows])
-            matrices += [weights, kept]
-        ctx.save_for_backward(query, key, value, *matrices)
+        ctx.score_scale = query.shape[-1] ** -0.5
+        ctx.dropout_scale = 1 / (1 - dropout_p)
+        # A document's queries are the rows of its score matrix, and its keys are the columns.
+        documents = zip(query_segments.slices(), key_segments.slices(), strict=True)
+        ctx.documents = [(rows, columns) for rows, columns in documents if rows.stop > rows.start]
+
+        context = torch.empty_like(query)  # (queries, heads, head_dim)
+        q, k, v, out = _heads_first(query, key, value, context)
+        saved = []
+        for rows, columns in ctx.documents:
+            probs = torch.bmm(q[:, rows] * ctx.score_scale, k[:, columns].mT)  # (heads, rows, columns)
+            torch.softmax(probs, -1, out=probs)
+            kept_probs = keep_mask(probs.shape, dropout_p).mul_(probs)
+            torch.mul(torch.bmm(kept_probs, v[:, columns]), ctx.dropout_scale, out=out[:, rows])
+            saved += [probs, kept_probs]
+        ctx.save_for_backward(query, key, value, *saved)
         return context
 
     @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        query, key, value, *matrices = ctx.saved_tensors
-        d_query, d_key, d_value = torch.empty_like(query), torch.zeros_like(key), torch.zeros_like(value)
-        q, k, v, d_out, d_q, d_k, d_v = (
-            tensor.transpose(0, 1) for tensor in (query, key, value, gradients[0], d_query, d_key, d_value)
-        )
-        for (rows, columns), weights, kept in zip(ctx.places, matrices[::2], matrices[1::2], strict=True):
-            d_context = d_out[:, rows] * ctx.boost
-            d_v[:, columns] = torch.bmm(kept.mT, d_context)
-            # With g = d_kept * kept, the gradient through dropout and softmax is g - weights * sum(g).
-            d_scores = torch.bmm(d_context, v[:, columns].mT).mul_(kept)
-            d_scores.addcmul_(weights, d_scores.sum(-1, keepdim=True), value=-1)
-            torch.mul(torch.bmm(d_scores, k[:, columns]), ctx.scale, out=d_q[:, rows])
-            torch.mul(torch.bmm(d_scores.mT, q[:, rows]), ctx.scale, out=d_k[:, columns])
-        return d_query, d_key, d_value, None, None, None
+    def backward(ctx: Any, *grad_outputs: Tensor) -> tuple[Tensor | None, ...]:
+        query, key, value, *saved = ctx.saved_tensors
+        grad_query = torch.empty_like(query)
+        grad_key = torch.zeros_like(key)
+        grad_value = torch.zeros_like(value)
+        q, k, v = _heads_first(query, key, value)
+        grad_out, grad_q, grad_k, grad_v = _heads_first(grad_outputs[0], grad_query, grad_key, grad_value)
+
+        for (rows, columns), probs, kept_probs in zip(ctx.documents, saved[::2], saved[1::2], strict=True):
+            grad_context = grad_out[:, rows] * ctx.dropout_scale
+            grad_v[:, columns] = torch.bmm(kept_probs.mT, grad_context)
+            # With g = grad_kept_probs * kept_probs, the gradient through dropout and softmax is g - probs * sum(g).
+            grad_scores = torch.bmm(grad_context, v[:, columns].mT).mul_(kept_probs)
+            grad_scores.addcmul_(probs, grad_scores.sum(-1, keepdim=True), value=-1)
+            torch.mul(torch.bmm(grad_scores, k[:, columns]), ctx.score_scale, out=grad_q[:, rows])
+            torch.mul(torch.bmm(grad_scores.mT, q[:, rows]), ctx.score_scale, out=grad_k[:, columns])
+        return grad_query, grad_key, grad_value, None, None, None
+
+
+def _heads_first(*tensors: Tensor) -> list[Tensor]:
+    """Return (heads, tokens, head_dim) views. Writing to a view writes to its tensor."""
+    return [tensor.transpose(0, 1) for tensor in tensors]

@@ -1,6 +1,6 @@
-"""Large matrix products through NumPy, on the processors where that is faster than torch.
+"""Run large matrix multiplications through NumPy on the CPUs where its BLAS is faster than PyTorch's.
 
-The choice follows from the processor and the shapes, never from a timing, so a resumed run repeats to the bit.
+The choice depends only on the processor and the shapes, never on a timing, so a resumed run is bit-identical.
 """
 
 import os
@@ -16,86 +16,102 @@ from torch import Tensor, nn
 
 from runkit.processor import prefers_numpy_products
 
-# Below this many multiply-adds, handing out the tiles costs more than it saves.
-_SMALLEST = 0 if os.environ.get("BINGLI_BLAS") == "numpy" else 20_000_000
-# Each thread packs its own copy of the operands, which many threads would not repay.
-_MOST_THREADS = 16
+# Below this size, dispatching tiles to threads costs more than it saves.
+_MIN_MULTIPLY_ADDS = 0 if os.environ.get("BINGLI_BLAS") == "numpy" else 20_000_000
+# Each thread packs its own copy of the operands, which does not pay off with more threads than this.
+_MAX_THREADS = 16
+
+_Tile = tuple[slice, slice]
 
 
 def use_fastest_products(model: nn.Module) -> None:
-    """The layers keep their weights and hooks, and on a GPU act as they did."""
-    for layer in model.modules() if prefers_numpy_products() else ():
+    """Make the model's linear layers multiply through NumPy, if that is faster on this CPU.
+
+    The layers keep their weights and hooks. On a GPU they behave as before.
+    """
+    if not prefers_numpy_products():
+        return
+    for layer in model.modules():
         if type(layer) is nn.Linear:
-            layer.__class__ = _Linear
+            layer.__class__ = _NumpyLinear
 
 
-def multiply(left: Tensor, right: Tensor) -> Tensor:
-    """`left @ right`, outside autograd."""
-    if not _suits(left, right.numel()):
+def matmul(left: Tensor, right: Tensor) -> Tensor:
+    """Compute `left @ right` with the faster library. Autograd does not track the NumPy path."""
+    if not _should_use_numpy(left, right.numel()):
         return left @ right
     result = torch.empty(len(left), right.shape[1])
-    a, b, c = (each.detach().numpy() for each in (left, right, result))
-    own, *others = _tiles(len(left), right.shape[1], torch.get_num_threads())
+    left_array, right_array, result_array = (tensor.detach().numpy() for tensor in (left, right, result))
 
-    def fill(tile: tuple[slice, slice]) -> None:
-        np.matmul(a[tile[0]], b[:, tile[1]], out=c[tile])
+    def compute(tile: _Tile) -> None:
+        rows, columns = tile
+        np.matmul(left_array[rows], right_array[:, columns], out=result_array[tile])
 
-    # OpenBLAS's own threads would go on spinning afterwards, against torch's.
-    with _blas().limit(limits=1), np.errstate(all="ignore"):
-        pending = [_pool(os.getpid()).submit(fill, tile) for tile in others]
-        fill(own)
-        for future in pending:
+    first_tile, *other_tiles = _split_into_tiles(len(left), right.shape[1], torch.get_num_threads())
+    # OpenBLAS's threads would keep spinning afterwards and compete with PyTorch's, so each tile uses one thread.
+    with _openblas().limit(limits=1), np.errstate(all="ignore"):
+        futures = [_thread_pool(os.getpid()).submit(compute, tile) for tile in other_tiles]
+        compute(first_tile)
+        for future in futures:
             future.result()
     return result
 
 
-def _suits(values: Tensor, weights: int) -> bool:
-    is_plain = values.is_cpu and values.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-    is_large = values.shape[:-1].numel() * weights > _SMALLEST
-    return is_plain and is_large and torch.get_num_threads() <= _MOST_THREADS and prefers_numpy_products()
+def _should_use_numpy(inputs: Tensor, num_weights: int) -> bool:
+    is_cpu_fp32 = inputs.is_cpu and inputs.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    is_large = inputs.shape[:-1].numel() * num_weights > _MIN_MULTIPLY_ADDS
+    return is_cpu_fp32 and is_large and torch.get_num_threads() <= _MAX_THREADS and prefers_numpy_products()
 
 
-class _Linear(nn.Linear):
-    def forward(self, values: Tensor) -> Tensor:
-        if torch.compiler.is_compiling() or not _suits(values, self.in_features * self.out_features):
-            return super().forward(values)
-        return _Product.apply(values.flatten(0, -2), self.weight, self.bias).unflatten(0, values.shape[:-1])
+class _NumpyLinear(nn.Linear):
+    def forward(self, inputs: Tensor) -> Tensor:
+        if torch.compiler.is_compiling() or not _should_use_numpy(inputs, self.in_features * self.out_features):
+            return super().forward(inputs)
+        outputs = _LinearFunction.apply(inputs.flatten(0, -2), self.weight, self.bias)
+        return outputs.unflatten(0, inputs.shape[:-1])
 
 
-class _Product(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, values: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        ctx.save_for_backward(values, weight)
-        result = multiply(values.contiguous(), weight.T)
-        return result if bias is None else result.add_(bias)
+class _LinearFunction(torch.autograd.Function):
+    """`inputs @ weight.T + bias`, using `matmul` in both passes."""
 
     @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        (values, weight), gradient = ctx.saved_tensors, gradients[0].contiguous()
-        d_bias = gradient.sum(0) if ctx.needs_input_grad[2] else None
-        d_weight = multiply(gradient.T, values.contiguous()) if ctx.needs_input_grad[1] else None
-        return multiply(gradient, weight), d_weight, d_bias
+    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(inputs, weight)
+        outputs = matmul(inputs.contiguous(), weight.T)
+        return outputs if bias is None else outputs.add_(bias)
+
+    @staticmethod
+    def backward(ctx: Any, *grad_outputs: Tensor) -> tuple[Tensor | None, ...]:
+        inputs, weight = ctx.saved_tensors
+        grad_output = grad_outputs[0].contiguous()
+        grad_bias = grad_output.sum(0) if ctx.needs_input_grad[2] else None
+        grad_weight = matmul(grad_output.T, inputs.contiguous()) if ctx.needs_input_grad[1] else None
+        return matmul(grad_output, weight), grad_weight, grad_bias
 
 
-def _tiles(rows: int, columns: int, threads: int) -> list[tuple[slice, slice]]:
-    """One for each thread, and as square as they can be."""
-    down = min(
-        (each for each in range(1, threads + 1) if threads % each == 0), key=lambda n: rows / n + columns * n / threads
-    )
-    cuts = (
-        [size * index // parts for index in range(parts + 1)]
-        for size, parts in ((rows, down), (columns, threads // down))
-    )
-    across_rows, across_columns = ([slice(*edges) for edges in pairwise(each)] for each in cuts)
-    return list(product(across_rows, across_columns))
+def _split_into_tiles(num_rows: int, num_columns: int, num_threads: int) -> list[_Tile]:
+    """Split a matrix into one tile per thread, each as close to square as possible."""
+
+    def tile_half_perimeter(row_parts: int) -> float:
+        return num_rows / row_parts + num_columns * row_parts / num_threads
+
+    divisors = [parts for parts in range(1, num_threads + 1) if num_threads % parts == 0]
+    row_parts = min(divisors, key=tile_half_perimeter)
+    column_parts = num_threads // row_parts
+    return list(product(_even_slices(num_rows, row_parts), _even_slices(num_columns, column_parts)))
+
+
+def _even_slices(size: int, num_parts: int) -> list[slice]:
+    boundaries = [size * index // num_parts for index in range(num_parts + 1)]
+    return [slice(start, end) for start, end in pairwise(boundaries)]
 
 
 @cache
-def _blas() -> ThreadpoolController:
+def _openblas() -> ThreadpoolController:
     return ThreadpoolController().select(internal_api="openblas")
 
 
 @lru_cache(maxsize=1)
-def _pool(_process: int) -> ThreadPoolExecutor:
-    # A forked process has none of its parent's threads.
-    return ThreadPoolExecutor(_MOST_THREADS)
+def _thread_pool(_pid: int) -> ThreadPoolExecutor:
+    """Return this process's pool. It is cached by process id, because a forked child inherits no threads."""
+    return ThreadPoolExecutor(_MAX_THREADS)

@@ -1,8 +1,8 @@
-"""Dropout that is cheap on a CPU.
+"""Fast dropout on a CPU. On other devices these functions call the stock `nn.Dropout`.
 
-torch draws a double from a serial Mersenne Twister for every element. Here one 64-bit draw decides four elements,
-which rounds the rate to a multiple of 1/65536. The stream is seeded from torch's, so `torch.manual_seed` and
-activation checkpointing work as they do for the stock dropout.
+PyTorch draws a double from a serial Mersenne Twister for every element. Here one 64-bit draw decides four elements,
+which rounds the rate to a multiple of 1/65536. The generator is seeded from PyTorch's, so `torch.manual_seed` and
+activation checkpointing work as they do with the stock dropout.
 """
 
 import math
@@ -11,34 +11,39 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-_LEVELS = 1 << 16
+_UINT16_VALUES = 1 << 16
 
 
-def keep_mask(shape: tuple[int, ...], rate: float) -> Tensor:
-    """Ones for the elements to keep and zeros for the rest. Scaling the survivors is left to the caller."""
-    count = math.prod(shape)
+def keep_mask(shape: tuple[int, ...], dropout_p: float) -> Tensor:
+    """Return a random mask of ones (keep) and zeros (drop). The caller scales the kept values."""
+    num_elements = math.prod(shape)
     seed = int(torch.randint(1 << 62, ()))
-    draws = np.random.SFC64(seed).random_raw((count + 3) // 4).view(np.uint16)[:count]
-    return torch.from_numpy((draws >= round(rate * _LEVELS)).view(np.uint8)).view(shape).float()
+    random_bits = np.random.SFC64(seed).random_raw((num_elements + 3) // 4)
+    draws = random_bits.view(np.uint16)[:num_elements]
+    is_kept = draws >= round(dropout_p * _UINT16_VALUES)
+    return torch.from_numpy(is_kept.view(np.uint8)).view(shape).float()
 
 
-def active_rate(module: nn.Dropout) -> float:
-    return module.p if module.training else 0.0
+def dropout_probability(dropout: nn.Dropout) -> float:
+    """Return the rate that `dropout` applies now, which is 0 in eval mode."""
+    return dropout.p if dropout.training else 0.0
 
 
-def drop(values: Tensor, module: nn.Dropout) -> Tensor:
-    rate = active_rate(module)
-    if not _is_cheap(values, rate):
-        return module(values)
-    return values * keep_mask(values.shape, rate).div_(1 - rate)
+def drop(values: Tensor, dropout: nn.Dropout) -> Tensor:
+    """Compute `dropout(values)`."""
+    dropout_p = dropout_probability(dropout)
+    if not _has_fast_path(values, dropout_p):
+        return dropout(values)
+    return values * keep_mask(values.shape, dropout_p).div_(1 - dropout_p)
 
 
-def drop_and_add(values: Tensor, residual: Tensor, module: nn.Dropout) -> Tensor:
-    rate = active_rate(module)
-    if not _is_cheap(values, rate):
-        return residual + module(values)
-    return torch.addcmul(residual, values, keep_mask(values.shape, rate), value=1 / (1 - rate))
+def dropout_add(values: Tensor, residual: Tensor, dropout: nn.Dropout) -> Tensor:
+    """Compute `residual + dropout(values)`."""
+    dropout_p = dropout_probability(dropout)
+    if not _has_fast_path(values, dropout_p):
+        return residual + dropout(values)
+    return torch.addcmul(residual, values, keep_mask(values.shape, dropout_p), value=1 / (1 - dropout_p))
 
 
-def _is_cheap(values: Tensor, rate: float) -> bool:
-    return 0 < rate < 1 and values.is_cpu and values.dtype != torch.float64 and not torch.compiler.is_compiling()
+def _has_fast_path(values: Tensor, dropout_p: float) -> bool:
+    return 0 < dropout_p < 1 and values.is_cpu and values.dtype != torch.float64 and not torch.compiler.is_compiling()

@@ -1,8 +1,8 @@
-"""The one way that bingli runs an encoder, for pretraining, fine-tuning and prediction.
+"""Run an encoder on a packed batch. Pretraining, fine-tuning and prediction all use this module.
 
-BERT runs packed: no padding is computed, and the last layer computes only keys and values at positions that are
-not wanted. Weights are used through the stock modules' own calls, so the model stays a plain Hugging Face one and
-hooks on those modules still fire. Any other architecture runs its own forward on a padded batch.
+BERT runs packed: no padding is computed, and the last layer computes queries and outputs only at the batch's output
+positions. The code calls the stock transformers submodules, so the model stays a plain Hugging Face model and hooks
+on those submodules still run. Any other architecture runs its own `forward` on a padded batch.
 """
 
 from collections.abc import Callable
@@ -15,51 +15,60 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.checkpoint import checkpoint
 
-from pretrain.modeling.attention import attend
+from pretrain.modeling.attention import packed_attention
 from pretrain.modeling.batch import PackedBatch
-from pretrain.modeling.dropout import active_rate, drop, drop_and_add
+from pretrain.modeling.dropout import drop, dropout_add, dropout_probability
 
 
 def runs_packed(config: Any) -> bool:
-    absolute_positions = getattr(config, "position_embedding_type", "absolute") == "absolute"
-    return config.model_type == "bert" and absolute_positions and not config.is_decoder
+    """Return whether `encode_packed` can run a model with this configuration."""
+    has_absolute_positions = getattr(config, "position_embedding_type", "absolute") == "absolute"
+    return config.model_type == "bert" and has_absolute_positions and not config.is_decoder
 
 
-def _embed(embeddings: Any, ids: Tensor, positions: Tensor) -> Tensor:
-    first_segment = embeddings.token_type_embeddings(ids.new_zeros(1))
-    summed = embeddings.word_embeddings(ids) + first_segment + embeddings.position_embeddings(positions)
+def _embed(embeddings: Any, input_ids: Tensor, position_ids: Tensor) -> Tensor:
+    token_type = embeddings.token_type_embeddings(input_ids.new_zeros(1))  # Every token has type 0.
+    summed = embeddings.word_embeddings(input_ids) + token_type + embeddings.position_embeddings(position_ids)
     return drop(embeddings.LayerNorm(summed), embeddings.dropout)
 
 
 def _before_attention(
     layer: Any, hidden: Tensor, output_positions: Tensor | None
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """Return a layer's residual, query, key and value. The first two are cut down to `output_positions`, if given."""
     attention = layer.attention.self
-    heads = (attention.num_attention_heads, attention.attention_head_size)
-    key, value = attention.key(hidden).unflatten(1, heads), attention.value(hidden).unflatten(1, heads)
+    head_shape = (attention.num_attention_heads, attention.attention_head_size)
+    key = attention.key(hidden).unflatten(1, head_shape)  # (tokens, heads, head_dim)
+    value = attention.value(hidden).unflatten(1, head_shape)
     if output_positions is not None:
         hidden = hidden.index_select(0, output_positions)
-    return hidden, attention.query(hidden).unflatten(1, heads), key, value
+    query = attention.query(hidden).unflatten(1, head_shape)
+    return hidden, query, key, value
 
 
-def _after_attention(layer: Any, context: Tensor, hidden: Tensor) -> Tensor:
-    mixer = layer.attention.output
-    hidden = mixer.LayerNorm(drop_and_add(mixer.dense(context.flatten(1)), hidden, mixer.dropout))
-    update = layer.output.dense(layer.intermediate(hidden))
-    return layer.output.LayerNorm(drop_and_add(update, hidden, layer.output.dropout))
+def _after_attention(layer: Any, context: Tensor, residual: Tensor) -> Tensor:
+    """Apply a layer's attention output projection and its feed-forward block."""
+    attention_output = layer.attention.output
+    projected = attention_output.dense(context.flatten(1))
+    hidden = attention_output.LayerNorm(dropout_add(projected, residual, attention_output.dropout))
+
+    feed_forward = layer.output.dense(layer.intermediate(hidden))
+    return layer.output.LayerNorm(dropout_add(feed_forward, hidden, layer.output.dropout))
 
 
 @dataclass(frozen=True)
 class Kernels:
-    """How the layers are computed. Attention is never compiled, as its lengths differ in every batch."""
+    """The functions that compute a BERT layer, either eager or compiled.
+
+    A layer is split around attention, which is never compiled because document lengths differ in every batch.
+    """
 
     before_attention: Callable[..., tuple[Tensor, Tensor, Tensor, Tensor]] = _before_attention
     after_attention: Callable[..., Tensor] = _after_attention
-    # Activation checkpointing: keep each layer's input alone, and compute the rest again going back.
-    recomputes: bool = False
+    activation_checkpointing: bool = False
 
     def compiled(self, backend: str | Callable[..., Any] = "inductor") -> Self:
-        """For batches of one fixed shape. All layers share the same few graphs, so compiling is quick."""
+        """Return kernels compiled for one fixed batch shape. All layers share a few graphs, so compiling is quick."""
         return replace(
             self,
             before_attention=torch.compile(_before_attention, dynamic=False, backend=backend),
@@ -67,46 +76,56 @@ class Kernels:
         )
 
 
-PLAIN = Kernels()
+EAGER = Kernels()
 
 
-def encode_packed(bert: Any, batch: PackedBatch, kernels: Kernels = PLAIN) -> Tensor:
-    """The last hidden states at the wanted positions: (wanted, width)."""
-    hidden = _embed(bert.embeddings, batch.ids, batch.positions)  # (tokens, width)
-    for layer in bert.encoder.layer:
-        run = partial(_layer, layer, batch, kernels, layer is bert.encoder.layer[-1])
-        # The reentrant kind, because the other trips over the parameters that ZeRO-3 has put away.
-        hidden = checkpoint(run, hidden, use_reentrant=True) if kernels.recomputes else run(hidden)
+def encode_packed(bert: Any, batch: PackedBatch, kernels: Kernels = EAGER) -> Tensor:
+    """Return a `BertModel`'s last hidden states at the output positions: (outputs, hidden_size)."""
+    hidden = _embed(bert.embeddings, batch.input_ids, batch.position_ids)  # (tokens, hidden_size)
+    layers = bert.encoder.layer
+    for layer in layers:
+        run_layer = partial(_run_layer, layer, batch, kernels, is_last=layer is layers[-1])
+        if kernels.activation_checkpointing:
+            # Non-reentrant checkpointing fails on the parameters that ZeRO-3 has released.
+            hidden = checkpoint(run_layer, hidden, use_reentrant=True)
+        else:
+            hidden = run_layer(hidden)
     return hidden
 
 
-def _layer(layer: Any, batch: PackedBatch, kernels: Kernels, is_last: bool, hidden: Tensor) -> Tensor:
-    hidden, query, key, value = kernels.before_attention(layer, hidden, batch.output_positions if is_last else None)
-    queries = batch.wanted_by_document if is_last else batch.documents
-    context = attend(query, key, value, queries, batch.documents, active_rate(layer.attention.self.dropout))
-    return kernels.after_attention(layer, context, hidden)
+def _run_layer(layer: Any, batch: PackedBatch, kernels: Kernels, hidden: Tensor, is_last: bool) -> Tensor:
+    output_positions = batch.output_positions if is_last else None
+    query_segments = batch.output_segments if is_last else batch.documents
+    dropout_p = dropout_probability(layer.attention.self.dropout)
+
+    residual, query, key, value = kernels.before_attention(layer, hidden, output_positions)
+    context = packed_attention(query, key, value, query_segments, batch.documents, dropout_p)
+    return kernels.after_attention(layer, context, residual)
 
 
 def outputs_at_wanted(model: Any, head: torch.nn.Module, batch: PackedBatch) -> tuple[Tensor, Tensor]:
-    """Run a model's own forward on the padded documents. Returns what entered `head`, and the logits, where wanted.
+    """Pad the batch and run the model's own `forward`. Return the head's input and the logits at the output positions.
 
-    `head` is its last projection. It is fed the wanted positions alone, which spares a large vocabulary's logits.
+    `head` is the model's last projection. It receives only the output positions, which avoids computing logits over
+    a large vocabulary for every token.
     """
-    documents = batch.ids.split(batch.documents.lengths)
-    ids = pad_sequence(list(documents), batch_first=True, padding_value=model.config.pad_token_id or 0)
-    lengths = batch.documents.bounds.diff()
-    is_real = torch.arange(ids.shape[1], device=ids.device) < lengths[:, None]
-    rows = torch.searchsorted(batch.documents.bounds[1:], batch.output_positions, right=True)
-    columns = batch.positions[batch.output_positions]
-    entered = []
+    documents = batch.input_ids.split(batch.documents.lengths)
+    input_ids = pad_sequence(list(documents), batch_first=True, padding_value=model.config.pad_token_id or 0)
+    lengths = batch.documents.cu_seqlens.diff()
+    attention_mask = torch.arange(input_ids.shape[1], device=input_ids.device) < lengths[:, None]
 
-    def narrow(_: torch.nn.Module, arguments: tuple[Tensor, ...]) -> Tensor:
-        entered.append(arguments[0][rows, columns])
-        return entered[0]
+    # Where each output position lies in the padded batch.
+    rows = torch.searchsorted(batch.documents.cu_seqlens[1:], batch.output_positions, right=True)
+    columns = batch.position_ids[batch.output_positions]
+    head_inputs = []
 
-    with head.register_forward_pre_hook(narrow):
-        logits = model(input_ids=ids, attention_mask=is_real.long()).logits
-    if not entered:
-        # A few models multiply by the head's weights without calling it.
+    def select_output_positions(_: torch.nn.Module, arguments: tuple[Tensor, ...]) -> Tensor:
+        head_inputs.append(arguments[0][rows, columns])
+        return head_inputs[0]
+
+    with head.register_forward_pre_hook(select_output_positions):
+        logits = model(input_ids=input_ids, attention_mask=attention_mask.long()).logits
+    if not head_inputs:
+        # A few models multiply by the head's weights without calling it, so the hook never ran.
         return logits[rows, columns], logits[rows, columns]
-    return entered[0], logits
+    return head_inputs[0], logits

@@ -1,8 +1,9 @@
 """Attention on a GPU: variable-length flash attention where it works, and padded SDPA elsewhere.
 
-Neither waits for the device: every shape comes from the lengths that the host already has.
+Neither kernel waits for the GPU, because every shape comes from lengths that are already on the host.
 """
 
+from collections.abc import Callable
 from functools import cache
 
 import torch
@@ -13,59 +14,97 @@ from pretrain.modeling.batch import Segments
 from runkit.errors import first_line
 from runkit.progress import warn
 
-
-def attend_flash(query: Tensor, key: Tensor, value: Tensor, queries: Segments, keys: Segments, rate: float) -> Tensor:
-    # The operator under torch's `varlen_attn`, which does not pass a dropout rate on.
-    longest = max(queries.lengths), max(keys.lengths)
-    return torch.ops.aten._flash_attention_forward(
-        query, key, value, queries.bounds, keys.bounds, *longest, rate, False, False
-    )[0]
+# The largest relative error between the two kernels that 16-bit rounding can explain.
+_TOLERANCE = 0.05
 
 
-def attend_padded(query: Tensor, key: Tensor, value: Tensor, queries: Segments, keys: Segments, rate: float) -> Tensor:
-    (query_grid, _), (key_grid, is_real) = _grid(queries), _grid(keys)
+def flash_attention(
+    query: Tensor, key: Tensor, value: Tensor, query_segments: Segments, key_segments: Segments, dropout_p: float
+) -> Tensor:
+    """Run PyTorch's variable-length flash attention on the packed tensors."""
+    # The public wrapper of this operator, `varlen_attn`, takes no dropout rate.
+    context, *_ = torch.ops.aten._flash_attention_forward(
+        query,
+        key,
+        value,
+        cum_seq_q=query_segments.cu_seqlens,
+        cum_seq_k=key_segments.cu_seqlens,
+        max_q=max(query_segments.lengths),
+        max_k=max(key_segments.lengths),
+        dropout_p=dropout_p,
+        is_causal=False,
+        return_debug_mask=False,
+    )
+    return context
+
+
+def padded_attention(
+    query: Tensor, key: Tensor, value: Tensor, query_segments: Segments, key_segments: Segments, dropout_p: float
+) -> Tensor:
+    """Pad the documents to the longest, run SDPA with a mask, and pack the result again."""
+    query_index, _ = _padding_index(query_segments)
+    key_index, key_mask = _padding_index(key_segments)
     context = scaled_dot_product_attention(
-        query[query_grid].transpose(1, 2),
-        key[key_grid].transpose(1, 2),
-        value[key_grid].transpose(1, 2),
-        attn_mask=is_real[:, None, None, :],
-        dropout_p=rate,
-    )  # (documents, heads, longest, head width)
-    index = torch.arange(len(query), device=query.device)
-    document = torch.searchsorted(queries.bounds[1:], index, right=True)
-    return context[document, :, index - queries.bounds[document]]
+        query[query_index].transpose(1, 2),
+        key[key_index].transpose(1, 2),
+        value[key_index].transpose(1, 2),
+        attn_mask=key_mask[:, None, None, :],
+        dropout_p=dropout_p,
+    )  # (documents, heads, longest, head_dim)
+
+    token = torch.arange(len(query), device=query.device)
+    document = torch.searchsorted(query_segments.cu_seqlens[1:], token, right=True)
+    position = token - query_segments.cu_seqlens[document]
+    return context[document, :, position]
 
 
-def _grid(segments: Segments) -> tuple[Tensor, Tensor]:
-    """(documents, longest): each document's indices, and which of them are its own."""
-    grid = segments.bounds[:-1, None] + torch.arange(max(segments.lengths), device=segments.bounds.device)
-    return grid.clamp(max=sum(segments.lengths) - 1), grid < segments.bounds[1:, None]
+def _padding_index(segments: Segments) -> tuple[Tensor, Tensor]:
+    """Return the index that pads a packed tensor to (documents, longest), and a mask that is False on padding."""
+    starts, ends = segments.cu_seqlens[:-1, None], segments.cu_seqlens[1:, None]
+    index = starts + torch.arange(max(segments.lengths), device=starts.device)
+    last_token = sum(segments.lengths) - 1
+    return index.clamp(max=last_token), index < ends
 
 
 @cache
-@torch.inference_mode(False)
-def flash_works(device: torch.device, dtype: torch.dtype, head_width: int) -> bool:
-    """Tried once against the padded path, outputs and gradients, since it depends on the card and on torch."""
+def flash_works(device: torch.device, dtype: torch.dtype, head_dim: int) -> bool:
+    """Return whether flash attention runs on `device` and agrees with padded attention. Warn once if it does not.
+
+    Support depends on the GPU and on the PyTorch build, so it is tested and not looked up.
+    """
     if dtype == torch.float32:
         return False
-    queries, keys = Segments.of([2, 1, 70]).to(device), Segments.of([5, 130, 70]).to(device)
-    generator = torch.Generator().manual_seed(0)
-    inputs = [torch.randn(sum(each.lengths), 2, head_width, generator=generator) for each in (queries, keys, keys)]
-    results = []
     try:
-        with torch.enable_grad(), torch.autocast(device.type, enabled=False):
-            for attend in (attend_flash, attend_padded):
-                query, key, value = (tensor.to(device, dtype).requires_grad_() for tensor in inputs)
-                context = attend(query, key, value, queries, keys, 0.0)
-                results.append([context, *torch.autograd.grad(context.square().sum(), (query, key, value))])
-        fault = "its results are wrong"
-        if all(
-            (fast - plain).float().norm() <= 0.05 * plain.float().norm() for fast, plain in zip(*results, strict=True)
-        ):
+        actual = _output_and_gradients(flash_attention, device, dtype, head_dim)
+        expected = _output_and_gradients(padded_attention, device, dtype, head_dim)
+        if all(map(_is_close, actual, expected)):
             return True
+        cause = "its results are wrong"
     except torch.OutOfMemoryError:
         raise
     except (RuntimeError, TypeError) as error:
-        fault = first_line(error)
-    warn(f"flash attention does not work here ({fault}); using padded attention, which is slower")
+        cause = first_line(error)
+    warn(f"flash attention does not work here ({cause}); using padded attention, which is slower")
     return False
+
+
+def _output_and_gradients(
+    kernel: Callable[..., Tensor], device: torch.device, dtype: torch.dtype, head_dim: int
+) -> list[Tensor]:
+    """Run `kernel` forward and backward on a small fixed batch."""
+    # The first caller may be predicting, where autograd is off.
+    with torch.inference_mode(False), torch.enable_grad(), torch.autocast(device.type, enabled=False):
+        query_segments = Segments.from_lengths([2, 1, 70]).to(device)
+        key_segments = Segments.from_lengths([5, 130, 70]).to(device)
+        generator = torch.Generator().manual_seed(0)
+        inputs = []
+        for segments in (query_segments, key_segments, key_segments):
+            values = torch.randn(sum(segments.lengths), 2, head_dim, generator=generator)
+            inputs.append(values.to(device, dtype).requires_grad_())
+        context = kernel(*inputs, query_segments, key_segments, 0.0)
+        return [context, *torch.autograd.grad(context.square().sum(), inputs)]
+
+
+def _is_close(actual: Tensor, expected: Tensor) -> bool:
+    error = (actual - expected).float().norm()
+    return bool(error <= _TOLERANCE * expected.float().norm())

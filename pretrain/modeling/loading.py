@@ -1,4 +1,4 @@
-"""Load and save plain Hugging Face encoders, without running anything from their folders."""
+"""Load and save Hugging Face models, without running any code from their folders."""
 
 import os
 from collections.abc import Iterator
@@ -15,7 +15,8 @@ from runkit.errors import MachineFault, UserError, first_line
 from tokenization.hub import ModelFolder
 from tokenization.vocabulary import load_tokenizer, save_tokenizer, stand_ins
 
-_DROPOUTS = (
+# What the supported architectures call their dropout rates.
+_DROPOUT_FIELDS = (
     "hidden_dropout_prob",
     "attention_probs_dropout_prob",
     "classifier_dropout",
@@ -27,8 +28,12 @@ _DROPOUTS = (
 
 
 def checked_config(folder: ModelFolder, settings: EncoderSettings) -> Any:
-    """The model's configuration under `settings`. Quick enough to call before any long work."""
-    if not settings.allow_pickle and not any("safetensors" in path.name for path in folder.weights()):
+    """Return the model's configuration with `--layers` and `--dropout` applied.
+
+    It loads no weights, so a stage can call it to reject a bad model before any long work.
+    """
+    has_safetensors = any("safetensors" in path.name for path in folder.weights())
+    if not has_safetensors and not settings.allow_pickle:
         raise UserError(
             f"{folder.name} has its weights only as a pickle (pytorch_model.bin). "
             "If you trust its source, pass --allow-pickle (allow_pickle in a recipe)."
@@ -42,19 +47,23 @@ def checked_config(folder: ModelFolder, settings: EncoderSettings) -> Any:
         config.num_hidden_layers = settings.layers
         if getattr(config, "layer_types", None):
             config.layer_types = config.layer_types[: settings.layers]
-    for name in _DROPOUTS if settings.dropout is not None else ():
-        if hasattr(config, name):
-            setattr(config, name, settings.dropout)
+    if settings.dropout is not None:
+        for name in _DROPOUT_FIELDS:
+            if hasattr(config, name):
+                setattr(config, name, settings.dropout)
     return config
 
 
 def load_model(auto_class: Any, folder: ModelFolder, config: Any, **options: Any) -> tuple[Any, list[str]]:
-    """The model in fp32, and the names of the head's weights that the folder could not supply."""
+    """Load a model in fp32. Return it with the names of the weights that were initialised at random.
+
+    Only weights of the head or the pooler may be missing from the folder.
+    """
     # accelerate imports DeepSpeed if it is installed, which prints to standard output unless it is told the device.
     os.environ.setdefault("DS_ACCELERATOR", "cuda" if torch.cuda.is_available() else "cpu")
     try:
         with quiet_transformers():
-            model, loaded = auto_class.from_pretrained(
+            model, loading_info = auto_class.from_pretrained(
                 folder.path,
                 config=config,
                 dtype=torch.float32,
@@ -65,35 +74,51 @@ def load_model(auto_class: Any, folder: ModelFolder, config: Any, **options: Any
             )
     except Exception as error:
         raise UserError(f"The weights in {folder.path} do not load: {first_line(error)}") from error
-    fresh = sorted({*loaded["missing_keys"], *(name for name, *_ in loaded["mismatched_keys"])})
-    if lost := [name for name in fresh if name.startswith(f"{model.base_model_prefix}.") and "pooler" not in name]:
-        raise UserError(f"{folder.path} lacks {len(lost)} of the encoder's weights, such as {lost[0]}. Copy it again.")
-    return model, fresh
+
+    mismatched = {name for name, *_ in loading_info["mismatched_keys"]}
+    missing = sorted({*loading_info["missing_keys"], *mismatched})
+    encoder_prefix = f"{model.base_model_prefix}."
+    missing_from_encoder = [name for name in missing if name.startswith(encoder_prefix) and "pooler" not in name]
+    if missing_from_encoder:
+        raise UserError(
+            f"{folder.path} lacks {len(missing_from_encoder)} of the encoder's weights, "
+            f"such as {missing_from_encoder[0]}. Copy it again."
+        )
+    return model, missing
 
 
 @torch.no_grad()
 def adopt_vocabulary(model: Any, folder: ModelFolder, tokenizer: Any) -> None:
-    """Give each entry that `tokenizer` added the embedding of its nearest known token, or else the mean one."""
-    known = load_tokenizer(folder.path).get_vocab()
-    added = {token: index for token, index in tokenizer.get_vocab().items() if known.get(token) != index}
+    """Initialise the embeddings of the tokens that `tokenizer` adds to the model's own vocabulary.
+
+    A new token starts from the embeddings of the known tokens that it resembles, or else from the mean embedding.
+    """
+    base_vocab = load_tokenizer(folder.path).get_vocab()
+    added = {token: index for token, index in tokenizer.get_vocab().items() if base_vocab.get(token) != index}
     if not added:
         return
-    size = model.get_input_embeddings().num_embeddings
-    if max(added.values()) >= size:
-        model.resize_token_embeddings(max(added.values()) + 1, mean_resizing=False)
-    head = model.get_output_embeddings()
-    tables = [model.get_input_embeddings().weight, *(head.parameters() if head else ())]
-    for table in {id(table): table for table in tables}.values():
-        mean = table[:size].mean(0)
+    base_size = model.get_input_embeddings().num_embeddings
+    needed_size = max(added.values()) + 1
+    if needed_size > base_size:
+        model.resize_token_embeddings(needed_size, mean_resizing=False)
+
+    tables = [model.get_input_embeddings().weight]
+    if head := model.get_output_embeddings():
+        tables += head.parameters()
+    # The head's weight is often the same tensor as the input embeddings.
+    distinct_tables = {id(table): table for table in tables}.values()
+    for table in distinct_tables:
+        mean = table[:base_size].mean(0)
         for token, index in added.items():
-            alike = stand_ins(token, known)
-            table[index] = table[alike].mean(0) if alike else mean
+            similar_ids = stand_ins(token, base_vocab)
+            table[index] = table[similar_ids].mean(0) if similar_ids else mean
 
 
 def save_model(model: Any, tokenizer: Any, folder: Path) -> None:
+    """Write a model and its tokenizer as a Hugging Face folder."""
     try:
         with quiet_transformers():
-            # Old checkpoints name LayerNorm's weights gamma and beta; the present names load everywhere.
+            # Old checkpoints name LayerNorm's weights gamma and beta. The standard names load everywhere.
             model.save_pretrained(folder, save_original_format=False)
     except SafetensorError as error:
         raise MachineFault(
@@ -104,8 +129,12 @@ def save_model(model: Any, tokenizer: Any, folder: Path) -> None:
 
 @contextmanager
 def quiet_transformers() -> Iterator[None]:
-    """Its load report lists the layers and heads that were left out on purpose as if they were faults."""
-    verbosity, had_bars = transformers_logging.get_verbosity(), transformers_logging.is_progress_bar_enabled()
+    """Silence the warnings and progress bars of transformers.
+
+    Its load report would list the layers and heads that were left out on purpose as if they were errors.
+    """
+    verbosity = transformers_logging.get_verbosity()
+    had_bars = transformers_logging.is_progress_bar_enabled()
     transformers_logging.set_verbosity_error()
     transformers_logging.disable_progress_bar()
     try:

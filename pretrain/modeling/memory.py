@@ -5,13 +5,16 @@ import platform
 
 import torch
 
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+# Parameters of `mallopt`, from glibc's malloc.h.
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_MAX = -4
 
 
 def keep_freed_memory() -> None:
-    """glibc gives each large tensor back to the kernel, so every step would fault in its gigabytes afresh.
+    """Stop glibc from returning freed memory to the operating system. This does nothing when there is a GPU.
 
-    The price is that the process stays at its peak size.
+    By default glibc unmaps each large tensor when it is freed, so every step pays page faults for gigabytes.
+    The cost is that the process stays at its peak size.
     """
     if platform.libc_ver()[0] == "glibc" and not torch.cuda.is_available():
         mallopt = ctypes.CDLL(None).mallopt

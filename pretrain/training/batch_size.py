@@ -1,4 +1,7 @@
-"""Find the largest micro-batch that fits, by trying rows on the bare model before an engine wraps it."""
+"""Find the largest micro-batch that fits in memory.
+
+Sizes are in rows of the tokens' maximum length. The search runs on the bare model, before an engine wraps it.
+"""
 
 import os
 from collections.abc import Callable
@@ -8,27 +11,98 @@ import psutil
 import torch
 from torch import Tensor, nn
 
+from pretrain.data.collator import MlmCollator
+from pretrain.data.sampler import SLACK_ROWS
 from pretrain.distributed.engine import autocast
 from runkit.errors import UserError
 
-# Larger micro-batches fall out of a CPU's cache, and are slower.
-_MOST_CPU_TOKENS = 2048
-# What the backward pass and the allocator need beyond the saved activations.
-_OVERHEAD = 1.5
-# Gradients, two moments and the buffers for exchanging gradients.
-_COPIES_OF_WEIGHTS = 4
+# Larger micro-batches do not fit in a CPU's cache, and are slower.
+_MAX_CPU_TOKENS = 2048
+# The backward pass and the allocator need this multiple of the saved activations.
+_ACTIVATION_OVERHEAD = 1.5
+# Tensors as large as the weights: the gradients, Adam's two moments, and the buffers for exchanging gradients.
+_WEIGHT_SIZED_TENSORS = 4
+
+
+def find_micro_batch_size(
+    module: nn.Module, collator: MlmCollator, max_rows: int, device: torch.device, precision: str
+) -> int:
+    """Return the most rows, up to `max_rows`, that one forward and backward pass can take."""
+    if device.type == "cpu":
+        return _estimate_on_cpu(module, collator, max_rows, precision)
+
+    def fits(num_rows: int) -> bool:
+        return _fits_on_gpu(module, collator.worst_case_batch(num_rows + SLACK_ROWS), device, precision)
+
+    num_rows = largest_that_fits(fits, max_rows)
+    torch.cuda.empty_cache()
+    if not num_rows:
+        raise UserError(
+            "Not even one row fits in this GPU's free memory. Check who else is using it, or try "
+            "--activation-checkpointing, --layers, or tokens with a smaller --max-length."
+        )
+    return num_rows
+
+
+def _estimate_on_cpu(module: nn.Module, collator: MlmCollator, max_rows: int, precision: str) -> int:
+    """Estimate from one row. A trial is not possible, because the kernel kills a process that runs out of memory."""
+    cpu = torch.device("cpu")
+    one_row = collator.worst_case_batch(1)
+    rows_in_cache = max(_MAX_CPU_TOKENS // len(one_row.packed.input_ids), 1)
+    row_bytes = activation_bytes(module, one_row, cpu, precision)
+    available = free_bytes(cpu) + weight_bytes(module)
+
+    def fits(num_rows: int) -> bool:
+        return training_bytes(module, row_bytes, num_rows) <= available
+
+    return max(largest_that_fits(fits, min(max_rows, rows_in_cache)), 1)
+
+
+def _fits_on_gpu(module: nn.Module, batch: Any, device: torch.device, precision: str) -> bool:
+    """Run `batch` forward and backward while holding the memory that real training will also need."""
+    try:
+        _, total_bytes = torch.cuda.mem_get_info(device)
+        # The passes create the gradients. A tenth of the GPU is left for fragmentation and other users.
+        reserved_bytes = (_WEIGHT_SIZED_TENSORS - 1) * weight_bytes(module) + total_bytes // 10
+        reserved = torch.empty(reserved_bytes, dtype=torch.uint8, device=device)
+        # The second pass runs with the first one's gradients in memory.
+        for _ in range(2):
+            with autocast(device, precision):
+                loss, _ = module(batch.to(device))
+            loss.backward()
+        del reserved
+    except torch.OutOfMemoryError:
+        return False
+    finally:
+        module.zero_grad()
+    return True
+
+
+def largest_that_fits(fits: Callable[[int], bool], maximum: int) -> int:
+    """Return the largest number up to `maximum` that `fits` accepts, or 0, by binary search."""
+    if fits(maximum):
+        return maximum
+    largest_good, smallest_bad = 0, maximum
+    while smallest_bad - largest_good > 1:
+        middle = (largest_good + smallest_bad) // 2
+        if fits(middle):
+            largest_good = middle
+        else:
+            smallest_bad = middle
+    return largest_good
 
 
 def weight_bytes(module: nn.Module) -> int:
     return sum(parameter.nbytes for parameter in module.parameters())
 
 
-def training_bytes(module: nn.Module, row_bytes: int, rows: int) -> int:
-    return round((1 + _COPIES_OF_WEIGHTS) * weight_bytes(module) + _OVERHEAD * row_bytes * rows)
+def training_bytes(module: nn.Module, row_bytes: int, num_rows: int) -> int:
+    """Estimate the peak memory of training, given the activations of one row."""
+    return round((1 + _WEIGHT_SIZED_TENSORS) * weight_bytes(module) + _ACTIVATION_OVERHEAD * row_bytes * num_rows)
 
 
 def free_bytes(device: torch.device) -> int:
-    """What this process can still take."""
+    """Return the memory that this process can still allocate. The processes of a node share its RAM equally."""
     if device.type == "cuda":
         torch.cuda.empty_cache()
         return torch.cuda.mem_get_info(device)[0]
@@ -36,60 +110,13 @@ def free_bytes(device: torch.device) -> int:
 
 
 def activation_bytes(module: nn.Module, batch: Any, device: torch.device, precision: str) -> int:
-    """What the forward pass keeps for the backward one."""
-    weights = {parameter.untyped_storage().data_ptr() for parameter in module.parameters()}
-    storages = {}
+    """Measure the tensors that the forward pass saves for the backward pass, leaving out the weights."""
+    weight_addresses = {parameter.untyped_storage().data_ptr() for parameter in module.parameters()}
+    saved = {}
 
-    def note(tensor: Tensor) -> None:
-        storages[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage()
+    def record(tensor: Tensor) -> None:
+        saved[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage()
 
-    with torch.autograd.graph.saved_tensors_hooks(note, lambda _: torch.empty(0)), autocast(device, precision):
+    with torch.autograd.graph.saved_tensors_hooks(record, lambda _: torch.empty(0)), autocast(device, precision):
         module(batch)
-    return sum(storage.nbytes() for address, storage in storages.items() if address not in weights)
-
-
-def largest_that_fits(fits: Callable[[int], bool], most: int) -> int:
-    """By bisection. 0 when not even one fits."""
-    good, bad = 0, most + 1
-    while bad - good > 1:
-        middle = most if bad > most else (good + bad) // 2
-        good, bad = (middle, bad) if fits(middle) else (good, middle)
-    return good
-
-
-def fit_rows(
-    module: nn.Module, full_rows: Callable[[int], Any], most: int, row_tokens: int, device: torch.device, precision: str
-) -> int:
-    """`full_rows(n)` is the costliest batch of n rows."""
-    if device.type == "cpu":
-        # The kernel ends a process that runs out of memory, so a CPU gets an estimate and not a trial.
-        most = min(most, max(_MOST_CPU_TOKENS // row_tokens, 1))
-        row_bytes = activation_bytes(module, full_rows(1), device, precision)
-        room = free_bytes(device) + weight_bytes(module)
-        return max(largest_that_fits(lambda rows: training_bytes(module, row_bytes, rows) <= room, most), 1)
-
-    def fits(rows: int) -> bool:
-        try:
-            # Stands in for the optimiser's state, and leaves a tenth of the card for fragments and neighbours.
-            spare = (_COPIES_OF_WEIGHTS - 1) * weight_bytes(module) + torch.cuda.mem_get_info(device)[1] // 10
-            ballast = torch.empty(spare, dtype=torch.uint8, device=device)
-            # The second pass has the first one's gradients beside it.
-            for _ in range(2):
-                with autocast(device, precision):
-                    loss = module(full_rows(rows))[0]
-                loss.backward()
-            del ballast
-        except torch.OutOfMemoryError:
-            return False
-        finally:
-            module.zero_grad()
-        return True
-
-    rows = largest_that_fits(fits, most)
-    torch.cuda.empty_cache()
-    if not rows:
-        raise UserError(
-            "Not even one row fits in this GPU's free memory. Check who else is using it, or try "
-            "--activation-checkpointing, --layers, or tokens with a smaller --max-length."
-        )
-    return rows
+    return sum(storage.nbytes() for address, storage in saved.items() if address not in weight_addresses)

@@ -1,17 +1,14 @@
-"""Check a run's inputs and put its parts together."""
+"""Build a `Trainer`: load the model, choose the micro-batch size, compile, and start the engine."""
 
 import json
 import math
 import os
-from copy import deepcopy
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import torch
-from transformers import AutoModelForMaskedLM
 
-from pretrain.data.collator import SLACK_ROWS, Layout, MicroBatch, MlmCollator
+from pretrain.data.collator import MlmCollator
+from pretrain.data.sampler import MicroBatchSampler
 from pretrain.data.schedule import Schedule
 from pretrain.distributed.ddp import DdpEngine
 from pretrain.distributed.engine import DTYPES, Engine, parameter_groups, resolve_precision
@@ -20,102 +17,99 @@ from pretrain.distributed.zero import ZeroEngine
 from pretrain.modeling.cpu_matmul import use_fastest_products
 from pretrain.modeling.encoder import runs_packed
 from pretrain.modeling.gpu_attention import flash_works
-from pretrain.modeling.loading import adopt_vocabulary, checked_config, load_model
 from pretrain.settings import PretrainSettings
-from pretrain.training.batch_size import fit_rows
+from pretrain.training.batch_size import find_micro_batch_size
+from pretrain.training.inputs import PretrainInputs
 from pretrain.training.objective import MaskedObjective
 from pretrain.training.trainer import Trainer
 from runkit import job
-from runkit.errors import UserError
-from runkit.files import AnyPath
 from runkit.progress import warn
-from tokenization.hub import ModelFolder, find_model, longest_input
-from tokenization.shards import TokenStore
-from tokenization.vocabulary import extends, load_tokenizer
 
 
-@dataclass(frozen=True)
-class Ingredients:
-    store: TokenStore
-    tokenizer: Any
-    base: ModelFolder
-    config: Any
+def build_trainer(
+    inputs: PretrainInputs,
+    settings: PretrainSettings,
+    distributed: DistributedState,
+    max_micro_batch_size: int | None = None,
+) -> Trainer:
+    """Return a trainer that is ready for its first step. Every process of the job must call this."""
+    schedule = Schedule(inputs.store, settings)
+    if settings.deterministic:
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+        torch.use_deterministic_algorithms(True)
+    device = distributed.device
+    objective = _load_objective(inputs, settings, device)
+    precision = resolve_precision(settings.precision)
+    collator = MlmCollator(inputs.store, inputs.tokenizer, settings.mask_rate)
 
-    @classmethod
-    def from_settings(cls, tokens: AnyPath, model: AnyPath, settings: PretrainSettings) -> Self:
-        store, base = TokenStore(Path(tokens)), find_model(model)
-        config, tokenizer = checked_config(base, settings), load_tokenizer(store.tokenizer_folder)
-        if not extends(tokenizer, load_tokenizer(base.path)):
-            raise UserError(
-                f"{tokens} was tokenized with another vocabulary than {base.name}'s. "
-                "Give `tokenize` and `pretrain` the same --model."
-            )
-        if store.max_length > (limit := longest_input(config)):
-            raise UserError(f"{base.name} takes at most {limit} tokens. Tokenize again with --max-length {limit}.")
-        if tokenizer.mask_token_id is None:
-            raise UserError(f"{base.name} has no mask token, so it is not a masked language model. Name another.")
-        return cls(store, tokenizer, base, config)
+    # Processes may have different devices, so they agree on what the weakest one can do.
+    is_padded = any(distributed.all_gather_object(_needs_padding(inputs.config, device, precision)))
+    max_micro_batch_size = max_micro_batch_size or math.ceil(settings.batch_size / distributed.world_size)
+    micro_batch_size = settings.micro_batch_size or find_micro_batch_size(
+        objective, collator, max_micro_batch_size, device, precision
+    )
+    micro_batch_size = min(distributed.all_gather_object(micro_batch_size))
+    sampler = MicroBatchSampler.balanced(
+        distributed.rank,
+        distributed.world_size,
+        schedule.batch_tokens,
+        max_tokens=micro_batch_size * inputs.store.max_length,
+        is_padded=is_padded,
+    )
 
-    def objective(self, seed: int) -> tuple[MaskedObjective, bool]:
-        """The base model, and whether its MLM head is trained."""
-        torch.manual_seed(seed)
-        model, fresh = load_model(AutoModelForMaskedLM, self.base, deepcopy(self.config))
-        adopt_vocabulary(model, self.base, self.tokenizer)
-        return MaskedObjective(model).train(), not fresh
+    deepspeed_config = os.environ.get(job.DEEPSPEED_CONFIG)
+    pad_to = None
+    if _should_compile(settings, device, can_compile=not is_padded and not deepspeed_config):
+        example_batch = collator.empty_batch(sampler.micro_batch_tokens).to(device)
+        if objective.try_compile(example_batch, precision):
+            pad_to = sampler.micro_batch_tokens
 
-    def assemble(
-        self, settings: PretrainSettings, distributed: DistributedState, most_rows: int | None = None
-    ) -> Trainer:
-        schedule = Schedule(self.store, settings)
-        if settings.deterministic:
-            os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-            torch.use_deterministic_algorithms(True)
-        objective, has_head = self.objective(settings.seed)
-        if not has_head:
-            warn(f"{self.base.name} has no trained MLM head. It starts at random, so the loss will start high.")
-        use_fastest_products(objective.to(distributed.device))
-        if settings.activation_checkpointing:
-            objective.recompute_activations()
-        length, precision = self.store.max_length, resolve_precision(settings.precision)
-        maker = MlmCollator(
-            self.store, self.tokenizer, settings.mask_rate, Layout(distributed.rank, distributed.world_size, length)
-        )
-
-        def full_rows(rows: int) -> MicroBatch:
-            return maker.full_rows(rows + (SLACK_ROWS if distributed.device.type == "cuda" else 0)).to(
-                distributed.device
-            )
-
-        pads = any(distributed.all_gather_object(_pads(self.config, distributed.device, precision)))
-        most_rows = most_rows or math.ceil(settings.batch_size / distributed.world_size)
-        rows = settings.micro_batch_size or fit_rows(
-            objective, full_rows, most_rows, length, distributed.device, precision
-        )
-        rows = min(distributed.all_gather_object(rows))
-        maker.layout = Layout.even(distributed.rank, distributed.world_size, schedule.batch_tokens, rows * length, pads)
-
-        zero = os.environ.get(job.DEEPSPEED_CONFIG)
-        is_compiled = _wants_compiling(settings, distributed, not pads and not zero) and objective.try_compiling(
-            maker.blank(fixed_shape=True).to(distributed.device), precision
-        )
-        groups = parameter_groups(objective.parameters(), settings.weight_decay)
-        engine: Engine = (
-            ZeroEngine(objective, groups, settings, distributed, json.loads(zero))
-            if zero
-            else DdpEngine(objective, groups, settings)
-        )
-        engine.start(maker.blank(is_compiled).to(distributed.device))
-        return Trainer(settings, self.config, self.store, distributed, engine, schedule, maker, rows, is_compiled)
+    engine = _create_engine(objective, settings, distributed, deepspeed_config)
+    engine.warm_up(collator.empty_batch(pad_to).to(device))
+    return Trainer(
+        settings=settings,
+        config=inputs.config,
+        store=inputs.store,
+        distributed=distributed,
+        engine=engine,
+        schedule=schedule,
+        sampler=sampler,
+        collator=collator,
+        micro_batch_size=micro_batch_size,
+        pad_to=pad_to,
+    )
 
 
-def _pads(config: Any, device: torch.device, precision: str) -> bool:
+def _load_objective(inputs: PretrainInputs, settings: PretrainSettings, device: torch.device) -> MaskedObjective:
+    model, has_pretrained_head = inputs.load_base_model(settings.seed)
+    if not has_pretrained_head:
+        warn(f"{inputs.base_model.name} has no trained MLM head. It starts at random, so the loss will start high.")
+    objective = MaskedObjective(model).train().to(device)
+    use_fastest_products(objective)
+    if settings.activation_checkpointing:
+        objective.enable_activation_checkpointing()
+    return objective
+
+
+def _needs_padding(config: Any, device: torch.device, precision: str) -> bool:
     if not runs_packed(config):
         return True
-    head_width = config.hidden_size // config.num_attention_heads
-    return device.type == "cuda" and not flash_works(device, DTYPES[precision], head_width)
+    head_dim = config.hidden_size // config.num_attention_heads
+    return device.type == "cuda" and not flash_works(device, DTYPES[precision], head_dim)
 
 
-def _wants_compiling(settings: PretrainSettings, distributed: DistributedState, is_possible: bool) -> bool:
-    if settings.compile and not is_possible:
+def _should_compile(settings: PretrainSettings, device: torch.device, can_compile: bool) -> bool:
+    if settings.compile is None:
+        return can_compile and device.type == "cuda"
+    if settings.compile and not can_compile:
         warn("--compile has no effect here: it needs BERT, flash attention on a GPU, and no DeepSpeed")
-    return is_possible and (distributed.device.type == "cuda" if settings.compile is None else settings.compile)
+    return can_compile and settings.compile
+
+
+def _create_engine(
+    objective: MaskedObjective, settings: PretrainSettings, distributed: DistributedState, deepspeed_config: str | None
+) -> Engine:
+    groups = parameter_groups(objective.parameters(), settings.weight_decay)
+    if deepspeed_config:
+        return ZeroEngine(objective, groups, settings, distributed, json.loads(deepspeed_config))
+    return DdpEngine(objective, groups, settings)

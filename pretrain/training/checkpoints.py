@@ -1,6 +1,7 @@
-"""Checkpoints: whole weights and optimiser state by parameter name, so that they fit any number of processes.
+"""Save and find training checkpoints.
 
-One process writes it all, which suits encoders of up to a few billion parameters.
+A checkpoint holds full (unsharded) tensors by parameter name, so it resumes on any number of processes. One process
+writes all of it, which suits encoders of up to a few billion parameters.
 """
 
 import os
@@ -20,79 +21,97 @@ from runkit.files import check_format, fingerprint, read_json, write_json
 from runkit.progress import warn
 
 _FORMAT_VERSION = 1
-_STATE = "state.json"
-_PARTIAL = "step-partial"
+_STATE_FILE = "state.json"
+# A checkpoint has this name while it is written or deleted, so a kill never leaves half of one under a step's name.
+_TEMPORARY_NAME = "step-partial"
 
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """A saved checkpoint whose checksums have been verified."""
+
     folder: Path
     step: int
+    # The JSON values that the training loop saved with the tensors.
     notes: dict[str, Any]
 
     def tensors(self, name: str) -> dict[str, Tensor]:
+        """Load the state dict that was saved under `name`."""
         return load_file(self.folder / f"{name}.safetensors")
 
 
 class Checkpoints:
-    def __init__(self, folder: Path, keep: int) -> None:
-        self._folder, self._keep = folder, keep
+    """A folder of `step-NNNNNNNN` checkpoints, of which the newest `keep` are kept."""
 
-    def save(self, step: int, notes: dict[str, Any], **tensors: dict[str, Tensor]) -> None:
-        partial = self._folder / _PARTIAL
-        shutil.rmtree(partial, ignore_errors=True)
+    def __init__(self, folder: Path, keep: int) -> None:
+        self._folder = folder
+        self._keep = keep
+
+    def save(self, step: int, metadata: dict[str, Any], **state_dicts: dict[str, Tensor]) -> None:
+        """Write a checkpoint atomically, with one safetensors file per state dict. Then delete the oldest ones."""
+        temporary = self._folder / _TEMPORARY_NAME
+        shutil.rmtree(temporary, ignore_errors=True)
         try:
             self._folder.mkdir(mode=0o700, exist_ok=True)
-            partial.mkdir(mode=0o700)
-            checksums = {}
-            for name, values in tensors.items():
-                path = partial / f"{name}.safetensors"
-                save_file({key: value.contiguous() for key, value in values.items()}, path)
-                _flush(path)
-                checksums[path.name] = fingerprint([path])
-            state = {"format_version": _FORMAT_VERSION, "step": step, "notes": notes, "checksums": checksums}
-            write_json(partial / _STATE, state | {"seal": _seal(state)})
-            partial.rename(self._folder / f"step-{step:08}")
-            _flush(self._folder)
+            temporary.mkdir(mode=0o700)
+            _write_checkpoint(temporary, step, metadata, state_dicts)
+            temporary.rename(self._folder / f"step-{step:08}")
+            _fsync(self._folder)
         except (OSError, SafetensorError) as error:
-            shutil.rmtree(partial, ignore_errors=True)
+            shutil.rmtree(temporary, ignore_errors=True)
             raise MachineFault(
                 f"The checkpoint of step {step} could not be written to {self._folder}: {first_line(error)}. "
-                "Earlier checkpoints are whole. Free some disk space and run the same command to continue."
+                "Earlier checkpoints are intact. Free some disk space and run the same command to continue."
             ) from error
-        for old in self._saved()[: -self._keep]:
-            self._remove(old)
+        for old_folder in self._step_folders()[: -self._keep]:
+            self._remove(old_folder)
 
     def newest(self) -> Checkpoint | None:
-        """The newest whole checkpoint. Damaged ones after it are removed, with a warning."""
-        for folder in reversed(self._saved()):
-            if checkpoint := _open(folder):
+        """Return the newest intact checkpoint. Damaged ones that are newer are removed, with a warning."""
+        for folder in reversed(self._step_folders()):
+            if checkpoint := _read_checkpoint(folder):
                 return checkpoint
             warn(f"the checkpoint {folder} is damaged; going back to the one before it, or to the start")
             self._remove(folder)
         return None
 
     def clear(self) -> None:
-        for folder in self._saved():
+        for folder in self._step_folders():
             self._remove(folder)
 
-    def _saved(self) -> list[Path]:
+    def _step_folders(self) -> list[Path]:
         return sorted(path for path in self._folder.glob("step-*") if re.fullmatch(r"step-\d+", path.name))
 
     def _remove(self, folder: Path) -> None:
-        # Renamed first, so that a kill cannot leave half a checkpoint under its own name.
-        shutil.rmtree(self._folder / _PARTIAL, ignore_errors=True)
-        shutil.rmtree(folder.rename(self._folder / _PARTIAL))
+        temporary = self._folder / _TEMPORARY_NAME
+        shutil.rmtree(temporary, ignore_errors=True)
+        shutil.rmtree(folder.rename(temporary))
 
 
-def _open(folder: Path) -> Checkpoint | None:
+def _write_checkpoint(
+    folder: Path, step: int, metadata: dict[str, Any], state_dicts: dict[str, dict[str, Tensor]]
+) -> None:
+    checksums = {}
+    for name, state_dict in state_dicts.items():
+        path = folder / f"{name}.safetensors"
+        save_file({key: tensor.contiguous() for key, tensor in state_dict.items()}, path)
+        _fsync(path)
+        checksums[path.name] = fingerprint([path])
+    state = {"format_version": _FORMAT_VERSION, "step": step, "notes": metadata, "checksums": checksums}
+    write_json(folder / _STATE_FILE, state | {"seal": _state_checksum(state)})
+
+
+def _read_checkpoint(folder: Path) -> Checkpoint | None:
+    """Return the checkpoint in `folder`, or None if any of its files is missing or damaged."""
     try:
-        state = read_json(folder / _STATE)
+        state = read_json(folder / _STATE_FILE)
     except (FileNotFoundError, UserError):
         return None
+    # A checkpoint from a newer release must be refused, and not be deleted as damaged.
     if isinstance(state.get("format_version"), int):
-        check_format(folder / _STATE, state, _FORMAT_VERSION)
-    if state.pop("seal", None) != _seal(state):
+        check_format(folder / _STATE_FILE, state, _FORMAT_VERSION)
+    stored_checksum = state.pop("seal", None)
+    if stored_checksum != _state_checksum(state):
         return None
     for name, checksum in state["checksums"].items():
         if not (folder / name).is_file() or fingerprint([folder / name]) != checksum:
@@ -100,11 +119,12 @@ def _open(folder: Path) -> Checkpoint | None:
     return Checkpoint(folder, state["step"], state["notes"])
 
 
-def _seal(state: dict[str, Any]) -> str:
+def _state_checksum(state: dict[str, Any]) -> str:
     return xxhash.xxh3_64_hexdigest(repr(state).encode())
 
 
-def _flush(path: Path) -> None:
+def _fsync(path: Path) -> None:
+    """Force a file, or a folder's list of entries, to disk."""
     if os.name == "posix":
         descriptor = os.open(path, os.O_RDONLY)
         try:

@@ -1,52 +1,70 @@
-"""Arithmetic done by a step, and the rate at which this device can do it."""
+"""Count a step's FLOPs and measure the device's peak rate. Their ratio is the logged `utilisation`."""
 
+import math
 import time
 from collections.abc import Callable, Iterable, Iterator
 from itertools import cycle
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from pretrain.data.collator import MicroBatch
 from pretrain.distributed.engine import DTYPES
-from pretrain.modeling.cpu_matmul import multiply
+from pretrain.modeling.cpu_matmul import matmul
 from pretrain.modeling.encoder import runs_packed
 
+# A multiply-add is 2 FLOPs, and the backward pass costs twice the forward pass.
+_FLOPS_PER_MULTIPLY_ADD = 6.0
 
-def step_flops(config: Any, batches: Iterable[MicroBatch]) -> float:
-    """Matrix-product FLOPs of the forward and backward passes. Work that the packed path skips is not counted."""
-    width, layers = config.hidden_size, config.num_hidden_layers
-    keys_and_values = 2 * width * width
-    rest_of_layer = 2 * width * width + 2 * width * getattr(config, "intermediate_size", 4 * width)
+
+def count_flops(config: Any, batches: Iterable[MicroBatch]) -> float:
+    """Count the matmul FLOPs of the forward and backward passes. Skipped work and filler do not count."""
+    width, num_layers = config.hidden_size, config.num_hidden_layers
+    intermediate_size = getattr(config, "intermediate_size", 4 * width)
+    # Multiply-adds per token.
+    key_and_value = 2 * width * width
+    rest_of_layer = 2 * width * width + 2 * width * intermediate_size
+    mlm_head = width * (width + config.vocab_size)
+    skips_unmasked_queries = runs_packed(config)
+
     multiply_adds = 0
     for batch in batches:
-        for tokens, output_positions in batch.real_documents():
-            queries = (layers - 1) * tokens + (output_positions if runs_packed(config) else tokens)
-            multiply_adds += layers * tokens * keys_and_values + queries * (rest_of_layer + 2 * tokens * width)
-            multiply_adds += output_positions * width * (width + config.vocab_size)
-    # Two operations each, and twice as many again going back.
-    return 6.0 * multiply_adds
+        for num_tokens, num_masked in batch.example_sizes():
+            last_layer_queries = num_masked if skips_unmasked_queries else num_tokens
+            num_queries = (num_layers - 1) * num_tokens + last_layer_queries
+            attention = 2 * num_tokens * width
+            multiply_adds += num_layers * num_tokens * key_and_value
+            multiply_adds += num_queries * (rest_of_layer + attention)
+            multiply_adds += num_masked * mlm_head
+    return _FLOPS_PER_MULTIPLY_ADD * multiply_adds
 
 
-def matrix_product_rate(device: torch.device, precision: str, seconds: float) -> float:
-    """The best FLOP/s of a large matrix product, tried for about `seconds`."""
-    rows, inner, columns, repeats = (8192, 8192, 8192, 4) if device.type == "cuda" else (2048, 3072, 768, 1)
+def measure_peak_flops(device: torch.device, precision: str, seconds: float) -> float:
+    """Time a large matrix multiplication for about `seconds`, and return the best rate in FLOP/s."""
+    if device.type == "cuda":
+        rows, inner, columns, repeats = 8192, 8192, 8192, 4
+    else:
+        rows, inner, columns, repeats = 2048, 3072, 768, 1
     left = torch.rand(rows, inner, device=device, dtype=DTYPES[precision]) - 0.5
     right = torch.rand(columns, inner, device=device, dtype=DTYPES[precision]) - 0.5
-    # Whichever library is faster here.
-    products: Iterator[Callable[[torch.Tensor, torch.Tensor], object]] = cycle((torch.mm, multiply))
-    best, deadline = float("inf"), time.perf_counter() + seconds
-    while best == float("inf") or time.perf_counter() < deadline:
-        product = next(products)
-        wait_for(device)
+
+    # PyTorch's and NumPy's BLAS take turns, and the faster one sets the peak.
+    implementations: Iterator[Callable[[Tensor, Tensor], object]] = cycle((torch.mm, matmul))
+    best_seconds = math.inf
+    deadline = time.perf_counter() + seconds
+    while best_seconds == math.inf or time.perf_counter() < deadline:
+        multiply = next(implementations)
+        synchronize(device)
         started = time.perf_counter()
         for _ in range(repeats):
-            product(left, right.T)
-        wait_for(device)
-        best = min(best, time.perf_counter() - started)
-    return 2 * rows * inner * columns * repeats / best
+            multiply(left, right.T)
+        synchronize(device)
+        best_seconds = min(best_seconds, time.perf_counter() - started)
+    return 2 * rows * inner * columns * repeats / best_seconds
 
 
-def wait_for(device: torch.device) -> None:
+def synchronize(device: torch.device) -> None:
+    """Wait until the device has finished its queued work."""
     if device.type == "cuda":
         torch.cuda.synchronize(device)

@@ -1,62 +1,108 @@
-"""`metrics.jsonl` and its TensorBoard twin: one entry for each step, once."""
+"""Compute each step's metrics, and write them to `metrics.jsonl` and TensorBoard."""
 
 import json
+import math
 import os
 import time
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.record_writer import RecordWriter
 
+from pretrain.data.schedule import Schedule, Step
 from runkit.files import atomic_text
 
-METRICS = "metrics.jsonl"
-EVENTS = "tensorboard/events.out.tfevents.*"
+METRICS_FILE = "metrics.jsonl"
+EVENT_FILES = "tensorboard/events.out.tfevents.*"
+
+
+@dataclass(frozen=True)
+class StepResult:
+    """The outcome of one optimizer step, the same on every process."""
+
+    loss: float
+    grad_norm: float
+    flops: float
+    should_save: bool
+    should_stop: bool
+
+
+def step_metrics(
+    schedule: Schedule, step: Step, result: StepResult, seconds: float, peak_flops: float
+) -> dict[str, Any]:
+    """Return a step's row of `metrics.jsonl`."""
+    num_tokens = schedule.count_tokens(step.pieces)
+    return {
+        "step": step.number,
+        "epoch": step.epoch,
+        "loss": result.loss,
+        "lr": schedule.learning_rate(step.number),
+        "tokens": num_tokens,
+        "seconds": seconds,
+        "examples": len(step.pieces),
+        "tokens_per_second": round(num_tokens / seconds, 1),
+        "utilisation": round(result.flops / seconds / peak_flops, 4),
+        "grad_norm": result.grad_norm if math.isfinite(result.grad_norm) else None,
+        "time": round(time.time(), 3),
+    }
 
 
 def read_metrics(folder: Path) -> list[dict[str, Any]]:
-    """The whole lines. A kill may have cut the last one short."""
+    """Return the rows of a run's `metrics.jsonl`, skipping a line that was cut off when the process was killed."""
+    path = folder / METRICS_FILE
+    if not path.exists():
+        return []
     rows = []
-    if (folder / METRICS).exists():
-        for line in (folder / METRICS).read_text(encoding="utf-8", errors="replace").splitlines():
-            try:
-                rows.append(json.loads(line))
-            except ValueError:
-                continue
+    for line in path.read_text(encoding="utf-8", errors="replace").splitlines():
+        try:
+            rows.append(json.loads(line))
+        except ValueError:
+            continue
     return rows
 
 
 class MetricsLog:
+    """Write `metrics.jsonl` and a TensorBoard event file, with exactly one entry for each step."""
+
     def __init__(self, folder: Path, steps_done: int) -> None:
-        """Entries after `steps_done` are removed: those steps will be taken again."""
-        kept = [row for row in read_metrics(folder) if row["step"] <= steps_done]
-        with atomic_text(folder / METRICS) as stream:
-            stream.writelines(json.dumps(row) + "\n" for row in kept)
-        self._lines = (folder / METRICS).open("ab", buffering=0)
-        for stale in list(folder.glob(EVENTS)):
-            stale.unlink()
-        path = folder / EVENTS.replace("*", f"{time.time():.0f}.bingli")
-        path.parent.mkdir(exist_ok=True)
-        self._events = RecordWriter(path.open("wb", buffering=0))
-        self._events.write(Event(wall_time=time.time(), file_version="brain.Event:2").SerializeToString())
-        for row in kept:
-            self.chart(row["step"], row)
+        """Open the log. Entries after `steps_done` are removed, because a resumed run repeats those steps."""
+        kept_rows = [row for row in read_metrics(folder) if row["step"] <= steps_done]
+        with atomic_text(folder / METRICS_FILE) as stream:
+            stream.writelines(json.dumps(row) + "\n" for row in kept_rows)
+        self._jsonl = (folder / METRICS_FILE).open("ab", buffering=0)
+        self._events = _replace_event_files(folder)
+        for row in kept_rows:
+            self.add_scalars("train", row["step"], row)
 
     def write(self, row: dict[str, Any]) -> None:
-        self._lines.write(json.dumps(row).encode() + b"\n")
-        self.chart(row["step"], row)
+        """Log one training step in both files."""
+        self._jsonl.write(json.dumps(row).encode() + b"\n")
+        self.add_scalars("train", row["step"], row)
 
-    def chart(self, step: int, figures: dict[str, Any], group: str = "train") -> None:
-        event = Event(wall_time=figures.get("time", time.time()), step=step)
-        for name, value in figures.items():
+    def add_scalars(self, group: str, step: int, scalars: dict[str, Any]) -> None:
+        """Log values in TensorBoard only."""
+        event = Event(wall_time=scalars.get("time", time.time()), step=step)
+        for name, value in scalars.items():
             if value is not None and name not in ("step", "time"):
                 event.summary.value.add(tag=f"{group}/{name}", simple_value=value)
         self._events.write(event.SerializeToString())
 
     def flush(self) -> None:
-        os.fsync(self._lines.fileno())
+        os.fsync(self._jsonl.fileno())
 
     def close(self) -> None:
-        self._lines.close()
+        self._jsonl.close()
         self._events.close()
+
+
+def _replace_event_files(folder: Path) -> RecordWriter:
+    """Delete earlier event files and start a new one. It is unbuffered, so a killed run loses no events."""
+    for old_file in list(folder.glob(EVENT_FILES)):
+        old_file.unlink()
+    path = folder / EVENT_FILES.replace("*", f"{time.time():.0f}.bingli")
+    path.parent.mkdir(exist_ok=True)
+    writer = RecordWriter(path.open("wb", buffering=0))
+    writer.write(Event(wall_time=time.time(), file_version="brain.Event:2").SerializeToString())
+    return writer

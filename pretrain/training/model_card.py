@@ -1,4 +1,4 @@
-"""The model card. It travels with the model, so it holds no note text and no local path."""
+"""Write the model card. It is shared with the model, so it holds no note text and no local path."""
 
 from typing import Any
 
@@ -6,8 +6,10 @@ from pretrain.settings import PretrainSettings
 
 
 def model_card(report: dict[str, Any], settings: PretrainSettings) -> str:
+    """Return the text of the model's README.md."""
     before, after = report["heldout"]["before"], report["heldout"]["after"]
-    chosen = "\n".join(f"| `{name}` | {value} |" for name, value in settings.decisive().items() if value is not None)
+    values = {name: value for name, value in settings.decisive().items() if value is not None}
+    settings_rows = "\n".join(f"| `{name}` | {value} |" for name, value in values.items())
     return f"""\
 ---
 library_name: transformers
@@ -40,5 +42,5 @@ Continued masked-language-model pretraining with bingli, with whole-word, dynami
 
 | Setting | Value |
 |---|---|
-{chosen}
+{settings_rows}
 """

@@ -1,4 +1,4 @@
-"""The masked-language-model loss, computed at the masked positions alone."""
+"""The masked-language-model loss, computed only at the masked positions."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,54 +6,66 @@ from typing import Any
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from pretrain.data.collator import IGNORED, MicroBatch
+from pretrain.data.collator import IGNORE_INDEX, MicroBatch
 from pretrain.distributed.engine import autocast
 from pretrain.modeling.batch import PackedBatch
-from pretrain.modeling.encoder import PLAIN, encode_packed, outputs_at_wanted, runs_packed
+from pretrain.modeling.encoder import EAGER, encode_packed, outputs_at_wanted, runs_packed
 from runkit.errors import first_line
 from runkit.progress import say, warn
 
 
 class MaskedObjective(nn.Module):
+    """Wrap a Hugging Face `...ForMaskedLM` model, so that it takes packed batches and returns their loss."""
+
     def __init__(self, model: Any) -> None:
         super().__init__()
         self.model = model
-        # Used in training only.
-        self.kernels = PLAIN
+        # Evaluation batches vary in shape, so they always use the eager kernels.
+        self._train_kernels = EAGER
 
-    def recompute_activations(self) -> None:
+    def forward(self, batch: MicroBatch) -> tuple[Tensor, Tensor | None]:
+        """Return the summed loss and, in eval mode, the number of correct predictions.
+
+        The loss is a sum because the caller divides it by the masked tokens of the whole global batch.
+        """
+        logits = self.logits(batch.packed)
+        loss = cross_entropy(logits.float(), batch.labels, ignore_index=IGNORE_INDEX, reduction="sum")
+        if self.training:
+            return loss, None
+        return loss, (logits.argmax(-1) == batch.labels).sum()
+
+    def logits(self, batch: PackedBatch) -> Tensor:
+        """Return the logits at the batch's output positions: (outputs, vocab_size)."""
         if runs_packed(self.model.config):
-            self.kernels = replace(self.kernels, recomputes=True)
+            kernels = self._train_kernels if self.training else EAGER
+            return self.model.cls(encode_packed(self.model.bert, batch, kernels))
+        _, logits = outputs_at_wanted(self.model, self.model.get_output_embeddings(), batch)
+        return logits
+
+    def enable_activation_checkpointing(self) -> None:
+        if runs_packed(self.model.config):
+            self._train_kernels = replace(self._train_kernels, activation_checkpointing=True)
         else:
-            # transformers renamed it within the range that bingli supports.
+            # The method's name differs between the supported versions of transformers.
             enable = getattr(self.model, "activation_checkpointing_enable", self.model.gradient_checkpointing_enable)
             enable({"use_reentrant": True})
 
-    def try_compiling(self, sample: MicroBatch, precision: str) -> bool:
-        """Compile for the shape of `sample`. A machine without a C compiler trains all the same."""
+    def try_compile(self, example_batch: MicroBatch, precision: str) -> bool:
+        """Compile for the shape of `example_batch`, and return whether that worked.
+
+        A failure is only a warning, so that a machine without a C compiler can still train.
+        """
         say("pretrain: compiling")
-        plain, self.kernels = self.kernels, self.kernels.compiled()
+        eager_kernels = self._train_kernels
+        self._train_kernels = eager_kernels.compiled()
         try:
-            with autocast(sample.targets.device, precision):
-                loss = self(sample)[0]
+            with autocast(example_batch.labels.device, precision):
+                loss, _ = self(example_batch)
             loss.backward()
         except Exception as error:
             warn(f"torch.compile failed ({first_line(error)}); training without it")
-            self.kernels = plain
-        self.zero_grad()
-        return self.kernels is not plain
-
-    def logits(self, batch: PackedBatch) -> Tensor:
-        """(wanted, vocabulary)"""
-        if runs_packed(self.model.config):
-            return self.model.cls(encode_packed(self.model.bert, batch, self.kernels if self.training else PLAIN))
-        return outputs_at_wanted(self.model, self.model.get_output_embeddings(), batch)[1]
-
-    def forward(self, batch: MicroBatch) -> tuple[Tensor, Tensor | None]:
-        """The summed loss and, out of training, the count of right answers.
-
-        A sum, because only the whole global batch knows what to divide by.
-        """
-        logits = self.logits(batch.packed)
-        loss = cross_entropy(logits.float(), batch.targets, ignore_index=IGNORED, reduction="sum")
-        return loss, None if self.training else (logits.argmax(-1) == batch.targets).sum()
+            self._train_kernels = eager_kernels
+            return False
+        finally:
+            self.zero_grad()
+        return True

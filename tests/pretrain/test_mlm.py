@@ -11,7 +11,7 @@ from transformers import AutoModelForMaskedLM, AutoTokenizer, BertModel, pipelin
 import bingli
 from pretrain.modeling.encoder import Kernels
 from pretrain.training.batch_size import largest_that_fits
-from pretrain.training.build import Ingredients
+from pretrain.training.inputs import PretrainInputs
 from tests.support.files import snapshot, write_jsonl
 from tests.support.jobs import column, weights
 from tests.support.models import write_bert, write_other
@@ -94,7 +94,7 @@ def test_bf16_follows_fp32_closely(train):
 
 @pytest.mark.parametrize("limit", [0, 1, 37, 100])
 def test_the_largest_micro_batch_is_found(limit):
-    assert largest_that_fits(lambda rows: rows <= limit, most=64) == min(limit, 64)
+    assert largest_that_fits(lambda rows: rows <= limit, maximum=64) == min(limit, 64)
 
 
 @pytest.mark.parametrize("architecture", ["xlm-roberta", "modernbert"])
@@ -110,14 +110,12 @@ def test_other_architectures_train_through_their_own_forward(train, tmp_path, co
 def test_new_entries_start_from_their_look_alikes(tmp_path, corpus_folder, unused):
     model = write_bert(tmp_path / "model", "患者", unused=unused)
     tokens = bingli.tokenize_corpus(corpus_folder, tmp_path / "tokens", model)
-    objective, _ = Ingredients.from_settings(tokens, model, bingli.PretrainSettings()).objective(seed=0)
+    loaded, _ = PretrainInputs.open(tokens, model, bingli.PretrainSettings()).load_base_model(seed=0)
     new, plain = AutoTokenizer.from_pretrained(tokens / "tokenizer").convert_tokens_to_ids(["“", '"'])
-    table = objective.model.get_output_embeddings().weight
-    assert (
-        new != plain
-        and torch.equal(table[new], table[plain])
-        and len(objective.model.cls.predictions.bias) == len(table)
-    )
+    table = loaded.get_output_embeddings().weight
+    assert new != plain
+    assert torch.equal(table[new], table[plain])
+    assert len(loaded.cls.predictions.bias) == len(table)
 
 
 def test_a_missing_head_is_announced_before_training(train, tmp_path, corpus_folder, capsys):

@@ -1,4 +1,4 @@
-"""What a run does after, and at, each kind of failure."""
+"""Stop, damage and resume pretraining runs."""
 
 import os
 import shutil
@@ -26,14 +26,14 @@ def pretrain(cli, tmp_path, tokens, bert):
 
 @pytest.fixture
 def at_step(monkeypatch):
-    """Do something once, during a step."""
-    take, actions = Trainer.take, {}
+    """Return `at_step(number, action)`, which calls `action(trainer)` once, before that step."""
+    train_step, actions = Trainer.train_step, {}
 
-    def watched(trainer, step, batches):
+    def step_with_action(trainer, step, batches):
         actions.pop(step.number, lambda _: None)(trainer)
-        return take(trainer, step, batches)
+        return train_step(trainer, step, batches)
 
-    monkeypatch.setattr(Trainer, "take", watched)
+    monkeypatch.setattr(Trainer, "train_step", step_with_action)
     return actions.__setitem__
 
 
@@ -74,7 +74,10 @@ def test_a_damaged_checkpoint_falls_back_with_a_warning(pretrain, at_step, tmp_p
     path = tmp_path / "out/checkpoints/step-00000006" / name
     content = bytearray(path.read_bytes())
     content[len(content) // 2] ^= 1
-    path.unlink() if damage == "remove" else path.write_bytes(content[:100] if damage == "truncate" else content)
+    if damage == "remove":
+        path.unlink()
+    else:
+        path.write_bytes(content[:100] if damage == "truncate" else content)
     result = pretrain()
     assert "step-00000006 is damaged" in result.err and "continuing after step 4" in result.err
     assert_same_run(tmp_path / "out", tmp_path / "unbroken")
@@ -88,8 +91,8 @@ def test_a_non_finite_loss_is_never_saved(pretrain, at_step, tmp_path):
 
 
 def test_changed_data_is_refused_on_resume_and_under_a_running_job(pretrain, at_step, tmp_path, tokens):
-    own = shutil.copytree(tokens, tmp_path / "tokens")
-    path = next(own.glob("shards/*.ids.npy"))
+    copied = shutil.copytree(tokens, tmp_path / "tokens")
+    path = next(copied.glob("shards/*.ids.npy"))
 
     def change(_):
         with path.open("r+b") as stream:
@@ -97,8 +100,8 @@ def test_changed_data_is_refused_on_resume_and_under_a_running_job(pretrain, at_
             stream.write(b"\x01\x00")
 
     at_step(5, change)
-    assert pretrain(tokens=own).refused("changed while")
-    assert pretrain(tokens=own).refused("the tokens changed")
+    assert pretrain(tokens=copied).refused("changed while")
+    assert pretrain(tokens=copied).refused("the tokens changed")
     assert saved(tmp_path / "out") == [2, 4]
 
 
@@ -112,8 +115,8 @@ def test_overwrite_starts_afresh(pretrain, tmp_path):
 
 def test_a_silent_process_raises_the_alarm():
     store, alarms, raised = dist.HashStore(), [], threading.Event()
-    hearts = [Heartbeat(store, rank, 2, 0.6, lambda cause: (alarms.append(cause), raised.set())) for rank in (0, 1)]
+    heartbeats = [Heartbeat(store, rank, 2, 0.6, lambda cause: (alarms.append(cause), raised.set())) for rank in (0, 1)]
     assert not raised.wait(1.2)
-    hearts[1].stop()
+    heartbeats[1].stop()
     assert raised.wait(30) and "Process 1" in alarms[0]
-    hearts[0].stop()
+    heartbeats[0].stop()

@@ -1,0 +1,53 @@
+"""Open a run's tokens and base model, and check that they belong together."""
+
+from copy import deepcopy
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from transformers import AutoModelForMaskedLM
+
+from pretrain.modeling.loading import adopt_vocabulary, checked_config, load_model
+from pretrain.settings import PretrainSettings
+from runkit.errors import UserError
+from runkit.files import AnyPath
+from tokenization.hub import ModelFolder, find_model, longest_input
+from tokenization.shards import TokenStore
+from tokenization.vocabulary import extends, load_tokenizer
+
+
+@dataclass(frozen=True)
+class PretrainInputs:
+    """The tokens and the base model of a pretraining run."""
+
+    store: TokenStore
+    tokenizer: Any
+    base_model: ModelFolder
+    config: Any
+
+    @classmethod
+    def open(cls, tokens: AnyPath, model: AnyPath, settings: PretrainSettings) -> Self:
+        """Open and check the inputs, without loading any weights."""
+        store = TokenStore(Path(tokens))
+        base_model = find_model(model)
+        config = checked_config(base_model, settings)
+        tokenizer = load_tokenizer(store.tokenizer_folder)
+        name = base_model.name
+        if not extends(tokenizer, load_tokenizer(base_model.path)):
+            raise UserError(
+                f"{tokens} was tokenized with another vocabulary than that of {name}. "
+                "Give `tokenize` and `pretrain` the same --model."
+            )
+        if store.max_length > (limit := longest_input(config)):
+            raise UserError(f"{name} takes at most {limit} tokens. Tokenize again with --max-length {limit}.")
+        if tokenizer.mask_token_id is None:
+            raise UserError(f"{name} has no mask token, so it is not a masked language model. Choose another --model.")
+        return cls(store, tokenizer, base_model, config)
+
+    def load_base_model(self, seed: int) -> tuple[Any, bool]:
+        """Load the base model with the tokens' vocabulary. Return it, and whether its MLM head is pretrained."""
+        torch.manual_seed(seed)
+        model, missing_weights = load_model(AutoModelForMaskedLM, self.base_model, deepcopy(self.config))
+        adopt_vocabulary(model, self.base_model, self.tokenizer)
+        return model, not missing_weights
