@@ -22,7 +22,7 @@ class Word2VecSettings(Settings):
     learning_rate: float | None = Field(
         default=None,
         gt=0,
-        description="Initial learning rate. By default from 0.001 for a billion characters to 0.025 for a small corpus.",
+        description="Initial learning rate. By default 0.001 for a billion characters, up to 0.025 for fewer.",
     )
     min_count: int = Field(default=1, ge=1, description="Leave out characters seen fewer times than this.")
     skip_gram: bool = Field(default=False, description="Train skip-gram instead of CBOW. Much slower.")
@@ -44,7 +44,7 @@ class EncoderSettings(Settings):
     seed: int = Field(default=0, ge=0, lt=1 << 32, description="Random seed.")
     precision: Literal["auto", "fp32", "bf16", "fp16"] = Field(
         default="auto",
-        description="Numeric precision. auto means bf16 on a GPU that supports it, fp16 on an older GPU, and fp32 on a CPU.",
+        description="Numeric precision. auto is bf16 on a GPU that supports it, fp16 on an older one, fp32 on a CPU.",
     )
     allow_pickle: bool = Field(
         default=False,
