@@ -1,11 +1,14 @@
-"""The `bingli` command. Each subcommand parses its flags and calls one function; heavy imports wait until then."""
+"""The `bingli` command line.
+
+Each command parses its flags and calls one function. It imports that function only when it runs, so `--help` is fast.
+"""
 
 import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Group, Parameter
 from pydantic import ValidationError
 
 from bingli.cli import jobs, pipeline, privacy, stages, taggers
@@ -20,40 +23,35 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-_COMMANDS: tuple[Callable[..., None], ...] = (
-    pipeline.demo,
-    pipeline.init,
-    pipeline.run,
-    stages.corpus,
-    stages.dropped,
-    stages.words,
-    stages.word2vec,
-    stages.tokenize,
-    stages.pretrain,
-    jobs.launch,
-    jobs.plan,
-    jobs.doctor,
-    taggers.convert,
-    taggers.split,
-    taggers.check_labels,
-    taggers.finetune,
-    taggers.search,
-    taggers.predict,
-    taggers.score,
-    taggers.benchmark,
-    privacy.fit,
-    privacy.survey,
-    privacy.redact,
-    privacy.serve,
-    privacy.audit,
-    privacy.export,
-)
-for _order, _command in enumerate(_COMMANDS):
-    app.command(_command, name=_command.__name__.replace("_", "-"), sort_key=_order)
+# The commands under each heading of `bingli --help`, in the order shown.
+COMMAND_GROUPS: dict[str, list[Callable[..., None]]] = {
+    "Run the whole pipeline": [pipeline.demo, pipeline.init, pipeline.run],
+    "Prepare notes": [stages.corpus, stages.dropped, stages.words, stages.tokenize],
+    "Pretrain": [stages.pretrain, jobs.launch, jobs.plan, jobs.doctor, stages.word2vec],
+    "Fine-tune and benchmark": [taggers.benchmark, taggers.finetune, taggers.search, taggers.predict, taggers.score],
+    "Prepare labelled notes": [taggers.convert, taggers.split, taggers.check_labels],
+    "De-identify notes": [privacy.fit, privacy.survey, privacy.redact, privacy.serve],
+    "Share a model": [privacy.audit, privacy.export],
+}
+
+
+def _register_commands() -> None:
+    for heading, commands in COMMAND_GROUPS.items():
+        group = Group.create_ordered(heading)
+        for position, command in enumerate(commands):
+            app.command(command, name=command.__name__.replace("_", "-"), group=group, sort_key=position)
+    options = Group.create_ordered("Options")
+    app["--help"].group = options
+    app["--version"].group = options
+
+
+_register_commands()
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    """Run one command. An expected error becomes one message and an exit code, with no traceback."""
     if launcher := os.environ.get(job.LAUNCHER_PID):
+        # A worker must not outlive the `bingli launch` that started it.
         job.when_orphaned(int(launcher), lambda: os._exit(1))
     try:
         app(arguments, exit_on_error=False, print_error=False)
@@ -65,18 +63,22 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(128 + signal.SIGPIPE)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        job.leave(f"error: {place}{error.strerror or error}. Mend that and run the same command again.", job.USER_ERROR)
+        job.leave(f"error: {place}{error.strerror or error}. Fix that and run the same command again.", job.USER_ERROR)
     except Interrupted as stop:
         job.leave(f"stopped: {stop}", job.STOPPED)
     except KeyboardInterrupt:
         job.leave("stopped: run the same command to continue", 128 + signal.SIGINT)
 
 
-def _usage_fault(error: CycloptsError) -> str:
+def _describe_usage_error(error: CycloptsError) -> str:
+    """Return the parser's message, or one that names the flags if a settings object rejected their values."""
     if not isinstance(error.__cause__, ValidationError):
         return str(error)
-    faults = []
+    messages = []
     for problem in error.__cause__.errors():
-        flag = f"--{str(problem['loc'][0]).replace('_', '-')}: " if problem["loc"] else ""
-        faults.append(f"{flag}{problem['msg'].removeprefix('Value error, ')}.")
-    return " ".join(faults)
+        message = problem["msg"].removeprefix("Value error, ")
+        if problem["loc"]:
+            flag = str(problem["loc"][0]).replace("_", "-")
+            message = f"--{flag}: {message}"
+        messages.append(f"{message}.")
+    return " ".join(messages)

@@ -11,7 +11,7 @@ from tokenization.settings import DEFAULT_MODEL
 
 
 def demo(*, out: Out = Path("bingli-demo"), model: Model = DEFAULT_MODEL, overwrite: Overwrite = False) -> None:
-    """Run the whole pipeline on three made-up hospitals, in a few minutes."""
+    """Run the whole pipeline on three synthetic hospitals, in a few minutes."""
     from bingli.pipeline.demo import run_demo
 
     print(run_demo(out, model, overwrite) / "report.html")
@@ -21,13 +21,13 @@ def init(
     path: Annotated[Path, Parameter(name=["path", "--out"], help="Recipe file to write.")] = Path("recipe.yaml"),
     *,
     recipe: Annotated[
-        str, Parameter(help="Shipped recipe to start from: cpu or paper, or hwamei for `benchmark`.")
+        str, Parameter(help="Shipped recipe to start from: cpu or paper for `run`, hwamei for `benchmark`.")
     ] = "cpu",
 ) -> None:
-    """Write a recipe to edit."""
-    from bingli.pipeline.recipe_files import write_starter
+    """Write a recipe file for you to edit."""
+    from bingli.pipeline.recipe_files import copy_shipped_recipe
 
-    print(write_starter(recipe, path))
+    print(copy_shipped_recipe(recipe, path))
 
 
 def run(
@@ -37,5 +37,5 @@ def run(
     out: Out,
     overwrite: Overwrite = False,
 ) -> None:
-    """Run every stage of a recipe, skipping the finished ones, and write a report."""
+    """Run every stage of a recipe, from raw notes to a report."""
     print(bingli.run_recipe(recipe, out, overwrite=overwrite) / "report.html")

@@ -1,4 +1,4 @@
-"""The commands that let notes and models leave the hospital."""
+"""The commands for de-identifying notes and sharing models."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,80 +6,85 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import bingli
-from bingli.cli.flags import SPREAD, Notes, Out, Overwrite
+from bingli.cli.flags import AS_FLAGS, Notes, Out, Overwrite
 from bingli.sharing.settings import AuditSettings
 from redaction.settings import FitSettings, RedactSettings, ServeSettings, SurveySettings
 
 Deidentifier = Annotated[
-    Path | None, Parameter(help="The --out of `fit`, or a tagger. Without one, rules alone miss many names.")
+    Path | None,
+    Parameter(
+        help="The output folder of `fit` or `finetune`. Without one, only rules are used, which miss many names."
+    ),
 ]
 
 
 def fit(
     *,
-    train: Annotated[Path | None, Parameter(help="Labelled notes. Without any, it learns from made-up ones.")] = None,
-    dev: Annotated[Path | None, Parameter(help="Other labelled notes, for the fusion to learn from.")] = None,
+    train: Annotated[Path | None, Parameter(help="Labelled notes. By default, synthetic notes are used.")] = None,
+    dev: Annotated[Path | None, Parameter(help="Other labelled notes, for learning to combine the detectors.")] = None,
     out: Out,
-    settings: Annotated[FitSettings | None, SPREAD] = None,
+    settings: Annotated[FitSettings | None, AS_FLAGS] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Train a de-identifier: detectors, and the fusion of their votes."""
+    """Train a de-identifier: several PHI detectors, and a model that combines them."""
     print(bingli.fit(out, train, dev, settings, overwrite=overwrite))
 
 
 def survey(
-    deidentifier: Annotated[Path, Parameter(help="The --out of `fit`.")],
+    deidentifier: Annotated[Path, Parameter(help="The output folder of `fit`.")],
     inputs: Notes,
     /,
     *,
     out: Out,
-    settings: Annotated[SurveySettings | None, SPREAD] = None,
+    settings: Annotated[SurveySettings | None, AS_FLAGS] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Say how far new notes lie from a de-identifier's own, and pick those most worth labelling."""
-    from redaction.analysis.survey import survey as look
+    """Compare new notes with a de-identifier's training notes, and select the best ones to label."""
+    from redaction.analysis.survey import survey as run_survey
 
-    print(look(deidentifier, inputs, out, settings, overwrite=overwrite) / "report.html")
+    print(run_survey(deidentifier, inputs, out, settings, overwrite=overwrite) / "report.html")
 
 
 def redact(
     inputs: Notes,
     /,
     *,
-    out: Annotated[Path, Parameter(help="A file for one file, else a folder.")],
+    out: Annotated[Path, Parameter(help="Output file if the input is one file, otherwise an output folder.")],
     deidentifier: Deidentifier = None,
-    settings: Annotated[RedactSettings | None, SPREAD] = None,
-    overwrite: Annotated[bool, Parameter(negative=(), help="Replace earlier output. Never an input.")] = False,
+    settings: Annotated[RedactSettings | None, AS_FLAGS] = None,
+    overwrite: Annotated[
+        bool, Parameter(negative=(), help="Replace earlier output. An input is never replaced.")
+    ] = False,
 ) -> None:
-    """Write notes again with their PHI masked or replaced, and an audit log."""
+    """De-identify notes by masking or replacing their PHI, and write an audit log."""
     print(bingli.redact(inputs, out, deidentifier, settings, overwrite=overwrite))
 
 
-def serve(deidentifier: Deidentifier = None, /, *, settings: Annotated[ServeSettings | None, SPREAD] = None) -> None:
-    """De-identify plain text and FHIR resources over HTTP."""
-    from redaction.service.server import serve as listen
+def serve(deidentifier: Deidentifier = None, /, *, settings: Annotated[ServeSettings | None, AS_FLAGS] = None) -> None:
+    """Start an HTTP service that de-identifies text and FHIR resources."""
+    from redaction.service.server import serve as run_server
 
-    listen(deidentifier, settings or ServeSettings())
+    run_server(deidentifier, settings or ServeSettings())
 
 
 def audit(
-    checkpoint: Annotated[Path, Parameter(help="The --out of `pretrain` or of `run`.")],
+    checkpoint: Annotated[Path, Parameter(help="The output folder of `pretrain` or of `run`.")],
     /,
     *,
-    out: Annotated[Path | None, Parameter(help="Folder to write. CHECKPOINT/audit when not given.")] = None,
-    settings: Annotated[AuditSettings | None, SPREAD] = None,
+    out: Annotated[Path | None, Parameter(help="Output folder. By default CHECKPOINT/audit.")] = None,
+    settings: Annotated[AuditSettings | None, AS_FLAGS] = None,
 ) -> None:
-    """Measure what a checkpoint has memorised of its patients."""
+    """Measure what a checkpoint has memorised about its training patients."""
     print(bingli.audit(checkpoint, out, settings) / "audit.html")
 
 
 def export(
-    checkpoint: Annotated[Path, Parameter(help="The --out of `pretrain`, `run`, `finetune` or `fit`.")],
+    checkpoint: Annotated[Path, Parameter(help="The output folder of `pretrain`, `run`, `finetune` or `fit`.")],
     /,
     *,
     out: Out,
     onnx: Annotated[bool, Parameter(negative=(), help="Write a tagger's encoder as ONNX with int8 weights.")] = False,
     overwrite: Overwrite = False,
 ) -> None:
-    """Write a folder to hand over: weights, tokenizer, card and checksums."""
+    """Package a model for sharing, with its tokenizer, model card and checksums."""
     print(bingli.export(checkpoint, out, onnx=onnx, overwrite=overwrite))

@@ -1,4 +1,4 @@
-"""The commands that run one stage each."""
+"""The commands that turn raw notes into a pretrained model, one stage each."""
 
 from json import dumps
 from pathlib import Path
@@ -7,14 +7,14 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import bingli
-from bingli.cli.flags import SPREAD, Model, Out, Overwrite, Tokens
+from bingli.cli.flags import AS_FLAGS, Model, Out, Overwrite, Tokens
 from corpus.settings import CorpusSettings
 from pretrain.settings import PretrainSettings, Word2VecSettings
 from runkit import job
 from runkit.progress import say
 from tokenization.settings import DEFAULT_MODEL, TokenizeSettings, WordSettings
 
-Corpus = Annotated[Path, Parameter(help="The --out of `corpus`.")]
+Corpus = Annotated[Path, Parameter(help="The output folder of `corpus`.")]
 
 
 def corpus(
@@ -22,7 +22,7 @@ def corpus(
     /,
     *,
     out: Out,
-    settings: Annotated[CorpusSettings | None, SPREAD] = None,
+    settings: Annotated[CorpusSettings | None, AS_FLAGS] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Clean and deduplicate raw notes into a corpus."""
@@ -32,13 +32,15 @@ def corpus(
 def dropped(
     corpus: Corpus,
     name: Annotated[
-        str | None, Parameter(help="The id or FILE:LINE of a record, or of the note that it repeats.")
+        str | None, Parameter(help="The id or FILE:LINE of a record, or of the note that it duplicates.")
     ] = None,
     /,
     *,
-    reason: Annotated[str | None, Parameter(help="Only this reason, as report.json spells it.")] = None,
+    reason: Annotated[
+        str | None, Parameter(help="List only records dropped for this reason, as in report.json.")
+    ] = None,
 ) -> None:
-    """List the records that a corpus dropped, and why, as JSON Lines."""
+    """List the records that `corpus` dropped, with the reasons, as JSON Lines."""
     from corpus.store import find_dropped
 
     row = None
@@ -53,9 +55,9 @@ def words(
     /,
     *,
     out: Annotated[Path, Parameter(help="Lexicon file to write, for you to review.")],
-    settings: Annotated[WordSettings | None, SPREAD] = None,
+    settings: Annotated[WordSettings | None, AS_FLAGS] = None,
 ) -> None:
-    """Propose domain words for whole-word masking, from a corpus's own statistics."""
+    """Find domain terms in a corpus, as a lexicon for whole-word masking."""
     from tokenization.discovery import propose_words
 
     print(propose_words(corpus, out, settings or WordSettings()))
@@ -66,10 +68,10 @@ def word2vec(
     /,
     *,
     out: Out,
-    settings: Annotated[Word2VecSettings | None, SPREAD] = None,
+    settings: Annotated[Word2VecSettings | None, AS_FLAGS] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Train character vectors on a corpus."""
+    """Train Word2Vec character vectors on a corpus."""
     print(bingli.train_word2vec(corpus, out, settings, overwrite=overwrite) / "vectors.txt")
 
 
@@ -79,10 +81,10 @@ def tokenize(
     *,
     out: Out,
     model: Model = DEFAULT_MODEL,
-    settings: Annotated[TokenizeSettings | None, SPREAD] = None,
+    settings: Annotated[TokenizeSettings | None, AS_FLAGS] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Turn a corpus into tokens with word boundaries."""
+    """Tokenize a corpus for pretraining, and mark its word boundaries."""
     print(bingli.tokenize_corpus(corpus, out, model, settings, overwrite=overwrite))
 
 
@@ -92,10 +94,10 @@ def pretrain(
     *,
     out: Out,
     model: Model = DEFAULT_MODEL,
-    settings: Annotated[PretrainSettings | None, SPREAD] = None,
+    settings: Annotated[PretrainSettings | None, AS_FLAGS] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Continue pretraining a masked language model."""
+    """Continue pretraining a masked language model, such as BERT, on your tokens."""
     folder = bingli.pretrain_mlm(tokens, out, model, settings, overwrite=overwrite)
     if job.is_leader():
         print(folder / "model")

@@ -2,12 +2,13 @@
 
 from json import dumps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from cyclopts import Parameter
 
 import bingli
-from bingli.cli.flags import SPREAD, Dev, Json, Labelled, Notes, Out, Overwrite, TaggerModel, Train
+from bingli.cli.flags import AS_FLAGS, Dev, Json, Labelled, Notes, Out, Overwrite, TaggerModel, Train
+from bingli.cli.tables import format_scores
 from corpus.settings import AnnotationFormat, ConvertSettings, SplitSettings
 from tagging.benchmark.settings import BenchmarkSettings
 from tagging.settings import FinetuneSettings, LabelCheckSettings, PredictSettings, ScoreSettings, SearchSettings
@@ -20,10 +21,10 @@ def convert(
     *,
     to: Annotated[AnnotationFormat, Parameter(help="Format to write.")] = "jsonl",
     out: Annotated[Path, Parameter(help="File to write, or a new folder for brat and i2b2.")],
-    settings: Annotated[ConvertSettings | None, SPREAD] = None,
+    settings: Annotated[ConvertSettings | None, AS_FLAGS] = None,
     overwrite: Annotated[bool, Parameter(negative=(), help="Replace the file if it exists.")] = False,
 ) -> None:
-    """Write labelled notes in another format, or with other types."""
+    """Convert labelled notes to another format, or map their entity types."""
     _print_path(bingli.convert(inputs, out, to, settings, overwrite=overwrite))
 
 
@@ -32,10 +33,10 @@ def split(
     /,
     *,
     out: Out,
-    settings: Annotated[SplitSettings | None, SPREAD] = None,
+    settings: Annotated[SplitSettings | None, AS_FLAGS] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Divide labelled notes by patient into train, dev and test sets."""
+    """Split labelled notes by patient into train, dev and test sets."""
     from corpus.annotations.splitting import split as split_notes
 
     print(split_notes(inputs, out, settings, overwrite=overwrite))
@@ -47,7 +48,7 @@ def finetune(
     dev: Dev,
     out: Out,
     model: TaggerModel = DEFAULT_MODEL,
-    settings: Annotated[FinetuneSettings | None, SPREAD] = None,
+    settings: Annotated[FinetuneSettings | None, AS_FLAGS] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Train a PHI tagger, from a checkpoint or from scratch."""
@@ -60,13 +61,13 @@ def search(
     dev: Dev,
     out: Out,
     model: TaggerModel = DEFAULT_MODEL,
-    settings: Annotated[SearchSettings | None, SPREAD] = None,
+    settings: Annotated[SearchSettings | None, AS_FLAGS] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Try random settings of `finetune`, and keep the tagger that is best on dev."""
-    from tagging.search import search as search_settings
+    """Search the hyperparameters of `finetune`, and keep the best tagger on the dev set."""
+    from tagging.search import search as run_search
 
-    print(search_settings(train, dev, out, model, settings, overwrite=overwrite))
+    print(run_search(train, dev, out, model, settings, overwrite=overwrite))
 
 
 def check_labels(
@@ -75,101 +76,81 @@ def check_labels(
     *,
     out: Out,
     model: TaggerModel = "bilstm",
-    settings: Annotated[LabelCheckSettings | None, SPREAD] = None,
+    settings: Annotated[LabelCheckSettings | None, AS_FLAGS] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """List likely label errors, by cross-validation."""
-    from tagging.analysis.label_check import check_labels as check
+    """Find likely label errors by cross-validation."""
+    from tagging.analysis.label_check import check_labels as find_label_errors
 
-    print(check(inputs, out, model, settings, overwrite=overwrite) / "suspects.html")
+    print(find_label_errors(inputs, out, model, settings, overwrite=overwrite) / "suspects.html")
 
 
 def predict(
-    tagger: Annotated[Path, Parameter(help="The --out of `finetune`, `fit` or `export`.")],
+    tagger: Annotated[Path, Parameter(help="The output folder of `finetune`, `fit` or `export`.")],
     inputs: Notes,
     /,
     *,
     out: Annotated[Path, Parameter(help="Annotated JSON Lines file to write.")],
-    settings: Annotated[PredictSettings | None, SPREAD] = None,
+    settings: Annotated[PredictSettings | None, AS_FLAGS] = None,
 ) -> None:
     """Find the PHI in notes with a tagger or a de-identifier."""
     _print_path(bingli.predict(tagger, inputs, out, settings))
 
 
 def score(
-    gold: Annotated[Path, Parameter(help="Labelled notes with the true spans.")],
-    predicted: Annotated[Path, Parameter(help="The same notes, from `predict`.")],
+    gold: Annotated[Path, Parameter(help="Labelled notes with the gold spans.")],
+    predicted: Annotated[Path, Parameter(help="The output of `predict` for the same notes.")],
     /,
     *,
-    against: Annotated[Path | None, Parameter(help="Other predictions, to test whether these are better.")] = None,
-    settings: Annotated[ScoreSettings | None, SPREAD] = None,
+    against: Annotated[Path | None, Parameter(help="Baseline predictions, for a significance test.")] = None,
+    settings: Annotated[ScoreSettings | None, AS_FLAGS] = None,
     json: Json = False,
 ) -> None:
-    """Score predicted spans against the true ones."""
+    """Score predicted spans against gold labels."""
     scores = bingli.score(gold, predicted, settings, against=against)
-    print(dumps(scores, ensure_ascii=False, indent=2) if json else _score_table(scores))
+    print(dumps(scores, ensure_ascii=False, indent=2) if json else format_scores(scores))
 
 
 def benchmark(
     recipe: Annotated[
-        str | None, Parameter(help="A YAML file, or the shipped recipe hwamei. Flags win over it.")
+        str | None, Parameter(help="A YAML file, or the shipped recipe hwamei. Flags override it.")
     ] = None,
     /,
     *,
     out: Out,
-    data: Annotated[Path | None, Parameter(help="The folder that the recipe's paths count from.")] = None,
-    train: Annotated[Path | None, Parameter(help="Labelled notes to learn from.")] = None,
-    dev: Annotated[Path | None, Parameter(help="Labelled notes that choose the best epoch.")] = None,
-    test: Annotated[
-        list[Path] | None, Parameter(help="A test set from the same hospital. Repeat it for several.")
-    ] = None,
-    cross: Annotated[list[Path] | None, Parameter(help="A test set from another hospital.")] = None,
-    model: Annotated[list[str] | None, Parameter(help="A model, as in `finetune`. Repeat it for each.")] = None,
+    data: Annotated[Path | None, Parameter(help="The folder that the recipe's paths are relative to.")] = None,
+    train: Annotated[Path | None, Parameter(help="Labelled notes to train on.")] = None,
+    dev: Annotated[Path | None, Parameter(help="Labelled notes for choosing the best epoch.")] = None,
+    test: Annotated[list[Path] | None, Parameter(help="A test set from the same hospital. Can be repeated.")] = None,
+    cross: Annotated[list[Path] | None, Parameter(help="A test set from another hospital. Can be repeated.")] = None,
+    model: Annotated[list[str] | None, Parameter(help="A model, as in `finetune`. Can be repeated.")] = None,
     deidentifier: Annotated[
-        Path | None, Parameter(help="The --out of `fit`. Runs its ablation on the test sets, instead of a grid.")
+        Path | None,
+        Parameter(help="The output folder of `fit`. Runs its ablation on the test sets, instead of a grid."),
     ] = None,
     settings: Annotated[BenchmarkSettings | None, Parameter(name="*", group="Grid and report")] = None,
     finetune: Annotated[FinetuneSettings | None, Parameter(name="*", group="Training")] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Compare models, heads and methods over seeds and test hospitals."""
-    given: dict[str, Any] = {
-        "train": train,
-        "dev": dev,
-        "within": test or (),
-        "cross": cross or (),
-        "models": model or (),
-        "deidentifier": deidentifier,
-    }
+    """Compare models on de-identification, within and across hospitals, over several seeds."""
     folder = bingli.benchmark(
-        out, recipe, data=data, settings=settings, finetune=finetune, overwrite=overwrite, **given
+        out,
+        recipe,
+        data=data,
+        train=train,
+        dev=dev,
+        within=test or (),
+        cross=cross or (),
+        models=model or (),
+        deidentifier=deidentifier,
+        settings=settings,
+        finetune=finetune,
+        overwrite=overwrite,
     )
     print(folder / "report.html")
 
 
 def _print_path(written: Path) -> None:
+    """Print the output's path, unless the output itself went to a device such as /dev/stdout."""
     if not written.is_relative_to("/dev"):
         print(written)
-
-
-def _score_table(scores: dict[str, Any]) -> str:
-    def between(interval: list[float] | None) -> str:
-        return f" (95% interval {100 * interval[0]:.1f} to {100 * interval[1]:.1f})" if interval else ""
-
-    rows = [*scores["by_type"].items(), ("overall", scores)]
-    width = max(len(name) for name, _ in rows)
-    lines = [f"{'':{width}}  precision     recall         F1    covered      spans"]
-    for name, row in rows:
-        shares = "".join(f"{100 * row[key]:11.1f}" for key in ("precision", "recall", "f1", "char_recall"))
-        lines.append(f"{name:{width}}{shares}{row['gold']:11}")
-    lines += [
-        f"\nF1 {100 * scores['f1']:.1f}{between(scores['intervals']['f1'])}, macro {100 * scores['macro']['f1']:.1f}, "
-        f"type-blind {100 * scores['type_blind']['f1']:.1f}. "
-        f"No leak in {scores['leak_free_notes']:.1%} of the notes with PHI."
-    ]
-    if test := scores.get("comparison"):
-        lines.append(
-            f"Against the other predictions: {100 * test['difference']:+.1f} F1{between(test['interval'])}, "
-            f"bootstrap p {test['p_bootstrap']:.3f}, McNemar p {test['p_mcnemar']:.3f}: {test['verdict']}."
-        )
-    return "\n".join(lines)

@@ -1,4 +1,4 @@
-"""`bingli doctor`: can this machine do the job?"""
+"""The `doctor` command: check that this machine can run bingli."""
 
 import importlib.util
 import shutil
@@ -13,83 +13,105 @@ import torch
 
 from pretrain.distributed.engine import DTYPES, resolve_precision
 from pretrain.modeling.gpu_attention import flash_works
-from runkit.errors import UserError
+from runkit.errors import UserError, first_line
 from runkit.files import free_disk_bytes, nearest_existing
 from runkit.parallel import usable_cores
 from tokenization.hub import find_model
 from tokenization.vocabulary import load_tokenizer
 
-# A base-size model with its checkpoints and two taggers.
-_ADVISED_DISK = 7e9
-_LEAST_DISK = 1e9
-_HEAD_WIDTH = 64
+# Enough for a base-size model with its checkpoints and two taggers.
+_RECOMMENDED_DISK_BYTES = 7e9
+_MIN_DISK_BYTES = 1e9
+_BERT_HEAD_DIM = 64
 
 
-class Finding(NamedTuple):
-    verdict: Literal["ok", "note", "FAIL"]
+class CheckResult(NamedTuple):
+    """One line of the command's output. Only a status of FAIL makes the command fail."""
+
+    status: Literal["ok", "note", "FAIL"]
     subject: str
     detail: str
 
 
-def examine(model: str, out: Path) -> Iterator[Finding]:
-    versions = ", ".join(
-        f"{name} {metadata.version(name)}" for name in ("bingli", "torch", "transformers", "accelerate")
-    )
-    yield Finding("ok", "versions", versions)
-    yield Finding(
-        "ok", "cpu", f"{usable_cores()} cores, {psutil.virtual_memory().available / 1e9:.1f} GB of memory free"
-    )
-    yield from _gpus()
-    yield from _extras()
-    yield _disk(out)
-    yield _model(model)
+def run_checks(model: str, out: Path) -> Iterator[CheckResult]:
+    """Yield the result of each check as soon as it is known."""
+    versions = [f"{name} {_version(name)}" for name in ("bingli", "torch", "transformers", "accelerate")]
+    yield CheckResult("ok", "versions", ", ".join(versions))
+    free_memory = psutil.virtual_memory().available
+    yield CheckResult("ok", "cpu", f"{usable_cores()} cores, {free_memory / 1e9:.1f} GB of memory free")
+    yield from _check_gpus()
+    yield _check_deepspeed()
+    yield _check_slurm()
+    yield _check_disk(out)
+    yield _check_model(model)
 
 
-def _gpus() -> Iterator[Finding]:
-    if not torch.cuda.is_available():
-        cause = (
-            "no GPU is visible, or its driver is too old" if torch.version.cuda else "this torch is built without CUDA"
-        )
-        yield Finding("note", "gpu", f"{cause}; everything runs on the CPU")
-        return
-    precision = resolve_precision("auto")
-    for index in range(torch.cuda.device_count()):
-        free, total = torch.cuda.mem_get_info(index)
-        has_flash = flash_works(torch.device("cuda", index), DTYPES[precision], _HEAD_WIDTH)
-        detail = f"{torch.cuda.get_device_name(index)}, {free / 1e9:.0f} of {total / 1e9:.0f} GB free, {precision}"
-        yield Finding("ok", f"gpu {index}", f"{detail}, {'flash' if has_flash else 'padded'} attention")
-    if not (shutil.which("cc") and importlib.util.find_spec("triton")):
-        yield Finding("note", "compile", "needs triton and a C compiler; training runs without it, slower")
+def _version(package: str) -> str:
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:
+        return "(not installed)"
 
 
-def _extras() -> Iterator[Finding]:
-    if importlib.util.find_spec("deepspeed"):
-        yield Finding("ok", "deepspeed", metadata.version("deepspeed"))
+def _check_gpus() -> Iterator[CheckResult]:
+    if not torch.version.cuda:
+        yield CheckResult("note", "gpu", "this torch is built without CUDA; everything runs on the CPU")
+    elif not torch.cuda.is_available():
+        yield CheckResult("note", "gpu", "no GPU is visible, or its driver is too old; everything runs on the CPU")
     else:
-        yield Finding("note", "deepspeed", "not installed; `launch --deepspeed` needs: pip install '.[deepspeed]'")
-    sbatch = shutil.which("sbatch")
-    yield Finding("ok", "slurm", sbatch) if sbatch else Finding("note", "slurm", "no sbatch; only --slurm needs it")
+        yield from map(_check_gpu, range(torch.cuda.device_count()))
+        if not (shutil.which("cc") and importlib.util.find_spec("triton")):
+            yield CheckResult("note", "compile", "needs triton and a C compiler; training works without, but slower")
 
 
-def _disk(out: Path) -> Finding:
+def _check_gpu(index: int) -> CheckResult:
+    device = torch.device("cuda", index)
+    name = torch.cuda.get_device_name(index)
+    try:
+        # A GPU is listed even when this build of PyTorch has no kernels for it.
+        matrix = torch.ones(8, 8, device=device)
+        (matrix @ matrix).sum().item()
+    except RuntimeError as error:
+        advice = "An older GPU, such as a V100, needs PyTorch's CUDA 12.6 build"
+        return CheckResult("FAIL", f"gpu {index}", f"{name} cannot compute: {first_line(error)}. {advice}")
+    precision = resolve_precision("auto")
+    free, total = torch.cuda.mem_get_info(index)
+    attention = "flash" if flash_works(device, DTYPES[precision], _BERT_HEAD_DIM) else "padded"
+    detail = f"{name}, {free / 1e9:.0f} of {total / 1e9:.0f} GB free, {precision}, {attention} attention"
+    return CheckResult("ok", f"gpu {index}", detail)
+
+
+def _check_deepspeed() -> CheckResult:
+    if importlib.util.find_spec("deepspeed"):
+        return CheckResult("ok", "deepspeed", _version("deepspeed"))
+    return CheckResult("note", "deepspeed", "not installed; `launch --deepspeed` needs: pip install '.[deepspeed]'")
+
+
+def _check_slurm() -> CheckResult:
+    if sbatch := shutil.which("sbatch"):
+        return CheckResult("ok", "slurm", sbatch)
+    return CheckResult("note", "slurm", "no sbatch; only --slurm needs it")
+
+
+def _check_disk(out: Path) -> CheckResult:
     folder = nearest_existing(out)
     try:
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
-        return Finding("FAIL", "disk", f"cannot write to {folder}: {error.strerror}")
+        return CheckResult("FAIL", "disk", f"cannot write to {folder}: {error.strerror}")
     free = free_disk_bytes(folder)
     detail = f"{free / 1e9:.1f} GB free in {folder}"
-    if free >= _ADVISED_DISK:
-        return Finding("ok", "disk", detail)
-    advice = f"{detail}; a base-size run takes about {_ADVISED_DISK / 1e9:.0f} GB beside its corpus"
-    return Finding("note" if free >= _LEAST_DISK else "FAIL", "disk", advice)
+    if free >= _RECOMMENDED_DISK_BYTES:
+        return CheckResult("ok", "disk", detail)
+    advice = f"a base-size run needs about {_RECOMMENDED_DISK_BYTES / 1e9:.0f} GB in addition to its corpus"
+    return CheckResult("note" if free >= _MIN_DISK_BYTES else "FAIL", "disk", f"{detail}; {advice}")
 
 
-def _model(model: str) -> Finding:
+def _check_model(model: str) -> CheckResult:
     try:
         folder = find_model(model)
         config = folder.config()
         load_tokenizer(folder.path)
     except UserError as error:
-        return Finding("FAIL", "model", str(error))
-    return Finding("ok", "model", f"{config.model_type} with {config.num_hidden_layers} layers, in {folder.path}")
+        return CheckResult("FAIL", "model", str(error))
+    return CheckResult("ok", "model", f"{config.model_type} with {config.num_hidden_layers} layers, in {folder.path}")

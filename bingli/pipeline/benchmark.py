@@ -1,4 +1,4 @@
-"""`benchmark`: a recipe, flags, or flags on top of a recipe."""
+"""The `benchmark` entry point: combine a recipe with arguments, and run a grid or a de-identifier's ablation."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +9,9 @@ from runkit.errors import UserError
 from runkit.files import AnyPath
 from tagging.benchmark.settings import BenchmarkRecipe, BenchmarkSettings, Entry, Labels
 from tagging.settings import FinetuneSettings
+
+# The fields of `BenchmarkSettings` that a recipe can also set for a single model.
+_PER_MODEL_FIELDS = {"heads", "methods", "seeds"}
 
 
 def benchmark(
@@ -26,7 +29,33 @@ def benchmark(
     finetune: FinetuneSettings | None = None,
     overwrite: bool = False,
 ) -> Path:
-    """Train and score a grid of taggers, into `out/report.html`. What is given here wins over the recipe."""
+    """Fine-tune and score a grid of models, heads, methods and seeds.
+
+    Arguments override the recipe. Calling it again trains only what is missing.
+
+    Args:
+        out: The output folder.
+        recipe: A benchmark recipe's YAML file, or "hwamei". Without one, give `train`, `dev` and `models`.
+        data: The folder that the recipe's paths are relative to.
+        train: Labelled notes to train on.
+        dev: Labelled notes for choosing the best epoch.
+        within: Test sets from the training hospital.
+        cross: Test sets from other hospitals.
+        models: The models to compare, each as in `bingli.finetune`.
+        deidentifier: A folder that `fit` wrote. Its ablation is run on the test sets, instead of a grid.
+        settings: The heads, methods and seeds of the grid, and the options of the report.
+        finetune: The training settings of every model.
+        overwrite: Replace results that were made with other inputs or settings.
+
+    Returns:
+        `out`, which holds `report.html` and `results.json`.
+
+    Raises:
+        UserError: An input, a setting or a combination of arguments is invalid.
+
+    Example:
+        >>> bingli.benchmark("bench", train="train.jsonl", dev="dev.jsonl", within=["test.jsonl"], models=["cnn"])
+    """
     if deidentifier:
         if recipe or data or train or models:
             raise UserError("--deidentifier scores what `fit` has trained. Leave out the recipe, --train and --model.")
@@ -35,32 +64,46 @@ def benchmark(
         return run_ablation(deidentifier, [*within, *cross], dev, Path(out), overwrite)
     from tagging.benchmark.run import run_benchmark
 
-    labels: dict[str, Any] = {name: path for name, path in (("train", train), ("dev", dev)) if path}
-    labels |= {name: list(paths) for name, paths in (("within", within), ("cross", cross)) if paths}
-    # A Path is a folder, even one that is called cnn.
-    entries = [Entry(model=each if isinstance(each, str) else str(Path(each).absolute())) for each in models]
+    label_arguments = {"train": train, "dev": dev, "within": list(within), "cross": list(cross)}
+    labels: dict[str, Any] = {name: value for name, value in label_arguments.items() if value}
+    # A Path always means a folder, even one that is named like a built-in model such as cnn.
+    entries = [Entry(model=model if isinstance(model, str) else str(Path(model).absolute())) for model in models]
+
     if recipe:
         grid = read_recipe(recipe, BenchmarkRecipe, BENCHMARK_RECIPES, Path(data) if data else None)
     elif data:
         raise UserError(
             "--data says where a recipe's files are. Name the recipe too: bingli benchmark hwamei --data DIR"
         )
-    elif not (train and dev and entries):
-        raise UserError("Name a recipe, or give --train, --dev, --test and a --model for each model to compare.")
-    else:
+    elif train and dev and entries:
         grid = BenchmarkRecipe(labels=Labels(**labels), models=entries)
-    chosen = settings.model_dump(exclude_unset=True) if settings else {}
-    tuning = finetune.model_dump(exclude_unset=True) if finetune else {}
+    else:
+        raise UserError("Name a recipe, or give --train, --dev, --test and a --model for each model to compare.")
+    return run_benchmark(_override_recipe(grid, labels, entries, settings, finetune), Path(out), overwrite)
+
+
+def _override_recipe(
+    recipe: BenchmarkRecipe,
+    labels: dict[str, Any],
+    entries: list[Entry],
+    settings: BenchmarkSettings | None,
+    finetune: FinetuneSettings | None,
+) -> BenchmarkRecipe:
+    """Return the recipe with every value that the caller set in place of its own."""
+    grid_overrides = settings.model_dump(exclude_unset=True) if settings else {}
+    finetune_overrides = finetune.model_dump(exclude_unset=True) if finetune else {}
     changes = {
-        "labels": Labels(**grid.labels.model_dump() | labels),
-        "models": [_without(entry, chosen, tuning) for entry in entries or grid.models],
-        "finetune": grid.finetune.model_copy(update=tuning),
-        "analyse": None if entries else grid.analyse,
+        "labels": Labels(**recipe.labels.model_dump() | labels),
+        "models": [_clear_overridden(entry, grid_overrides, finetune_overrides) for entry in entries or recipe.models],
+        "finetune": recipe.finetune.model_copy(update=finetune_overrides),
+        # `analyse` names one of the recipe's own models.
+        "analyse": None if entries else recipe.analyse,
     }
-    return run_benchmark(grid.model_copy(update=changes | chosen), Path(out), overwrite)
+    return recipe.model_copy(update=changes | grid_overrides)
 
 
-def _without(entry: Entry, chosen: dict[str, Any], tuning: dict[str, Any]) -> Entry:
-    """A model's own values give way to flags too."""
-    own = FinetuneSettings(**entry.finetune.model_dump(exclude_unset=True, exclude=set(tuning)))
-    return entry.model_copy(update=dict.fromkeys(chosen.keys() & {"heads", "methods", "seeds"}) | {"finetune": own})
+def _clear_overridden(entry: Entry, grid_overrides: dict[str, Any], finetune_overrides: dict[str, Any]) -> Entry:
+    """Remove the values that the recipe sets for this one model and that the caller has overridden."""
+    kept_finetune = entry.finetune.model_dump(exclude_unset=True, exclude=set(finetune_overrides))
+    cleared = dict.fromkeys(grid_overrides.keys() & _PER_MODEL_FIELDS)
+    return entry.model_copy(update=cleared | {"finetune": FinetuneSettings(**kept_finetune)})

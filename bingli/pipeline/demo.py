@@ -1,4 +1,4 @@
-"""`bingli demo`: made-up hospitals, then an ordinary run."""
+"""The `demo` command: generate three synthetic hospitals, and run the demo recipe on them."""
 
 from pathlib import Path
 
@@ -11,15 +11,19 @@ from runkit.settings import Settings
 from runkit.stage import open_stage
 from tokenization.hub import find_model
 
-_SETS = ("lakeside-train", "lakeside-dev", "lakeside-test", "hillside", "harbour")
-_DATA = StageKind("demo", format_version=1, outputs=("lakeside-export.csv", *(f"{name}.jsonl" for name in _SETS)))
+_LABELLED_SETS = ("lakeside-train", "lakeside-dev", "lakeside-test", "hillside", "harbour")
+_DATA = StageKind(
+    "demo", format_version=1, outputs=("lakeside-export.csv", *(f"{name}.jsonl" for name in _LABELLED_SETS))
+)
 
 
 def run_demo(out: Path, model: str, overwrite: bool) -> Path:
+    """Write the synthetic data to `out/data`, run every stage, and return `out`."""
+    # A missing model should fail before anything is written.
     find_model(model)
     with open_stage(out / "data", _DATA, Settings(), {}, overwrite) as stage:
         if not stage.complete:
             write_hospitals(stage.draft, unlabelled=400, training=40, testing=15)
             stage.publish()
-    recipe = load_recipe(SHIPPED / "demo.yaml", home=out)
+    recipe = load_recipe(SHIPPED / "demo.yaml", base_dir=out)
     return run_stages(recipe.model_copy(update={"model": model}), out, overwrite)

@@ -1,130 +1,112 @@
-"""Run a recipe: check everything that is quick to check, then each stage in turn."""
+"""Run the stages of a recipe in order: corpus, tokenize, word2vec, pretrain, fine-tune, score and report."""
 
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
+from bingli.pipeline.preflight import check_output_folders, check_recipe_inputs
 from bingli.pipeline.recipe import Recipe, load_recipe
-from bingli.pipeline.report import REPORT, RESULTS, write_report
+from bingli.pipeline.report import write_report
 from bingli.sharing.canaries import plant_canaries
-from corpus.annotations import read_annotated
-from corpus.annotations.splitting import warn_about_overlap
-from corpus.build import build_corpus, check_inputs
+from corpus.build import build_corpus
 from corpus.settings import AnnotationSettings
-from corpus.store import CORPUS, Corpus
-from pretrain.distributed.engine import resolve_precision
-from pretrain.embeddings.word2vec import WORD2VEC, train_word2vec
-from pretrain.mlm import PRETRAIN, pretrain_mlm
-from pretrain.modeling.loading import checked_config
-from redaction.deidentifier import Deidentifier
+from corpus.store import Corpus
+from pretrain.embeddings.word2vec import train_word2vec
+from pretrain.mlm import pretrain_mlm
 from redaction.release.redact import redact
 from redaction.settings import RedactSettings
 from redaction.training.fit import fit
 from redaction.training.inputs import language_of
-from runkit.errors import UserError
 from runkit.files import AnyPath
 from runkit.progress import say
-from runkit.stage import check_reusable, locked
+from runkit.stage import locked
 from tagging.benchmark.settings import Labels
 from tagging.evaluate import evaluate_tagger
-from tagging.finetune import FINETUNE, finetune, label_inputs, read_labelled
+from tagging.finetune import finetune
 from tokenization.build import tokenize_corpus
-from tokenization.hub import find_model, resolve_length
-from tokenization.lexicon import read_lexicons
 from tokenization.settings import DEFAULT_MODEL
-from tokenization.shards import TOKENS
 
-CHECKPOINTS = ("base", "adapted")
+_NOTES_FOR_LANGUAGE_DETECTION = 200
 
 
 def run_recipe(recipe: AnyPath, out: AnyPath, *, overwrite: bool = False) -> Path:
-    """Run a recipe file, or a shipped recipe by name, into `out`. Finished stages are skipped."""
+    """Run every stage of a recipe, from raw notes to a report. Finished stages are skipped.
+
+    Args:
+        recipe: A YAML file, or the name of a shipped recipe: "cpu" or "paper".
+        out: The output folder. Each stage gets a folder inside it.
+        overwrite: Redo the stages whose inputs or settings have changed.
+
+    Returns:
+        `out`, which holds `report.html` and `results.json`.
+
+    Raises:
+        UserError: The recipe or an input is invalid. Most such errors are found before the first stage starts.
+        Interrupted: A signal stopped pretraining, after a checkpoint was saved.
+
+    Example:
+        >>> report = bingli.run_recipe("recipe.yaml", "run") / "report.html"
+    """
     return run_stages(load_recipe(recipe), Path(out), overwrite)
 
 
 def run_stages(recipe: Recipe, out: Path, overwrite: bool) -> Path:
-    _check_inputs(recipe)
-    _check_folders(recipe, out, overwrite)
+    """Run a recipe that is already loaded."""
+    check_recipe_inputs(recipe)
+    check_output_folders(recipe, out, overwrite)
     with locked(out):
-        corpus = build_corpus(recipe.notes, out / "corpus", recipe.corpus_without_benchmark(), overwrite=overwrite)
-        if recipe.canaries:
-            corpus = plant_canaries(corpus, out / "planted", recipe.canaries, recipe.seed, overwrite)
-        if recipe.surrogates:
-            corpus = _with_surrogates(recipe, corpus, out, overwrite)
+        corpus = _prepare_corpus(recipe, out, overwrite)
         tokens = tokenize_corpus(corpus, out / "tokens", recipe.model, recipe.tokenize, overwrite=overwrite)
         train_word2vec(corpus, out / "word2vec", recipe.with_shared(recipe.word2vec), overwrite=overwrite)
         pretrain_mlm(tokens, out / "pretrain", recipe.model, recipe.with_shared(recipe.pretrain), overwrite=overwrite)
         scores = {}
-        if labels := recipe.labels:
-            for name, model in zip(CHECKPOINTS, (recipe.model, str(out / "pretrain" / "model")), strict=True):
-                say(f"the {name} checkpoint")
-                tagger, settings = out / "taggers" / name, recipe.with_shared(recipe.finetune)
-                finetune(labels.train, labels.dev, tagger, model, settings, overwrite=overwrite)
-                scores[name] = {
-                    test: evaluate_tagger(tagger, path, out / "scores" / name / test, settings)
-                    for test, path in labels.tests().items()
-                }
+        if recipe.labels:
+            for name, model in (("base", recipe.model), ("adapted", str(out / "pretrain" / "model"))):
+                scores[name] = _finetune_and_score(recipe, recipe.labels, name, model, out, overwrite)
         write_report(recipe, out, scores)
     return out
 
 
-def _with_surrogates(recipe: Recipe, corpus: Path, out: Path, overwrite: bool) -> Path:
-    folder = recipe.surrogates if isinstance(recipe.surrogates, Path) else None
-    if recipe.surrogates is True:
-        labels, settings = recipe.labels, recipe.with_shared(recipe.fit)
-        reading = recipe.finetune.model_dump(include=set(AnnotationSettings.model_fields), exclude_unset=True)
-        language = language_of(list(islice(Corpus(corpus), 200))) if settings.language == "auto" else settings.language
-        # A model that the recipe names may be the only one on this machine.
-        model = settings.model or (None if recipe.model == DEFAULT_MODEL else recipe.model)
-        settings = settings.model_copy(update=reading | {"language": language, "model": model})
-        train, dev = (labels.train, labels.dev) if labels else (None, None)
-        folder = fit(out / "deidentifier", train, dev, settings, overwrite=overwrite)
-    rewriting = RedactSettings(mode="surrogate", key_file=recipe.key_file or out / "surrogates.key")
-    return redact([corpus], out / "surrogates", folder, rewriting, overwrite=overwrite)
+def _prepare_corpus(recipe: Recipe, out: Path, overwrite: bool) -> Path:
+    """Build the corpus, add canaries and surrogates if the recipe asks, and return the corpus to train on."""
+    corpus = build_corpus(recipe.notes, out / "corpus", recipe.corpus_without_benchmark(), overwrite=overwrite)
+    if recipe.canaries:
+        corpus = plant_canaries(corpus, out / "planted", recipe.canaries, recipe.seed, overwrite)
+    if not recipe.surrogates:
+        return corpus
 
-
-def _check_inputs(recipe: Recipe) -> None:
     if isinstance(recipe.surrogates, Path):
-        Deidentifier.load(recipe.surrogates)
-    check_inputs(recipe.notes, recipe.corpus)
-    read_lexicons(recipe.tokenize.lexicon)
-    if recipe.labels:
-        _check_labels(recipe.labels, recipe.finetune)
-    base = find_model(recipe.model)
-    pretraining, finetuning = recipe.with_shared(recipe.pretrain), recipe.with_shared(recipe.finetune)
-    for settings in (pretraining, finetuning):
-        checked_config(base, settings)
-        resolve_precision(settings.precision)
-    for max_length in (recipe.tokenize.max_length, finetuning.max_length):
-        resolve_length(max_length, base)
-    if recipe.labels and pretraining.layers and pretraining.layers < checked_config(base, finetuning).num_hidden_layers:
-        raise UserError(
-            "The recipe pretrains fewer layers than it fine-tunes, so base and adapted would differ in size. "
-            "Set 'layers' once, at the top of the recipe."
-        )
+        deidentifier = recipe.surrogates
+    elif recipe.surrogates == "rules":
+        deidentifier = None
+    else:
+        deidentifier = _fit_deidentifier(recipe, corpus, out / "deidentifier", overwrite)
+    settings = RedactSettings(mode="surrogate", key_file=recipe.key_file or out / "surrogates.key")
+    return redact([corpus], out / "surrogates", deidentifier, settings, overwrite=overwrite)
 
 
-def _check_labels(labels: Labels, reading: AnnotationSettings) -> None:
-    train = read_labelled(labels.train, reading)
-    read_labelled(labels.dev, reading)
-    for name, path in labels.tests().items():
-        warn_about_overlap(train, read_annotated(path, reading), name)
+def _fit_deidentifier(recipe: Recipe, corpus: Path, out: Path, overwrite: bool) -> Path:
+    settings = recipe.with_shared(recipe.fit)
+    # The labels are read in the same way as for fine-tuning.
+    changes = recipe.finetune.model_dump(include=set(AnnotationSettings.model_fields), exclude_unset=True)
+    changes |= {"language": settings.language, "model": settings.model or None}
+    if settings.language == "auto":
+        changes["language"] = language_of(list(islice(Corpus(corpus), _NOTES_FOR_LANGUAGE_DETECTION)))
+    if not settings.model and recipe.model != DEFAULT_MODEL:
+        # The recipe's model may be the only one on this machine.
+        changes["model"] = recipe.model
+    train, dev = (recipe.labels.train, recipe.labels.dev) if recipe.labels else (None, None)
+    return fit(out, train, dev, settings.model_copy(update=changes), overwrite=overwrite)
 
 
-def _check_folders(recipe: Recipe, out: Path, overwrite: bool) -> None:
-    """A late stage that would refuse its folder does so now, not after hours of pretraining."""
-    for name in (REPORT, RESULTS):
-        if (out / name).exists() and not (out / "corpus").exists():
-            raise UserError(f"{out / name} exists and `bingli run` did not write it. Move it, or name another --out.")
-    check_reusable(out / "corpus", CORPUS, recipe.corpus, {}, overwrite)
-    tokens = check_reusable(out / "tokens", TOKENS, recipe.tokenize, {}, overwrite) or {}
-    source = "../surrogates" if recipe.surrogates else "../planted" if recipe.canaries else "../corpus"
-    if tokens.get("resolved", {}).get("corpus", source) != source and not overwrite:
-        raise UserError(
-            f"{out} was run with other 'surrogates' or 'canaries'. Pass --overwrite, or name another --out."
-        )
-    check_reusable(out / "word2vec", WORD2VEC, recipe.with_shared(recipe.word2vec), {}, overwrite)
-    check_reusable(out / "pretrain", PRETRAIN, recipe.with_shared(recipe.pretrain), {}, overwrite)
-    if labels := recipe.labels:
-        inputs = label_inputs(read_labelled(labels.train, recipe.finetune), read_labelled(labels.dev, recipe.finetune))
-        for name in CHECKPOINTS:
-            check_reusable(out / "taggers" / name, FINETUNE, recipe.with_shared(recipe.finetune), inputs, overwrite)
+def _finetune_and_score(
+    recipe: Recipe, labels: Labels, name: str, model: str, out: Path, overwrite: bool
+) -> dict[str, Any]:
+    """Fine-tune one checkpoint, and return its scores by test set."""
+    say(f"fine-tuning the {name} checkpoint")
+    settings = recipe.with_shared(recipe.finetune)
+    tagger = finetune(labels.train, labels.dev, out / "taggers" / name, model, settings, overwrite=overwrite)
+    return {
+        test: evaluate_tagger(tagger, path, out / "scores" / name / test, settings)
+        for test, path in labels.tests().items()
+    }

@@ -1,5 +1,5 @@
 # A small run for a machine without a GPU. `bingli plan` says how long its pretraining will take.
-# Paths count from this file. Any flag of a stage is a key in its section: see `bingli pretrain --help`.
+# Paths are relative to this file. Any flag of a stage is a key in its section: see `bingli pretrain --help`.
 format_version: 1
 
 notes: [notes]                  # files, folders or globs of raw notes
@@ -14,11 +14,11 @@ model: google-bert/bert-base-chinese
 layers: 4
 seed: 0
 
-surrogates: false               # true trains a de-identifier and pretrains on its surrogates; or name one's folder
-canaries: []                    # such as [1, 4, 16]: made-up records planted that often, for `bingli audit`
+surrogates: false               # true replaces PHI with surrogates before pretraining; or give a de-identifier's folder
+canaries: []                    # such as [1, 4, 16]: plant synthetic records that many times, for `bingli audit`
 
 corpus:
-  text_field: []                # the columns that hold the note, if they have no usual name
+  text_field: []                # the columns that hold the note, if their names are not recognised
 
 tokenize:
   lexicon: []                   # files of terms to mask as whole words
@@ -26,7 +26,7 @@ tokenize:
 pretrain:
   batch_size: 8
   max_steps: 200
-  heldout_share: 0.05            # `bingli audit` compares with these patients
+  heldout_share: 0.05           # `bingli audit` uses the held-out patients as its control group
 
 finetune:
   epochs: 5

@@ -1,5 +1,5 @@
 # The whole grid of Liu, Li and Zhu (2023) on HwaMei-Privacy: Tables 1 to 4 and 6, and Figure 2. It is meant for GPUs.
-# Paths count from this file or, when it is run by name, from --data. A model that is not there is shown as failed.
+# Paths are relative to this file, or to --data when it is run by name. A missing model is reported as failed.
 format_version: 1
 title: Within- and cross-hospital de-identification on HwaMei-Privacy
 labels:

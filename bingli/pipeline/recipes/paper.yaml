@@ -1,5 +1,5 @@
 # The settings of Liu, Li and Zhu (2023), section 3. They are meant for a billion tokens and a GPU.
-# Paths count from this file. Any flag of a stage is a key in its section: see `bingli pretrain --help`.
+# Paths are relative to this file. Any flag of a stage is a key in its section: see `bingli pretrain --help`.
 format_version: 1
 
 notes: [notes]                  # files, folders or globs of raw notes
@@ -17,7 +17,7 @@ word2vec:
   dimensions: 100
   window: 15
   epochs: 5
-  learning_rate: 1.0e-3         # too low for a small corpus: remove it to have one chosen
+  learning_rate: 1.0e-3         # too low for a small corpus: remove it to use the default
 
 tokenize:
   max_length: 512

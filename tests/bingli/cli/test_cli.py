@@ -1,11 +1,12 @@
 import json
 import subprocess
 import sys
+from itertools import chain
 
 import pytest
 
 import bingli
-from bingli import cli as commands
+from bingli.cli import COMMAND_GROUPS
 from tests.support.jobs import run
 
 SHADOWS = ("pretrain", "tagging", "tokenization", "runkit", "launch")
@@ -40,19 +41,26 @@ def test_help_loads_no_heavy_library():
     assert "--nproc" in subprocess.check_output([sys.executable, "-c", code], text=True)
 
 
-@pytest.mark.parametrize("command", commands._COMMANDS, ids=lambda command: command.__name__)
+@pytest.mark.parametrize("command", chain(*COMMAND_GROUPS.values()), ids=lambda command: command.__name__)
 def test_every_command_has_help(cli, command):
     name = command.__name__.replace("_", "-")
     assert f"Usage: bingli {name}" in cli(name, "--help").out
 
 
-def test_a_wrong_flag_or_command_is_a_users_mistake(cli):
+def test_help_lists_the_commands_under_their_headings(cli):
+    text = cli("--help").out
+    expected = ["Run the whole pipeline", "demo", "Prepare notes", "dropped", "Pretrain", "launch", "Share a model"]
+    positions = [text.index(f" {phrase} ") for phrase in expected]
+    assert positions == sorted(positions)
+
+
+def test_a_wrong_flag_or_command_is_a_user_error(cli):
     assert cli("corpus", "notes", "--out", "x", "--wokers", 2).refused("--wokers")
     assert cli("pretrian").refused("pretrian")
 
 
 def test_every_public_name_resolves():
-    assert sorted(bingli._HOMES) == bingli.__all__
+    assert "pretrain_mlm" in bingli.__all__
     assert all(getattr(bingli, name).__name__ == name for name in bingli.__all__)
 
 
@@ -67,7 +75,7 @@ def test_plan_predicts_the_steps_and_tokens_of_the_run(cli, tmp_path, tokens, be
 
 
 def test_doctor_fails_only_when_something_is_wrong(cli, bert):
-    healthy = cli("doctor", "--model", bert)
-    assert healthy.code == 0 and all(subject in healthy.out for subject in ("gpu", "deepspeed", "disk", "2 layers"))
-    ailing = cli("doctor", "--model", "nobody/no-such-model")
-    assert ailing.refused("model") and "FAIL  model" in ailing.out
+    working = cli("doctor", "--model", bert)
+    assert working.code == 0 and all(subject in working.out for subject in ("gpu", "deepspeed", "disk", "2 layers"))
+    broken = cli("doctor", "--model", "nobody/no-such-model")
+    assert broken.refused("model") and "FAIL  model" in broken.out

@@ -9,7 +9,7 @@ from bingli.pipeline.recipe_files import SHIPPED
 from tests.support.files import snapshot
 
 
-def shrunk(home, bert, name="cpu", **changes):
+def write_small_recipe(home, bert, name="cpu", **changes):
     recipe = yaml.safe_load((SHIPPED / f"{name}.yaml").read_text()) | {"model": str(bert), "layers": 1}
     recipe["pretrain"] |= {"max_steps": 2}
     recipe["finetune"] |= {"epochs": 1}
@@ -19,7 +19,7 @@ def shrunk(home, bert, name="cpu", **changes):
 
 @pytest.mark.parametrize("name", ["cpu", "paper"])
 def test_a_shipped_recipe_runs_and_then_is_skipped(cli, home, bert, name):
-    assert cli("run", shrunk(home, bert, name), "--out", "out").out == "out/report.html\n"
+    assert cli("run", write_small_recipe(home, bert, name), "--out", "out").out == "out/report.html\n"
     results = json.loads((home / "out/results.json").read_text())
     assert results["scores"].keys() == {"base", "adapted"} and results["tests"] == {"test": "within-hospital"}
     before = snapshot(home / "out")
@@ -28,15 +28,15 @@ def test_a_shipped_recipe_runs_and_then_is_skipped(cli, home, bert, name):
 
 
 def test_a_changed_setting_redoes_only_its_stages(cli, home, bert):
-    cli("run", shrunk(home, bert), "--out", "out")
-    recipe = shrunk(home, bert, finetune={"epochs": 2})
+    cli("run", write_small_recipe(home, bert), "--out", "out")
+    recipe = write_small_recipe(home, bert, finetune={"epochs": 2})
     refusal = cli("run", recipe, "--out", "out")
     assert refusal.refused("epochs was 1, now 2") and "already complete" not in refusal.err
     assert cli("run", recipe, "--out", "out", "--overwrite").err.count("already complete") == 4
 
 
 def test_labels_are_optional_and_the_title_stays_text(cli, home, bert):
-    cli("run", shrunk(home, bert, labels=None, title="<script>x</script>"), "--out", "out")
+    cli("run", write_small_recipe(home, bert, labels=None, title="<script>x</script>"), "--out", "out")
     page = (home / "out/report.html").read_text()
     assert "were not scored" in page and "<script>" not in page
 
@@ -56,7 +56,7 @@ def test_labels_are_optional_and_the_title_stays_text(cli, home, bert):
     ],
 )
 def test_a_mistake_shows_before_any_work(cli, home, bert, changes, phrase):
-    assert cli("run", shrunk(home, bert, **changes), "--out", "out").refused(phrase)
+    assert cli("run", write_small_recipe(home, bert, **changes), "--out", "out").refused(phrase)
     assert not (home / "out").exists()
 
 

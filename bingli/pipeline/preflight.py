@@ -1,0 +1,90 @@
+"""Check a recipe before its first stage, so that a mistake does not appear after hours of pretraining."""
+
+from pathlib import Path
+
+from bingli.pipeline.recipe import Recipe
+from bingli.pipeline.report import REPORT_FILE, RESULTS_FILE
+from corpus.annotations import read_annotated
+from corpus.annotations.splitting import warn_about_overlap
+from corpus.build import check_inputs
+from corpus.settings import AnnotationSettings
+from corpus.store import CORPUS
+from pretrain.distributed.engine import resolve_precision
+from pretrain.embeddings.word2vec import WORD2VEC
+from pretrain.mlm import PRETRAIN
+from pretrain.modeling.loading import checked_config
+from redaction.deidentifier import Deidentifier
+from runkit.errors import UserError
+from runkit.stage import check_reusable
+from tagging.benchmark.settings import Labels
+from tagging.finetune import FINETUNE, label_inputs, read_labelled
+from tokenization.hub import find_model, resolve_length
+from tokenization.lexicon import read_lexicons
+from tokenization.shards import TOKENS
+
+
+def check_recipe_inputs(recipe: Recipe) -> None:
+    """Raise `UserError` if a file or model that the recipe names cannot be used. What is loaded here is discarded."""
+    if isinstance(recipe.surrogates, Path):
+        Deidentifier.load(recipe.surrogates)
+    check_inputs(recipe.notes, recipe.corpus)
+    read_lexicons(recipe.tokenize.lexicon)
+    if recipe.labels:
+        _check_labels(recipe.labels, recipe.finetune)
+    _check_model(recipe)
+
+
+def _check_labels(labels: Labels, settings: AnnotationSettings) -> None:
+    train = read_labelled(labels.train, settings)
+    read_labelled(labels.dev, settings)
+    for name, path in labels.tests().items():
+        warn_about_overlap(train, read_annotated(path, settings), name)
+
+
+def _check_model(recipe: Recipe) -> None:
+    model = find_model(recipe.model)
+    pretraining = recipe.with_shared(recipe.pretrain)
+    finetuning = recipe.with_shared(recipe.finetune)
+    for settings in (pretraining, finetuning):
+        checked_config(model, settings)
+        resolve_precision(settings.precision)
+    for max_length in (recipe.tokenize.max_length, finetuning.max_length):
+        resolve_length(max_length, model)
+
+    finetuned_layers = checked_config(model, finetuning).num_hidden_layers
+    if recipe.labels and pretraining.layers and pretraining.layers < finetuned_layers:
+        raise UserError(
+            "The recipe pretrains fewer layers than it fine-tunes, so the base and adapted models would differ in "
+            "size. Set 'layers' once, at the top of the recipe."
+        )
+
+
+def check_output_folders(recipe: Recipe, out: Path, overwrite: bool) -> None:
+    """Raise `UserError` if a stage would refuse the folder that an earlier run left in `out`."""
+    for name in (REPORT_FILE, RESULTS_FILE):
+        if (out / name).exists() and not (out / "corpus").exists():
+            raise UserError(f"{out / name} exists and `bingli run` did not write it. Move it, or choose another --out.")
+    check_reusable(out / "corpus", CORPUS, recipe.corpus, {}, overwrite)
+
+    tokens_manifest = check_reusable(out / "tokens", TOKENS, recipe.tokenize, {}, overwrite) or {}
+    earlier_corpus = tokens_manifest.get("resolved", {}).get("corpus")
+    if earlier_corpus and earlier_corpus != f"../{_training_corpus_name(recipe)}" and not overwrite:
+        raise UserError(
+            f"{out} was run with other 'surrogates' or 'canaries'. Pass --overwrite, or choose another --out."
+        )
+
+    check_reusable(out / "word2vec", WORD2VEC, recipe.with_shared(recipe.word2vec), {}, overwrite)
+    check_reusable(out / "pretrain", PRETRAIN, recipe.with_shared(recipe.pretrain), {}, overwrite)
+    if recipe.labels:
+        train = read_labelled(recipe.labels.train, recipe.finetune)
+        dev = read_labelled(recipe.labels.dev, recipe.finetune)
+        inputs = label_inputs(train, dev)
+        for name in ("base", "adapted"):
+            check_reusable(out / "taggers" / name, FINETUNE, recipe.with_shared(recipe.finetune), inputs, overwrite)
+
+
+def _training_corpus_name(recipe: Recipe) -> str:
+    """Return the folder in `out` that the `tokenize` stage reads."""
+    if recipe.surrogates:
+        return "surrogates"
+    return "planted" if recipe.canaries else "corpus"
