@@ -1,1 +1,1 @@
-"""Tagger models, fine-tuning and scoring. Internal: the public API is `bingli`."""
+"""Fine-tune, score and compare taggers. This package is internal: the public API is `bingli`."""

@@ -1,4 +1,4 @@
-"""Predict on a test set and score it, once for each tagger and test set."""
+"""Run a tagger on a test set and score its predictions."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -20,19 +20,23 @@ from tagging.tagger import Tagger
 EVALUATE = StageKind("score", format_version=1, outputs=("predictions.jsonl", "scores.json"))
 
 
-def evaluate_tagger(tagger: Path, test: Path, out: Path, reading: AnnotationSettings) -> dict[str, Any]:
-    notes = read_annotated(test, reading)
+def evaluate_tagger(tagger: Path, test: Path, out: Path, settings: AnnotationSettings) -> dict[str, Any]:
+    """Write predictions.jsonl and scores.json to `out`, and return the scores.
+
+    If `out` already holds the results for this tagger and this test set, they are reused.
+    """
+    notes = read_annotated(test, settings)
     inputs = {
         "tagger": content_fingerprint(tagger, open_finished(tagger, FINETUNE)),
         "test set": notes_fingerprint(notes),
     }
-    # Scores follow from their inputs alone, so stale ones are replaced without asking.
+    # Scores depend only on their inputs, so outdated ones are replaced without asking.
     with open_stage(out, EVALUATE, Settings(), inputs, overwrite=True) as stage:
         if not stage.complete:
-            found = Tagger.load(tagger).tag_many([note.text for note in notes])
+            predictions = Tagger.load(tagger).tag_many([note.text for note in notes])
             with atomic_text(stage.draft / "predictions.jsonl") as stream:
-                for note, spans in zip(notes, found, strict=True):
+                for note, spans in zip(notes, predictions, strict=True):
                     stream.write(annotated_line(replace(note, spans=tuple(spans))))
-            write_json(stage.draft / "scores.json", score_predictions(notes, found, ScoreSettings()))
+            write_json(stage.draft / "scores.json", score_predictions(notes, predictions, ScoreSettings()))
             stage.publish()
     return read_json(out / "scores.json")

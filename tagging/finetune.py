@@ -17,10 +17,21 @@ from tagging.settings import FinetuneSettings
 from tagging.training.plan import TrainingPlan
 from tokenization.settings import DEFAULT_MODEL
 
+# Everything that a tagger's folder can hold. Each kind of model writes only some of these.
 TAGGER_FILES = (
-    *("tagger.json", "config.json", "tokenizer.json", "tokenizer_config.json", "vocab.txt", "encoder"),
-    *(f"{name}.safetensors" for name in ("model", "inner", "recurrent", "crf", "weights")),
-    *("vocabulary.json", "mentions.json"),
+    "tagger.json",
+    "config.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "vocab.txt",
+    "encoder",
+    "model.safetensors",
+    "inner.safetensors",
+    "recurrent.safetensors",
+    "crf.safetensors",
+    "weights.safetensors",
+    "vocabulary.json",
+    "mentions.json",
 )
 FINETUNE = StageKind("finetune", format_version=1, outputs=(*TAGGER_FILES, "report.json"))
 
@@ -34,41 +45,81 @@ def finetune(
     *,
     overwrite: bool = False,
 ) -> Path:
-    """Train a tagger on the labelled notes `train`, keep the epoch that scores best on `dev`, and save it in `out`."""
-    settings, out = settings or FinetuneSettings(), Path(out)
-    training_notes, dev_notes = read_labelled(train, settings), read_labelled(dev, settings)
+    """Train a tagger on labelled notes, and save the epoch with the best F1 on the dev notes.
+
+    Calling it again with the same arguments resumes an interrupted run, and does nothing after a finished one.
+
+    Args:
+        train: The labelled training notes, in any supported format.
+        dev: The labelled notes that are scored after each epoch.
+        out: The folder for the tagger and its report.json.
+        model: The hub name or folder of an encoder, or one of "cnn", "bilstm", "word-bilstm" and "dictionary".
+        settings: The training settings. Their defaults depend on the model.
+        overwrite: Replace a result in `out` that was made with other inputs or settings.
+
+    Returns:
+        The folder `out`, which `Tagger.load` opens.
+
+    Raises:
+        UserError: The notes or the model cannot be used, `out` holds another result, or training diverges.
+
+    Example:
+        >>> settings = bingli.FinetuneSettings(epochs=3, crf=True)
+        >>> folder = bingli.finetune("train.jsonl", "dev.jsonl", "tagger", "bert-base-chinese", settings)
+        >>> tagger = bingli.Tagger.load(folder)
+    """
+    settings = settings or FinetuneSettings()
+    out = Path(out)
+    train_notes = read_labelled(train, settings)
+    dev_notes = read_labelled(dev, settings)
     plan = TrainingPlan.from_settings(model, settings, warns=True)
     if plan.base and plan.base.path.resolve() == out.resolve():
-        raise UserError(f"The base model lies in {out}, where this run would replace it. Name another --out.")
-    with open_stage(
-        out, FINETUNE, settings, label_inputs(training_notes, dev_notes) | plan.inputs(), overwrite
-    ) as stage:
+        raise UserError(f"The base model is in {out}, so this run would replace it. Choose another --out.")
+
+    inputs = label_inputs(train_notes, dev_notes) | plan.inputs()
+    with open_stage(out, FINETUNE, settings, inputs, overwrite) as stage:
         if stage.complete:
             return out
-        warn_about_labels(training_notes, dev_notes)
-        tagger, report = plan.train(training_notes, dev_notes, stage.scratch)
+        warn_about_labels(train_notes, dev_notes)
+        tagger, report = plan.train(train_notes, dev_notes, stage.scratch)
         tagger.save(stage.draft)
         write_json(stage.draft / "report.json", report)
-        stage.publish(**plan.settings.decisive() | tagger.model.options)
+        resolved_settings = plan.settings.decisive() | tagger.model.options
+        stage.publish(**resolved_settings)
     return out
 
 
-def label_inputs(train: Sequence[Document], dev: Sequence[Document]) -> dict[str, str]:
-    return {"training notes": notes_fingerprint(train), "dev notes": notes_fingerprint(dev)}
+def label_inputs(train_notes: Sequence[Document], dev_notes: Sequence[Document]) -> dict[str, str]:
+    """Return the fingerprints of the labelled notes, for a stage's manifest."""
+    return {"training notes": notes_fingerprint(train_notes), "dev notes": notes_fingerprint(dev_notes)}
 
 
 def read_labelled(path: AnyPath, settings: AnnotationSettings) -> list[Document]:
+    """Read annotated notes, and raise `UserError` if none of them has a span."""
     notes = read_annotated(path, settings)
     if not any(note.spans for note in notes):
-        raise UserError(f"{path} has no labelled span. Name a file whose 'entities' are filled in.")
+        raise UserError(f"{path} has no labelled span. Use a file whose 'entities' are filled in.")
     return notes
 
 
-def warn_about_labels(train: Sequence[Document], other: Sequence[Document], name: str = "dev") -> None:
-    warn_about_overlap(train, other, name)
-    known, needed = ({span.type for note in notes for span in note.spans} for notes in (train, other))
-    if unseen := sorted(needed - known):
-        remedy = "" if needed & known else "; --label-map brings two schemes together"
-        warn(f"the training notes have no {', '.join(unseen)}, so the tagger will never find one in {name}{remedy}")
-    if name == "dev" and (overlapping := sum(len(note.spans) - len(without_overlaps(note.spans)) for note in train)):
-        warn(f"{overlapping} training span(s) overlap a longer one and are left out")
+def warn_about_labels(train_notes: Sequence[Document], eval_notes: Sequence[Document], name: str = "dev") -> None:
+    """Warn about data shared with the evaluation set `name`, types that only it has, and overlapping training spans."""
+    warn_about_overlap(train_notes, eval_notes, name)
+
+    train_types = _entity_types(train_notes)
+    eval_types = _entity_types(eval_notes)
+    if unseen_types := sorted(eval_types - train_types):
+        message = f"the training notes have no {', '.join(unseen_types)}, so the tagger will never find one in {name}"
+        if train_types.isdisjoint(eval_types):
+            message += "; use --label-map to map both label schemes to the same types"
+        warn(message)
+
+    # This is about the training notes alone, so it is not repeated for each test set.
+    if name == "dev":
+        num_overlapping = sum(len(note.spans) - len(without_overlaps(note.spans)) for note in train_notes)
+        if num_overlapping:
+            warn(f"{num_overlapping} training span(s) overlap a longer one and are left out")
+
+
+def _entity_types(notes: Sequence[Document]) -> set[str]:
+    return {span.type for note in notes for span in note.spans}

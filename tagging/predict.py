@@ -7,17 +7,25 @@ from corpus.document import Document
 from runkit.files import AnyPath
 from runkit.parallel import in_chunks
 from runkit.progress import Progress
+from tagging.models.dictionary import DictionaryMatcher
 from tagging.models.scratch import ScratchTokenClassifier
 from tagging.tagger import Tagger
 
-# An encoder on a CPU takes some seconds over the first. The others decode faster in larger chunks.
-_ENCODER_CHUNK, _CHUNK = 30_000, 200_000
+# An encoder on a CPU needs a few seconds for this many characters.
+_ENCODER_CHUNK_CHARACTERS = 30_000
+# The small models decode faster in larger chunks.
+_SMALL_MODEL_CHUNK_CHARACTERS = 200_000
+# Added to each note's length, so that empty notes also fill a chunk.
+_CHARACTERS_PER_NOTE = 10
 
 
 def tagged_notes(folder: AnyPath, notes: Iterable[Document], progress: Progress) -> Iterator[Document]:
+    """Yield each note with the spans that the tagger in `folder` predicts. `progress` counts characters."""
     tagger = Tagger.load(folder)
-    is_small = isinstance(tagger.model, ScratchTokenClassifier) or tagger.model.kind == "dictionary"
-    for chunk in in_chunks(notes, lambda note: len(note.text) + 10, _CHUNK if is_small else _ENCODER_CHUNK):
-        for note, spans in zip(chunk, tagger.tag_many([note.text for note in chunk]), strict=True):
+    is_small_model = isinstance(tagger.model, ScratchTokenClassifier | DictionaryMatcher)
+    chunk_characters = _SMALL_MODEL_CHUNK_CHARACTERS if is_small_model else _ENCODER_CHUNK_CHARACTERS
+    for chunk in in_chunks(notes, lambda note: len(note.text) + _CHARACTERS_PER_NOTE, chunk_characters):
+        texts = [note.text for note in chunk]
+        for note, spans in zip(chunk, tagger.tag_many(texts), strict=True):
             yield replace(note, spans=tuple(spans))
-        progress.advance(sum(len(note.text) for note in chunk))
+        progress.advance(sum(map(len, texts)))

@@ -1,4 +1,4 @@
-"""A trained tagger of any kind: find spans in texts, and keep it in a folder."""
+"""`Tagger`: load a trained model of any kind, find spans with it, and save it."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,19 +13,95 @@ from runkit.errors import UserError
 from runkit.files import AnyPath, check_format, read_json, write_json
 from runkit.parallel import in_chunks
 from tagging.models.characters import BiLstmTokenClassifier, CnnTokenClassifier
-from tagging.models.dictionary import Dictionary
+from tagging.models.dictionary import DictionaryMatcher
 from tagging.models.token_classifier import TokenClassifier
 from tagging.models.words import WordTokenClassifier
 from tagging.tags import TagSet
 
+# The file that holds a tagger's kind, its entity types and its model's options.
 DESCRIPTION = "tagger.json"
+
 _FORMAT_VERSION = 1
 _CHUNK_CHARACTERS = 200_000
+_SMALL_MODEL_CLASSES = (CnnTokenClassifier, BiLstmTokenClassifier, WordTokenClassifier, DictionaryMatcher)
 
 
-def model_class(kind: str) -> Any:
+class Tagger:
+    """Finds PHI spans in texts with a model that `finetune` trained.
+
+    `load`, `types`, `tag` and `tag_many` are public. The rest is internal.
+
+    Example:
+        >>> tagger = bingli.Tagger.load("tagger")
+        >>> tagger.tag("患者李梅，47岁")
+        [Span(start=2, end=4, type='PERSON'), Span(start=5, end=8, type='AGE')]
+    """
+
+    def __init__(self, model: TokenClassifier | DictionaryMatcher) -> None:
+        self.model = model
+
+    @classmethod
+    def load(cls, folder: AnyPath) -> Self:
+        """Load a tagger, onto a GPU if there is one.
+
+        Args:
+            folder: The output folder of `finetune`, `search` or `export`.
+
+        Returns:
+            The tagger, ready to use.
+
+        Raises:
+            UserError: The folder holds no tagger, is incomplete or damaged, or needs a newer bingli.
+        """
+        model = _load_model(Path(folder))
+        can_use_gpu = torch.cuda.is_available() and model.kind != "onnx"
+        if isinstance(model, TokenClassifier) and can_use_gpu:
+            model.cuda()
+            model.precision = resolve_precision("auto")
+        keep_freed_memory()
+        return cls(model)
+
+    @property
+    def types(self) -> tuple[str, ...]:
+        """The entity types that this tagger can find, such as `("DATE", "PERSON")`."""
+        return self.model.tags.types
+
+    def tag(self, text: str) -> list[Span]:
+        """Find the spans in one text.
+
+        Args:
+            text: A text of any length.
+
+        Returns:
+            The spans in order of position. `text[span.start : span.end]` is the text of a span.
+        """
+        return self.tag_many([text])[0]
+
+    def tag_many(self, texts: Sequence[str]) -> list[list[Span]]:
+        """Find the spans in several texts. This is much faster than calling `tag` for each one.
+
+        Args:
+            texts: Texts of any length.
+
+        Returns:
+            One list of spans for each text, in the order of `texts`.
+        """
+        spans_by_text = []
+        for chunk in in_chunks(texts, len, _CHUNK_CHARACTERS):
+            spans_by_text += self.model.find(chunk)
+        return spans_by_text
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.model.save(folder)
+        description = {"format_version": _FORMAT_VERSION, "kind": self.model.kind, "types": self.types}
+        write_json(folder / DESCRIPTION, description | self.model.options)
+
+
+def get_model_class(kind: str) -> Any:
+    """Return the model class for a `kind` in tagger.json, or None if the kind is unknown."""
+    # These two are imported on demand, because transformers takes seconds to import and the others do not need it.
     if kind == "transformer":
-        # transformers takes seconds to import, and the other kinds do without it.
         from tagging.models.transformer import TransformerTokenClassifier
 
         return TransformerTokenClassifier
@@ -33,51 +109,23 @@ def model_class(kind: str) -> Any:
         from tagging.models.quantised import QuantisedTokenClassifier
 
         return QuantisedTokenClassifier
-    return {
-        each.kind: each for each in (CnnTokenClassifier, BiLstmTokenClassifier, WordTokenClassifier, Dictionary)
-    }.get(kind)
+    classes_by_kind = {model_class.kind: model_class for model_class in _SMALL_MODEL_CLASSES}
+    return classes_by_kind.get(kind)
 
 
-class Tagger:
-    """Finds PHI spans. `load`, `types`, `tag` and `tag_many` are public; the rest is internal."""
+def _load_model(folder: Path) -> TokenClassifier | DictionaryMatcher:
+    description_file = folder / DESCRIPTION
+    if not description_file.is_file():
+        raise UserError(f"{folder} is not a tagger folder. Use the --out folder of a finished `bingli finetune`.")
+    description = read_json(description_file)
+    check_format(description_file, description, _FORMAT_VERSION)
 
-    def __init__(self, model: TokenClassifier | Dictionary) -> None:
-        self.model = model
-
-    @classmethod
-    def load(cls, folder: AnyPath) -> Self:
-        """Open a folder that `finetune` or `export` wrote, on a GPU if there is one."""
-        folder = Path(folder)
-        if not (folder / DESCRIPTION).is_file():
-            raise UserError(f"{folder} is not a tagger folder. Name the --out of a finished `bingli finetune`.")
-        options = read_json(folder / DESCRIPTION)
-        check_format(folder / DESCRIPTION, options, _FORMAT_VERSION)
-        del options["format_version"]
-        if not (stored := model_class(options.pop("kind", ""))):
-            raise UserError(f"{folder} holds a kind of tagger that this bingli does not know. Upgrade bingli.")
-        try:
-            model = stored.load(folder, TagSet(tuple(options.pop("types"))), options)
-        except (KeyError, TypeError, FileNotFoundError) as error:
-            raise UserError(f"{folder} lacks a file or a setting of its tagger. Copy the folder again.") from error
-        if isinstance(model, TokenClassifier) and model.kind != "onnx" and torch.cuda.is_available():
-            model.cuda().precision = resolve_precision("auto")
-        keep_freed_memory()
-        return cls(model)
-
-    @property
-    def types(self) -> tuple[str, ...]:
-        return self.model.tags.types
-
-    def tag(self, text: str) -> list[Span]:
-        """The spans of one text, in order."""
-        return self.tag_many([text])[0]
-
-    def tag_many(self, texts: Sequence[str]) -> list[list[Span]]:
-        """The spans of each text. Much faster than one `tag` call for each."""
-        return [spans for chunk in in_chunks(texts, len, _CHUNK_CHARACTERS) for spans in self.model.find(chunk)]
-
-    def save(self, folder: Path) -> None:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.model.save(folder)
-        description = {"format_version": _FORMAT_VERSION, "kind": self.model.kind, "types": self.types}
-        write_json(folder / DESCRIPTION, description | self.model.options)
+    model_class = get_model_class(description.get("kind", ""))
+    if model_class is None:
+        raise UserError(f"{folder} holds a kind of tagger that this version of bingli does not know. Upgrade bingli.")
+    options = {key: value for key, value in description.items() if key not in ("format_version", "kind", "types")}
+    try:
+        tag_set = TagSet(tuple(description["types"]))
+        return model_class.load(folder, tag_set, options)
+    except (KeyError, TypeError, FileNotFoundError) as error:
+        raise UserError(f"The tagger in {folder} is missing a file or a setting. Copy the folder again.") from error

@@ -1,1 +1,1 @@
-"""The networks behind a tagger, and the dictionary baseline."""
+"""The models behind a tagger: the token classifiers, their CRF, and the dictionary baseline."""

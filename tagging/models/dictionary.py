@@ -1,4 +1,4 @@
-"""The baseline that has learned nothing but the training mentions."""
+"""The dictionary baseline, which finds only the mentions that were labelled in the training notes."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,41 +11,52 @@ from corpus.document import Document, Span, without_overlaps
 from runkit.files import read_json, write_json
 from tagging.tags import TagSet, find_words
 
-MENTIONS = "mentions.json"
+_MENTIONS_FILE = "mentions.json"
 
 
-class Dictionary:
+class DictionaryMatcher:
+    """Finds known mentions by exact match. It has the methods of `TokenClassifier` that a `Tagger` needs."""
+
     kind = "dictionary"
 
-    def __init__(self, tags: TagSet, types_by_mention: dict[str, str]) -> None:
-        self.tags, self._types = tags, types_by_mention
+    def __init__(self, tags: TagSet, type_by_mention: dict[str, str]) -> None:
+        self.tags = tags
         self.options: dict[str, Any] = {}
-        self._matcher = AhoCorasick(list(types_by_mention))
+        self._type_by_mention = type_by_mention
+        self._automaton = AhoCorasick(list(type_by_mention))
 
     @classmethod
-    def learn(cls, tags: TagSet, notes: Sequence[Document]) -> Self:
-        """Each mention gets its commonest type."""
+    def from_notes(cls, tags: TagSet, notes: Sequence[Document]) -> Self:
+        """Collect the labelled mentions, and give each one its most frequent type."""
         counts = Counter((note.text[span.start : span.end], span.type) for note in notes for span in note.spans)
-        return cls(tags, dict(pair for pair, _ in reversed(counts.most_common())))
+        # Rarest first, so that a more frequent type overwrites a rarer one.
+        rarest_first = reversed(counts.most_common())
+        return cls(tags, {mention: entity_type for (mention, entity_type), _ in rarest_first})
 
     @classmethod
     def load(cls, folder: Path, tags: TagSet, options: dict[str, Any]) -> Self:
-        return cls(tags, read_json(folder / MENTIONS))
+        return cls(tags, read_json(folder / _MENTIONS_FILE))
 
     def save(self, folder: Path) -> None:
-        write_json(folder / MENTIONS, self._types)
+        write_json(folder / _MENTIONS_FILE, self._type_by_mention)
 
     def find(self, texts: Sequence[str]) -> list[list[Span]]:
-        """The longest matches that cut no word or number in two."""
-        found = []
-        for text in texts:
-            starts, ends = (set(edges.tolist()) for edges in find_words(text))
-            matches = self._matcher.find_matches_as_indexes(text, overlapping=True)
-            whole = (Span(a, b, self._types[text[a:b]]) for _, a, b in matches if a in starts and b in ends)
-            found.append(without_overlaps(whole))
-        return found
+        """Return, for each text, the longest matches that do not start or end inside a word or a number."""
+        return [self._find_in_text(text) for text in texts]
+
+    def _find_in_text(self, text: str) -> list[Span]:
+        words = find_words(text)
+        word_starts = set(words.starts.tolist())
+        word_ends = set(words.ends.tolist())
+        spans = [
+            Span(start, end, self._type_by_mention[text[start:end]])
+            for _, start, end in self._automaton.find_matches_as_indexes(text, overlapping=True)
+            if start in word_starts and end in word_ends
+        ]
+        return without_overlaps(spans)
 
     def size(self) -> int:
+        """Return the number of parameters."""
         return 0
 
     def flops(self, texts: Sequence[str]) -> int:

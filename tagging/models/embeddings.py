@@ -1,4 +1,4 @@
-"""The vocabulary of a network that is trained from scratch, and its first embeddings."""
+"""The vocabulary and embedding table of a model that is trained from scratch."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -10,36 +10,50 @@ from torch import Tensor, nn
 
 from tagging.models.vectors import Vectors
 
-UNKNOWN = 0
+_UNKNOWN_ID = 0
+_INIT_STD = 0.3
+# In training, an entry that occurs n times is replaced by the unknown entry with probability alpha / (alpha + n).
+_WORD_DROPOUT_ALPHA = 0.5
 
-_SPREAD = 0.3
-# An entry seen n times stands in for an unknown one with the chance _FORGETTING / (_FORGETTING + n).
-_FORGETTING = 0.5
 
+class VocabularyEmbedding(nn.Embedding):
+    """An embedding table that knows its entries, which are characters or words. Row 0 is for unknown entries.
 
-class Lookup(nn.Embedding):
-    forgetting: Tensor
+    Word dropout trains that row: rare entries are sometimes replaced by it.
+    """
 
-    def __init__(self, entries: Sequence[str], width: int) -> None:
-        super().__init__(len(entries) + 1, width)
+    dropout_rates: Tensor  # (rows,)
+
+    def __init__(self, entries: Sequence[str], embedding_size: int) -> None:
+        num_rows = len(entries) + 1
+        super().__init__(num_rows, embedding_size)
         self.entries = list(entries)
-        self._index = {entry: index for index, entry in enumerate(entries, 1)}
-        self.register_buffer("forgetting", torch.zeros(len(entries) + 1), persistent=False)
-        nn.init.normal_(self.weight, std=_SPREAD)
+        self._id_by_entry = {entry: entry_id for entry_id, entry in enumerate(entries, 1)}
+        self.register_buffer("dropout_rates", torch.zeros(num_rows), persistent=False)
+        nn.init.normal_(self.weight, std=_INIT_STD)
 
     @torch.no_grad()
-    def start_from(self, counts: Counter[str], vectors: Vectors) -> None:
-        self.forgetting[1:] = _FORGETTING / (_FORGETTING + torch.tensor([counts[entry] for entry in self.entries]))
-        if known := [entry for entry in self.entries if entry in vectors]:
-            rows = torch.from_numpy(np.stack([vectors[entry] for entry in known]))
-            # A vector's length follows its entry's frequency, and only its direction says what it is like.
-            rows = nn.functional.normalize(rows - rows.mean(0), dim=1) * _SPREAD * rows.shape[1] ** 0.5
-            self.weight[self.ids(known)] = rows
+    def set_word_dropout(self, counts: Counter[str]) -> None:
+        """Set each entry's dropout rate from the number of times it occurs in the training notes."""
+        entry_counts = torch.tensor([counts[entry] for entry in self.entries])
+        self.dropout_rates[1:] = _WORD_DROPOUT_ALPHA / (_WORD_DROPOUT_ALPHA + entry_counts)
 
-    def ids(self, entries: Iterable[str]) -> NDArray[np.int64]:
-        return np.array([self._index.get(entry, UNKNOWN) for entry in entries], dtype=np.int64)
+    @torch.no_grad()
+    def copy_pretrained(self, vectors: Vectors) -> None:
+        """Initialise the entries that have a pretrained vector. They are centred, and scaled like the random rows."""
+        entries = [entry for entry in self.entries if entry in vectors]
+        if not entries:
+            return
+        pretrained = torch.from_numpy(np.stack([vectors[entry] for entry in entries]))
+        # Only the direction carries meaning. A vector's length mostly reflects how frequent its entry is.
+        directions = nn.functional.normalize(pretrained - pretrained.mean(0), dim=1)
+        self.weight[self.to_ids(entries)] = directions * _INIT_STD * self.embedding_dim**0.5
+
+    def to_ids(self, entries: Iterable[str]) -> NDArray[np.int64]:
+        return np.array([self._id_by_entry.get(entry, _UNKNOWN_ID) for entry in entries], dtype=np.int64)
 
     def forward(self, ids: Tensor) -> Tensor:
         if self.training:
-            ids = ids.masked_fill(torch.rand(ids.shape, device=ids.device) < self.forgetting[ids], UNKNOWN)
+            is_dropped = torch.rand(ids.shape, device=ids.device) < self.dropout_rates[ids]
+            ids = ids.masked_fill(is_dropped, _UNKNOWN_ID)
         return super().forward(ids)

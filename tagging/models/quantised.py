@@ -1,10 +1,5 @@
-"""An encoder's tagger with the encoder as ONNX and int8 weights. The small heads stay in torch."""
+"""A transformer tagger whose encoder runs in ONNX Runtime with int8 weights. The small heads stay in torch."""
 
-import contextlib
-import io
-import logging
-import tempfile
-import warnings
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
@@ -13,116 +8,87 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from runkit.errors import UserError
 from runkit.extras import import_extra
 from runkit.processor import has_vnni
-from tagging.models.token_classifier import load_weights
+from tagging.models.onnx_export import export_int8_encoder
 from tagging.models.token_windows import TokenWindow
 from tagging.models.transformer import TransformerTokenClassifier
 from tagging.tags import TagSet
 from tokenization.vocabulary import load_tokenizer, save_tokenizer
 
-ENCODER, _CLASSIFIER = "encoder.onnx", "classifier.safetensors"
+_ENCODER_FILE = "encoder.onnx"
+_CLASSIFIER_FILE = "classifier.safetensors"
+_LOG_ERRORS_ONLY = 3
 
 
 class QuantisedTokenClassifier(TransformerTokenClassifier):
+    """A tagger for prediction on a CPU. `graph` is the encoder as a serialised ONNX model."""
+
     kind = "onnx"
-    batch_inputs = 32_768
+    cpu_chunk_tokens = 32_768
 
     def __init__(self, tags: TagSet, options: dict[str, Any], graph: bytes, tokenizer: Any) -> None:
-        head = nn.Module()
-        head.classifier = nn.Linear(options["width"], len(tags.names))
-        super().__init__(tags, options, head, tokenizer)
-        runtime = import_extra("onnxruntime", "onnx", "An ONNX tagger")
-        runtime.disable_telemetry_events()
-        chosen = runtime.SessionOptions()
-        chosen.intra_op_num_threads, chosen.log_severity_level = 1, 3
-        # Without VNNI, sums would overflow in the faster kernel. With it, the slower one only costs time.
-        chosen.add_session_config_entry("session.x64quantprecision", "0" if has_vnni() else "1")
-        # From bytes, so that the graph can name no other file.
-        self._graph, self._session = graph, runtime.InferenceSession(graph, chosen, ["CPUExecutionProvider"])
+        # Of the transformers model, only the classifier stays in torch.
+        model = nn.Module()
+        model.classifier = nn.Linear(options["width"], len(tags.names))
+        super().__init__(tags, options, model, tokenizer)
+        self._graph = graph
+        self._session = _create_session(graph)
 
     @classmethod
-    def of(cls, network: TransformerTokenClassifier) -> Self:
-        options = network.options | {"width": network.model.classifier.in_features}
-        quantised = cls(network.tags, options, _int8_graph(deepcopy(network.model.base_model).cpu()), network.tokenizer)
-        quantised.load_state_dict({name: network.state_dict()[name] for name in quantised.state_dict()})
+    def of(cls, source: TransformerTokenClassifier) -> Self:
+        """Quantise a trained tagger, which is left unchanged."""
+        options = source.options | {"width": source.model.classifier.in_features}
+        graph = export_int8_encoder(deepcopy(source.model.base_model).cpu())
+        quantised = cls(source.tags, options, graph, source.tokenizer)
+        source_weights = source.state_dict()
+        quantised.load_state_dict({name: source_weights[name] for name in quantised.state_dict()})
         return quantised
 
     @classmethod
     def load(cls, folder: Path, tags: TagSet, options: dict[str, Any]) -> Self:
-        graph, tokenizer = (folder / ENCODER).read_bytes(), load_tokenizer(folder)
+        graph = (folder / _ENCODER_FILE).read_bytes()
+        tokenizer = load_tokenizer(folder)
         try:
-            network = cls(tags, options, graph, tokenizer)
+            classifier = cls(tags, options, graph, tokenizer)
         except UserError:
-            raise
+            raise  # onnxruntime is not installed.
         except Exception as error:
-            raise UserError(f"{folder / ENCODER} is damaged. Copy the folder again.") from error
-        for name, head in network._own_heads().items():
-            load_weights(head, folder / name)
-        return network
+            raise UserError(f"{folder / _ENCODER_FILE} is damaged. Copy the folder again.") from error
+        classifier._load_heads(folder)
+        return classifier
 
     def save(self, folder: Path) -> None:
-        (folder / ENCODER).write_bytes(self._graph)
+        (folder / _ENCODER_FILE).write_bytes(self._graph)
         save_tokenizer(self.tokenizer, folder)
-        for name, head in self._own_heads().items():
-            save_file({key: value.cpu().clone() for key, value in head.state_dict().items()}, folder / name)
+        self._save_heads(folder)
 
     def _encode(self, windows: Sequence[TokenWindow]) -> tuple[Tensor, Tensor]:
-        def states(window: TokenWindow) -> np.ndarray:
-            return self._session.run(None, {"input_ids": window.ids[None]})[0][0, window.output_positions]
-
-        # A window for each thread: nothing is padded, and onnxruntime's own threads gain little on so small an input.
+        # One window per thread: nothing is padded, and onnxruntime's own threads gain little on so small an input.
+        # The windows arrive shortest first, and the threads finish closer together if the longest start first.
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-            hidden = self.tensor(list(pool.map(states, windows[::-1]))[::-1])
+            reversed_states = list(pool.map(self._encode_window, reversed(windows)))
+        hidden = self.tensor(reversed_states[::-1])
         return hidden, self.model.classifier(hidden)
 
-    def _own_heads(self) -> dict[str, nn.Module]:
-        return super()._own_heads() | {_CLASSIFIER: self.model.classifier}
+    def _encode_window(self, window: TokenWindow) -> np.ndarray:
+        states = self._session.run(None, {"input_ids": window.ids[None]})[0]  # (1, tokens, width)
+        return states[0, window.output_positions]
+
+    def _heads_by_file(self) -> dict[str, nn.Module]:
+        return super()._heads_by_file() | {_CLASSIFIER_FILE: self.model.classifier}
 
 
-class _States(nn.Module):
-    def __init__(self, encoder: Any) -> None:
-        super().__init__()
-        self.encoder = encoder
-
-    def forward(self, input_ids: Tensor) -> Tensor:
-        return self.encoder(input_ids=input_ids).last_hidden_state
-
-
-class _ScaledLinear(nn.Linear):
-    """onnxruntime rounds a whole input on one scale, where a few tokens' huge values would drown all the others."""
-
-    def forward(self, values: Tensor) -> Tensor:
-        scale = torch.maximum(values.amax(-1, keepdim=True), -values.amin(-1, keepdim=True)) + 1e-6
-        product = (values / scale) @ self.weight.T * scale
-        return product if self.bias is None else product + self.bias
-
-
-def _int8_graph(encoder: Any) -> bytes:
-    onnx, quantization = (import_extra(each, "onnx", "--onnx") for each in ("onnx", "onnxruntime.quantization"))
-    for layer in encoder.modules():
-        layer.__class__ = _ScaledLinear if isinstance(layer, nn.Linear) else layer.__class__
-    encoder.set_attn_implementation("eager")
-    axes = {name: {1: "tokens"} for name in ("input_ids", "states")}
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        warnings.catch_warnings(action="ignore"),
-        contextlib.redirect_stdout(io.StringIO()),
-    ):
-        whole, small = Path(folder) / "fp32.onnx", Path(folder) / "int8.onnx"
-        example = (torch.from_numpy(np.arange(5, 12)[None]),)
-        names = {"input_names": ["input_ids"], "output_names": ["states"], "dynamic_axes": axes}
-        torch.onnx.export(_States(encoder).eval(), example, whole, opset_version=20, dynamo=False, **names)  # type: ignore[arg-type]
-        logging.disable(logging.WARNING)
-        try:
-            quantization.quantize_dynamic(whole, small, ["MatMul"], per_channel=True)
-        finally:
-            logging.disable(logging.NOTSET)
-        graph = onnx.load(small)
-    # These name the files of the machine that it was made on.
-    onnx.helper.strip_doc_string(graph)
-    return graph.SerializeToString()
+def _create_session(graph: bytes) -> Any:
+    onnxruntime = import_extra("onnxruntime", "onnx", "An ONNX tagger")
+    onnxruntime.disable_telemetry_events()
+    session_options = onnxruntime.SessionOptions()
+    session_options.intra_op_num_threads = 1
+    session_options.log_severity_level = _LOG_ERRORS_ONLY
+    # "1" selects a slower kernel. Without VNNI it is needed, because sums overflow in the faster one.
+    session_options.add_session_config_entry("session.x64quantprecision", "0" if has_vnni() else "1")
+    # The graph is passed as bytes, not as a path, so that it cannot refer to other files.
+    return onnxruntime.InferenceSession(graph, session_options, ["CPUExecutionProvider"])

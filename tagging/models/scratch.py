@@ -1,75 +1,110 @@
-"""What the networks that are trained from scratch share: how they begin, and how they are kept."""
+"""The base class of the models that are trained from scratch: their vocabulary, initialisation, saving and loading."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from safetensors.torch import save_file
-
 from runkit.errors import UserError
 from runkit.files import read_json, write_json
-from tagging.models.embeddings import Lookup
-from tagging.models.token_classifier import TokenClassifier, load_weights
+from tagging.models.embeddings import VocabularyEmbedding
+from tagging.models.token_classifier import TokenClassifier, load_weights, save_weights
 from tagging.models.vectors import Vectors, read_vectors
 from tagging.settings import FinetuneSettings
 from tagging.tags import TagSet
 
-WEIGHTS, VOCABULARY = "weights.safetensors", "vocabulary.json"
+_WEIGHTS_FILE = "weights.safetensors"
+_VOCABULARY_FILE = "vocabulary.json"
 
-_OPTIONS = {
-    *("max_length", "crf", "dropout", "embedding_size", "hidden_size", "kernel_size"),
-    *("char_embedding_size", "char_hidden_size"),
+# The settings that are saved with the model, as its `options`.
+_SAVED_SETTINGS = {
+    "char_embedding_size",
+    "char_hidden_size",
+    "crf",
+    "dropout",
+    "embedding_size",
+    "hidden_size",
+    "kernel_size",
+    "max_length",
 }
-_LEAST_COVERAGE = 0.3
+# The smallest fraction of the training tokens that pretrained vectors must cover.
+_MIN_VECTOR_COVERAGE = 0.3
 
 
 class ScratchTokenClassifier(TokenClassifier):
+    """A token classifier with its own vocabulary and embedding table, `lookup`.
+
+    `entries` is the vocabulary: characters or words. `characters` is a second vocabulary, for a model that also reads
+    the spelling of its words.
+    """
+
     def __init__(
         self, tags: TagSet, options: dict[str, Any], entries: Sequence[str], characters: Sequence[str]
     ) -> None:
         super().__init__(tags, options)
-        self.lookup = Lookup(entries, options["embedding_size"])
+        self.lookup = VocabularyEmbedding(entries, options["embedding_size"])
         self._vocabulary = {"entries": entries, "characters": characters}
 
     @staticmethod
-    def entries_of(text: str) -> Iterable[str]:
+    def tokenize(text: str) -> Iterable[str]:
+        """Split a text into this model's tokens: characters or words."""
         raise NotImplementedError
 
     @staticmethod
-    def normalise(entry: str) -> str:
-        return entry
+    def normalise(token: str) -> str:
+        """Return the vocabulary entry for a token."""
+        return token
 
     @classmethod
     def new(cls, tags: TagSet, texts: Sequence[str], settings: FinetuneSettings) -> Self:
-        counts = Counter(cls.normalise(entry) for text in texts for entry in cls.entries_of(text))
-        options, vectors = settings.model_dump(include=_OPTIONS), Vectors()
-        characters = {each for text in texts for each in text}
+        """Build an untrained model. Its vocabulary comes from the training `texts` and any pretrained vectors."""
+        counts = Counter(cls.normalise(token) for text in texts for token in cls.tokenize(text))
+        characters = {character for text in texts for character in text}
+        options = settings.model_dump(include=_SAVED_SETTINGS)
 
-        def is_entry(entry: str) -> bool:
-            # A word in letters that the notes never use would only make the table larger.
-            return list(cls.entries_of(entry)) == [entry] and (len(entry) == 1 or characters.issuperset(entry))
-
+        vectors: Vectors = {}
         if settings.vectors:
-            for entry, vector in read_vectors(settings.vectors, settings, is_entry):
-                vectors.setdefault(cls.normalise(entry), vector)
-            if (share := sum(counts[entry] for entry in vectors) / max(counts.total(), 1)) < _LEAST_COVERAGE:
-                raise UserError(
-                    f"{settings.vectors} has vectors for {share:.0%} of the training text. cnn and bilstm need "
-                    "character vectors, and word-bilstm word vectors, in the notes' language."
-                )
-            options["embedding_size"] = len(next(iter(vectors.values())))
-        network = cls(tags, options, sorted({*counts, *vectors}), sorted(characters))
-        network.lookup.start_from(counts, vectors)
-        return network
+            vectors = cls._read_usable_vectors(settings.vectors, settings, characters)
+            _check_coverage(settings.vectors, vectors, counts)
+            any_vector = next(iter(vectors.values()))
+            options["embedding_size"] = len(any_vector)
+
+        model = cls(tags, options, entries=sorted({*counts, *vectors}), characters=sorted(characters))
+        model.lookup.set_word_dropout(counts)
+        model.lookup.copy_pretrained(vectors)
+        return model
+
+    @classmethod
+    def _read_usable_vectors(cls, path: Path, settings: FinetuneSettings, characters: set[str]) -> Vectors:
+        """Return the vectors of single tokens, by entry. Of tokens that share an entry, the most frequent is used."""
+
+        def is_usable(token: str) -> bool:
+            if list(cls.tokenize(token)) != [token]:
+                return False
+            # A word with characters that the notes never use would only make the table larger.
+            return len(token) == 1 or characters.issuperset(token)
+
+        vectors: Vectors = {}
+        for token, vector in read_vectors(path, settings, is_usable):
+            vectors.setdefault(cls.normalise(token), vector)
+        return vectors
 
     @classmethod
     def load(cls, folder: Path, tags: TagSet, options: dict[str, Any]) -> Self:
-        network = cls(tags, options, **read_json(folder / VOCABULARY))
-        load_weights(network, folder / WEIGHTS)
-        return network
+        vocabulary = read_json(folder / _VOCABULARY_FILE)
+        model = cls(tags, options, **vocabulary)
+        load_weights(model, folder / _WEIGHTS_FILE)
+        return model
 
     def save(self, folder: Path) -> None:
-        # cuDNN keeps an LSTM's weights in one block, which safetensors will not write in parts.
-        save_file({name: value.cpu().clone() for name, value in self.state_dict().items()}, folder / WEIGHTS)
-        write_json(folder / VOCABULARY, self._vocabulary)
+        save_weights(self, folder / _WEIGHTS_FILE)
+        write_json(folder / _VOCABULARY_FILE, self._vocabulary)
+
+
+def _check_coverage(path: Path, vectors: Vectors, counts: Counter[str]) -> None:
+    coverage = sum(counts[entry] for entry in vectors) / max(counts.total(), 1)
+    if coverage < _MIN_VECTOR_COVERAGE:
+        raise UserError(
+            f"{path} has vectors for only {coverage:.0%} of the training text. Use vectors in the language of the "
+            "notes: character vectors for cnn and bilstm, and word vectors for word-bilstm."
+        )

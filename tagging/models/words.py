@@ -1,4 +1,4 @@
-"""A BiLSTM over words, each also spelled out by a character LSTM, for languages that have spaces."""
+"""`word-bilstm`: a BiLSTM over words, for languages that are written with spaces."""
 
 import re
 from collections.abc import Sequence
@@ -12,111 +12,153 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from pretrain.modeling.dropout import drop
-from tagging.models.embeddings import Lookup
+from tagging.models.embeddings import VocabularyEmbedding
 from tagging.models.recurrent import BiLstm
 from tagging.models.scratch import ScratchTokenClassifier
-from tagging.models.token_classifier import Window, matrix_weights, sliding_windows
+from tagging.models.token_classifier import Window, count_matrix_weights, sliding_windows
 from tagging.tags import TagSet, Units, find_words
 
 _DIGIT = re.compile(r"\d")
-_LONGEST_SPELLING, _LONGEST_NUMBER = 16, 11
-_SHAPES, _GAPS, _FEATURE_WIDTH = 6 + _LONGEST_NUMBER, 4, 16
+_MAX_SPELLING_LENGTH = 16
+_FEATURE_EMBEDDING_SIZE = 16
+
+# A word's shape. The ids after `_SYMBOL` are for numbers of 1 to `_MAX_DIGITS` digits.
+_SINGLE_CAPITAL, _UPPER_CASE, _TITLE_CASE, _LOWER_CASE, _OTHER_LETTERS, _SYMBOL = range(6)
+_MAX_DIGITS = 11
+_NUM_SHAPES = _SYMBOL + 1 + _MAX_DIGITS
+
+# The gap before a word.
+_NUM_GAPS = 4
+_NO_GAP, _ONE_SPACE, _SEVERAL_SPACES, _LINE_BREAK = range(_NUM_GAPS)
 
 
 @dataclass(frozen=True)
 class WordWindow(Window):
+    """A window whose inputs and units are words. Each of these fields has one element for each input."""
+
     words: list[str]
-    shapes: NDArray[np.int64]
-    # What lies before each word: nothing, one space, more, or a line end.
-    gaps: NDArray[np.int64]
+    shape_ids: NDArray[np.int64]
+    gap_ids: NDArray[np.int64]
 
 
 class WordTokenClassifier(ScratchTokenClassifier):
+    """A BiLSTM whose input for each word joins four vectors.
+
+    They are the word's embedding (`lookup`), its spelling (`letters`, read by the character LSTM `speller`), its shape
+    (`shapes`) and the gap before it (`gaps`).
+    """
+
     kind = "word-bilstm"
-    pads = True
+    uses_padding = True
 
     def __init__(
         self, tags: TagSet, options: dict[str, Any], entries: Sequence[str], characters: Sequence[str]
     ) -> None:
         super().__init__(tags, options, entries, characters)
-        self.letters = Lookup(characters, options["char_embedding_size"])
+        self.letters = VocabularyEmbedding(characters, options["char_embedding_size"])
         self.speller = BiLstm(options["char_embedding_size"], options["char_hidden_size"])
-        self.shapes, self.gaps = nn.Embedding(_SHAPES, _FEATURE_WIDTH), nn.Embedding(_GAPS, _FEATURE_WIDTH)
-        width = options["embedding_size"] + 2 * options["char_hidden_size"] + 2 * _FEATURE_WIDTH
-        self.lstm = BiLstm(width, options["hidden_size"] // 2)
+        self.shapes = nn.Embedding(_NUM_SHAPES, _FEATURE_EMBEDDING_SIZE)
+        self.gaps = nn.Embedding(_NUM_GAPS, _FEATURE_EMBEDDING_SIZE)
+        input_size = options["embedding_size"] + 2 * options["char_hidden_size"] + 2 * _FEATURE_EMBEDDING_SIZE
+        size_per_direction = options["hidden_size"] // 2
+        self.lstm = BiLstm(input_size, size_per_direction)
         self.dropout = nn.Dropout(options["dropout"])
-        self.classifier = nn.Linear(options["hidden_size"] // 2 * 2, len(tags.names))
+        self.classifier = nn.Linear(2 * size_per_direction, len(tags.names))
 
     @staticmethod
-    def entries_of(text: str) -> list[str]:
-        return _spelled(text, find_words(text))
+    def tokenize(text: str) -> list[str]:
+        words = find_words(text)
+        return _substrings(text, words.starts, words.ends)
 
     @staticmethod
     @lru_cache(maxsize=1 << 17)
-    def normalise(entry: str) -> str:
-        return _DIGIT.sub("0", entry.lower())
+    def normalise(token: str) -> str:
+        return _DIGIT.sub("0", token.lower())
 
     def cut(self, texts: Sequence[str]) -> list[list[WordWindow]]:
-        by_text = []
-        for text in texts:
-            units = find_words(text)
-            words = _spelled(text, units)
-            ids, shapes = self.lookup.ids(map(self.normalise, words)), np.array(list(map(_shape, words)))
-            between = _spelled(text, Units(units.ends[:-1], units.starts[1:]))
-            gaps = np.array([3, *(3 if "\n" in gap or "\r" in gap else min(len(gap), 2) for gap in between)])
-            windows = []
-            for seen, own in sliding_windows(len(words), self.options["max_length"]):
-                output_positions, decided = (
-                    np.arange(own.start, own.stop) - seen.start,
-                    Units(units.starts[own], units.ends[own]),
-                )
-                windows.append(WordWindow(ids[seen], output_positions, decided, words[seen], shapes[seen], gaps[seen]))
-            by_text.append(windows)
-        return by_text
+        return [self._make_windows(text) for text in texts]
+
+    def _make_windows(self, text: str) -> list[WordWindow]:
+        starts, ends = find_words(text)
+        words = _substrings(text, starts, ends)
+        ids = self.lookup.to_ids(map(self.normalise, words))
+        shape_ids = np.array([_shape_id(word) for word in words])
+        gaps_between_words = _substrings(text, ends[:-1], starts[1:])
+        gap_ids = np.array([_LINE_BREAK, *map(_gap_id, gaps_between_words)])  # The first word starts a line.
+        return [
+            WordWindow(
+                ids=ids[inputs],
+                output_positions=np.arange(outputs.start, outputs.stop) - inputs.start,
+                units=Units(starts[outputs], ends[outputs]),
+                words=words[inputs],
+                shape_ids=shape_ids[inputs],
+                gap_ids=gap_ids[inputs],
+            )
+            for inputs, outputs in sliding_windows(len(words), self.options["max_length"])
+        ]
 
     def outputs(self, windows: Sequence[WordWindow], with_hidden: bool = False) -> tuple[Tensor, Tensor]:
-        parts = [
+        features = [
             self.lookup(self.tensor([window.ids for window in windows])),
-            self._spell([word for window in windows for word in window.words]),
-            self.shapes(self.tensor([window.shapes for window in windows])),
-            self.gaps(self.tensor([window.gaps for window in windows])),
+            self._encode_spellings([word for window in windows for word in window.words]),
+            self.shapes(self.tensor([window.shape_ids for window in windows])),
+            self.gaps(self.tensor([window.gap_ids for window in windows])),
         ]
-        hidden = self.lstm(drop(torch.cat(parts, dim=1), self.dropout), [len(window.ids) for window in windows])
-        hidden = hidden.index_select(0, self.output_positions(windows))
+        inputs = drop(torch.cat(features, dim=1), self.dropout)  # (words, input_size)
+        states = self.lstm(inputs, [len(window.ids) for window in windows])
+        hidden = states.index_select(0, self.packed_output_positions(windows))
         return self.classifier(drop(hidden, self.dropout)), hidden
 
     def window_flops(self, window: WordWindow) -> int:
-        letters, speller = sum(len(_clipped(word)) for word in window.words), matrix_weights(self.speller)
-        return 2 * (len(window.ids) * (matrix_weights(self) - speller) + letters * speller)
+        weights_per_character = count_matrix_weights(self.speller)
+        weights_per_word = count_matrix_weights(self) - weights_per_character
+        num_characters = sum(len(_shorten(word)) for word in window.words)
+        return 2 * (len(window.ids) * weights_per_word + num_characters * weights_per_character)
 
-    def _spell(self, words: list[str]) -> Tensor:
-        """The last state of each direction. A word that recurs is spelled once."""
-        numbers: dict[str, int] = {}
-        which = np.array([numbers.setdefault(word, len(numbers)) for word in words])
-        spellings = list(map(_clipped, numbers))
-        lengths = list(map(len, spellings))
-        states = self.speller(self.letters(self.tensor([self.letters.ids("".join(spellings))])), lengths)
-        rightward, leftward = states.chunk(2, dim=1)
+    def _encode_spellings(self, words: list[str]) -> Tensor:
+        """Return the character LSTM's last state in each direction, as (words, 2 * char_hidden_size)."""
+        # A word that occurs several times is encoded once.
+        index_by_word = {word: index for index, word in enumerate(dict.fromkeys(words))}
+        spellings = [_shorten(word) for word in index_by_word]
+        lengths = [len(spelling) for spelling in spellings]
+        char_ids = self.tensor([self.letters.to_ids("".join(spellings))])
+        rightward, leftward = self.speller(self.letters(char_ids), lengths).chunk(2, dim=1)
+
         ends = np.cumsum(lengths)
-        finals = [
-            rightward.index_select(0, self.tensor([ends - 1])),
-            leftward.index_select(0, self.tensor([ends - lengths])),
-        ]
-        return torch.cat(finals, dim=1).index_select(0, self.tensor([which]))
+        at_last_character = rightward.index_select(0, self.tensor([ends - 1]))
+        at_first_character = leftward.index_select(0, self.tensor([ends - lengths]))
+        encoded = torch.cat([at_last_character, at_first_character], dim=1)
+        word_indices = np.array([index_by_word[word] for word in words])
+        return encoded.index_select(0, self.tensor([word_indices]))
 
 
-def _spelled(text: str, units: Units) -> list[str]:
-    return [text[start:end] for start, end in zip(units.starts.tolist(), units.ends.tolist(), strict=True)]
+def _substrings(text: str, starts: NDArray[np.int64], ends: NDArray[np.int64]) -> list[str]:
+    return [text[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
 
 
-def _clipped(word: str) -> str:
-    half = _LONGEST_SPELLING // 2
-    return word if len(word) <= _LONGEST_SPELLING else word[:half] + word[-half:]
+def _shorten(word: str) -> str:
+    """Remove the middle of a long word."""
+    if len(word) <= _MAX_SPELLING_LENGTH:
+        return word
+    half = _MAX_SPELLING_LENGTH // 2
+    return word[:half] + word[-half:]
 
 
-def _shape(word: str) -> int:
+def _shape_id(word: str) -> int:
     if word.isdecimal():
-        return 5 + min(len(word), _LONGEST_NUMBER)
+        return _SYMBOL + min(len(word), _MAX_DIGITS)
     if word.isupper():
-        return 0 if len(word) == 1 else 1
-    return 2 if word.istitle() else 3 if word.islower() else 4 if word.isalpha() else 5
+        return _SINGLE_CAPITAL if len(word) == 1 else _UPPER_CASE
+    if word.istitle():
+        return _TITLE_CASE
+    if word.islower():
+        return _LOWER_CASE
+    return _OTHER_LETTERS if word.isalpha() else _SYMBOL
+
+
+def _gap_id(gap: str) -> int:
+    if "\n" in gap or "\r" in gap:
+        return _LINE_BREAK
+    if not gap:
+        return _NO_GAP
+    return _ONE_SPACE if len(gap) == 1 else _SEVERAL_SPACES

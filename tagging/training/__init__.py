@@ -1,1 +1,1 @@
-"""The fine-tuning loop and the generalisation methods."""
+"""Train a tagger: the plan, the loop, its batches, and data augmentation."""

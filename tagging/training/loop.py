@@ -1,13 +1,18 @@
-"""The fine-tuning loop, which ends with the weights of the best dev epoch or the mean of the last ones."""
+"""The fine-tuning loop.
+
+Training ends with the weights of the best epoch on the dev set, or with the mean weights of the last epochs.
+"""
 
 import math
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from corpus.document import Document
 from pretrain.data.schedule import linear_schedule
@@ -21,8 +26,11 @@ from tagging.models.token_classifier import Example, TokenClassifier
 from tagging.scores.spans import score_tagger
 from tagging.settings import FinetuneSettings
 from tagging.tagger import Tagger
-from tagging.training.examples import Examples, TrainingNotes
+from tagging.training.batches import BatchLoader, TrainingNotes
 from tokenization.hub import ModelFolder
+
+# In place of a number of last epochs to average: keep the best epoch.
+_KEEP_BEST_EPOCH = 0
 
 _OPTIMIZERS: dict[str, Any] = {
     "adamw": make_optimizer,
@@ -32,98 +40,172 @@ _OPTIMIZERS: dict[str, Any] = {
 }
 
 
+@dataclass
+class _TrainerState:
+    """What a checkpoint holds besides the current weights and the optimiser state."""
+
+    # The "epoch", "loss" and "dev" scores of each finished epoch.
+    history: list[dict[str, Any]]
+    # The running mean of the weights, by the number of last epochs to average (or `_KEEP_BEST_EPOCH`).
+    kept_weights: dict[int, Tensors]
+
+    def best_epoch(self) -> dict[str, Any]:
+        """Return the history entry with the highest dev F1. The later of equal epochs wins: it has trained longer."""
+        return max(reversed(self.history), key=lambda entry: entry["dev"]["f1"])
+
+
 class Finetuning:
+    """Trains a token classifier in place, and scores it on the dev notes after each epoch.
+
+    `settings` must come from `FinetuneSettings.resolved`. `base_model` is the checkpoint that an encoder started from,
+    and None for a model that is trained from scratch.
+    """
+
     def __init__(
         self,
         settings: FinetuneSettings,
-        network: TokenClassifier,
-        base: ModelFolder | None,
-        notes: TrainingNotes,
-        dev: Sequence[Document],
+        model: TokenClassifier,
+        base_model: ModelFolder | None,
+        train_notes: TrainingNotes,
+        dev_notes: Sequence[Document],
     ) -> None:
-        """`settings` are resolved ones."""
-        self._settings, self._network, self._dev = settings, network, dev
-        self._epochs, self._rate = settings.epochs or 1, settings.learning_rate or 0.0
-        self.engine = DdpEngine(network, self._parameter_groups(), settings, _OPTIMIZERS[settings.optimizer])
-        network.precision = self.engine.precision
-        self._examples = Examples(settings, network, base, notes)
+        self._settings = settings
+        self._model = model
+        self._dev_notes = dev_notes
+        self._num_epochs = settings.epochs or 1
+        self._peak_learning_rate = settings.learning_rate or 0.0
+        self.engine = DdpEngine(model, self._parameter_groups(), settings, _OPTIMIZERS[settings.optimizer])
+        model.precision = self.engine.precision
+        self._loader = BatchLoader(settings, model, base_model, train_notes)
+        self._steps_per_epoch = self._loader.steps_per_epoch
+        self._total_steps = self._steps_per_epoch * self._num_epochs
 
-    def run(self, scratch: Path, shares: Sequence[float]) -> Iterator[dict[str, Any]]:
-        """For each share of the epochs to average (0 for the best epoch): set the weights, and report."""
-        spans = [max(round(share * self._epochs), 1) if share else 0 for share in shares]
-        history, kept = self._train(Checkpoints(scratch / "saved", 1), set(spans))
-        for span in spans:
-            self.engine.restore(kept[span], {})
-            if span:
-                yield {"averaged_epochs": span, "dev": self._score(), "epochs": history}
+    def run(self, scratch: Path, average_shares: Sequence[float]) -> Iterator[dict[str, Any]]:
+        """Train once. Then, for each of `average_shares`, load its weights into the model and yield a report.
+
+        A share is a value of `average_last`: the fraction of the last epochs to average, or 0 for the best epoch.
+        Checkpoints go into `scratch`, and training resumes from one that is there.
+        """
+        last_ns = [self._epochs_to_average(share) for share in average_shares]
+        checkpoints = Checkpoints(scratch / "saved", 1)
+        state = self._resume_or_start(checkpoints, set(last_ns))
+        self._train_remaining_epochs(state, checkpoints)
+
+        for last_n in last_ns:
+            self.engine.restore(state.kept_weights[last_n], {})
+            if last_n == _KEEP_BEST_EPOCH:
+                best = state.best_epoch()
+                yield {"best_epoch": best["epoch"], "dev": best["dev"], "epochs": state.history}
             else:
-                yield {"best_epoch": _best_of(history)["epoch"], "dev": _best_of(history)["dev"], "epochs": history}
+                yield {"averaged_epochs": last_n, "dev": self._evaluate(), "epochs": state.history}
 
-    def _train(self, checkpoints: Checkpoints, spans: set[int]) -> tuple[list[dict[str, Any]], dict[int, Tensors]]:
-        history: list[dict[str, Any]] = []
-        kept: dict[int, Tensors] = {span: {} for span in spans}
-        if (checkpoint := checkpoints.newest()) and spans <= set(checkpoint.notes["spans"]):
-            self.engine.restore(checkpoint.tensors("weights"), checkpoint.tensors("optimizer"))
-            history, kept = checkpoint.notes["history"], {span: checkpoint.tensors(f"kept-{span}") for span in spans}
-            say(f"finetune: continuing after epoch {len(history)}")
-        elif checkpoint:
-            checkpoints.clear()
-        last_save, steps = time.monotonic(), self._examples.steps
-        with Progress("finetune", steps * self._epochs, steps * len(history)) as progress:
-            for epoch in range(len(history) + 1, self._epochs + 1):
+    def _train_remaining_epochs(self, state: _TrainerState, checkpoints: Checkpoints) -> None:
+        finished_epochs = len(state.history)
+        last_save_time = time.monotonic()
+        with Progress("finetune", self._total_steps, self._steps_per_epoch * finished_epochs) as progress:
+            for epoch in range(finished_epochs + 1, self._num_epochs + 1):
                 loss = self._train_epoch(epoch, progress)
-                history.append({"epoch": epoch, "loss": loss, "dev": self._score()})
-                say(f"finetune: epoch {epoch}, loss {loss:.4f}, dev F1 {100 * history[-1]['dev']['f1']:.1f}")
-                for span in spans:
-                    # How many epochs the mean holds, with this one. A new best is a mean of one.
-                    count = epoch - (self._epochs - span) if span else int(_best_of(history)["epoch"] == epoch)
-                    _add_to_mean(kept[span], self.engine.weights(), count)
-                if epoch < self._epochs and time.monotonic() - last_save >= 60 * self._settings.save_minutes:
-                    tensors = {f"kept-{span}": weights for span, weights in kept.items()}
-                    tensors |= {"weights": self.engine.weights(), "optimizer": self.engine.optimizer_state()}
-                    checkpoints.save(epoch, {"history": history, "spans": sorted(spans)}, **tensors)
-                    last_save = time.monotonic()
-        return history, kept
+                dev_scores = self._evaluate()
+                state.history.append({"epoch": epoch, "loss": loss, "dev": dev_scores})
+                say(f"finetune: epoch {epoch}, loss {loss:.4f}, dev F1 {100 * dev_scores['f1']:.1f}")
+                self._update_kept_weights(state, epoch)
+
+                is_save_due = time.monotonic() - last_save_time >= 60 * self._settings.save_minutes
+                if is_save_due and epoch < self._num_epochs:
+                    self._save_checkpoint(checkpoints, state, epoch)
+                    last_save_time = time.monotonic()
 
     def _train_epoch(self, epoch: int, progress: Progress) -> float:
-        settings, steps = self._settings, self._examples.steps
-        batches = self._examples.batches(epoch)
-        mean_units = sum(map(_units, batches)) / len(batches)
-        self._network.train()
-        total = torch.zeros((), device=self.engine.device)
-        for number, batch in enumerate(batches, (epoch - 1) * steps + 1):
-            # Where like lengths go together, a batch of short windows must not count for more.
-            weight = 1 / (mean_units if self._network.pads else _units(batch))
-            seed_dropout(settings.seed, number)
-            for chunk in in_chunks(batch, lambda example: len(example[0].ids), self._network.chunk_tokens):
-                total += weight * self.engine.accumulate(chunk, weight, is_last=True)
-            self.engine.step(linear_schedule(number, steps * self._epochs, settings.warmup_share) * self._rate)
-            progress.advance(detail=f"epoch {epoch}/{self._epochs}")
-        if not math.isfinite(loss := float(total) / steps):
+        """Train for one epoch, and return its mean loss per tag. Epochs and steps count from 1."""
+        batches = self._loader.batches(epoch)
+        mean_tags_per_batch = sum(map(_count_tags, batches)) / len(batches)
+        first_step = (epoch - 1) * self._steps_per_epoch + 1
+
+        self._model.train()
+        loss_sum = torch.zeros((), device=self.engine.device)
+        for step, batch in enumerate(batches, first_step):
+            # When batches are grouped by length, a tag in a batch of short windows must not weigh more than any other.
+            num_tags = mean_tags_per_batch if self._model.uses_padding else _count_tags(batch)
+            for loss in self._train_step(step, batch, loss_weight=1 / num_tags):
+                loss_sum += loss
+            progress.advance(detail=f"epoch {epoch}/{self._num_epochs}")
+
+        mean_loss = float(loss_sum) / self._steps_per_epoch
+        if not math.isfinite(mean_loss):
             raise UserError(
                 f"The loss is not finite in epoch {epoch}, so training has diverged. Lower --learning-rate."
             )
-        return loss
+        return mean_loss
 
-    def _score(self) -> dict[str, Any]:
-        return score_tagger(Tagger(self._network).tag_many, self._dev)
+    def _train_step(self, step: int, batch: Sequence[Example], loss_weight: float) -> list[Tensor]:
+        """Update the weights once, and return the weighted loss of each micro-batch."""
+        seed_dropout(self._settings.seed, step)
+        losses = []
+        for micro_batch in in_chunks(batch, lambda example: len(example.window.ids), self._model.chunk_tokens):
+            summed_loss = self.engine.accumulate(micro_batch, loss_weight, is_last=True)
+            losses.append(loss_weight * summed_loss)
+        schedule_factor = linear_schedule(step, self._total_steps, self._settings.warmup_share)
+        self.engine.step(schedule_factor * self._peak_learning_rate)
+        return losses
+
+    def _evaluate(self) -> dict[str, Any]:
+        return score_tagger(Tagger(self._model).tag_many, self._dev_notes)
+
+    def _epochs_to_average(self, share: float) -> int:
+        if share == 0:
+            return _KEEP_BEST_EPOCH
+        return max(round(share * self._num_epochs), 1)
+
+    def _update_kept_weights(self, state: _TrainerState, epoch: int) -> None:
+        """Add the weights after `epoch` to each running mean that includes this epoch."""
+        for last_n, mean in state.kept_weights.items():
+            if last_n == _KEEP_BEST_EPOCH:
+                # A new best epoch replaces the earlier one, as a mean of one.
+                num_averaged = 1 if state.best_epoch()["epoch"] == epoch else 0
+            else:
+                num_averaged = epoch - (self._num_epochs - last_n)
+            if num_averaged > 0:
+                _update_running_mean(mean, self.engine.weights(), num_averaged)
+
+    def _save_checkpoint(self, checkpoints: Checkpoints, state: _TrainerState, epoch: int) -> None:
+        tensors = {f"kept-{last_n}": weights for last_n, weights in state.kept_weights.items()}
+        tensors["weights"] = self.engine.weights()
+        tensors["optimizer"] = self.engine.optimizer_state()
+        # "spans" is the stored name for the numbers of epochs to average.
+        metadata = {"history": state.history, "spans": sorted(state.kept_weights)}
+        checkpoints.save(epoch, metadata, **tensors)
+
+    def _resume_or_start(self, checkpoints: Checkpoints, last_ns: set[int]) -> _TrainerState:
+        """Restore the newest checkpoint if it holds every running mean in `last_ns`. Otherwise start from epoch 1."""
+        checkpoint = checkpoints.newest()
+        if checkpoint and last_ns <= set(checkpoint.notes["spans"]):
+            self.engine.restore(checkpoint.tensors("weights"), checkpoint.tensors("optimizer"))
+            history = checkpoint.notes["history"]
+            kept_weights = {last_n: checkpoint.tensors(f"kept-{last_n}") for last_n in last_ns}
+            say(f"finetune: continuing after epoch {len(history)}")
+            return _TrainerState(history, kept_weights)
+        if checkpoint:
+            checkpoints.clear()
+        return _TrainerState(history=[], kept_weights={last_n: {} for last_n in last_ns})
 
     def _parameter_groups(self) -> list[dict[str, Any]]:
-        heads, decay = self._network.head_parameters(), self._settings.weight_decay or 0.0
-        body = [each for each in self._network.parameters() if not any(each is head for head in heads)]
-        speed = self._settings.head_learning_rate / self._rate
-        return parameter_groups(body, decay) + parameter_groups(heads, decay, speed)
+        """Return the optimiser's groups, in which the heads on top of an encoder have their own learning rate."""
+        head = self._model.head_parameters()
+        head_ids = {id(parameter) for parameter in head}
+        body = [parameter for parameter in self._model.parameters() if id(parameter) not in head_ids]
+        weight_decay = self._settings.weight_decay or 0.0
+        head_rate_factor = self._settings.head_learning_rate / self._peak_learning_rate
+        return parameter_groups(body, weight_decay) + parameter_groups(head, weight_decay, head_rate_factor)
 
 
-def _units(batch: Sequence[Example]) -> int:
-    return sum(len(tags) for _, tags in batch)
+def _count_tags(batch: Sequence[Example]) -> int:
+    return sum(len(example.tag_ids) for example in batch)
 
 
-def _add_to_mean(mean: Tensors, weights: Tensors, count: int) -> None:
-    for name, weight in weights.items() if count > 0 else ():
-        mean[name] = weight.clone() if count == 1 else mean[name].lerp(weight, 1 / count)
-
-
-def _best_of(history: list[dict[str, Any]]) -> dict[str, Any]:
-    # Of equals, the later has had more training.
-    return max(reversed(history), key=lambda entry: entry["dev"]["f1"])
+def _update_running_mean(mean: Tensors, weights: Tensors, num_averaged: int) -> None:
+    """Add `weights` to `mean` in place. `num_averaged` includes them, so 1 starts a new mean."""
+    for name, weight in weights.items():
+        if num_averaged == 1:
+            mean[name] = weight.clone()
+        else:
+            mean[name] = mean[name].lerp(weight, 1 / num_averaged)

@@ -1,10 +1,10 @@
-"""A model and its settings, checked and ready to train. Every command that trains a tagger makes one."""
+"""Check a model and its settings, then train a tagger. Every command that trains a tagger goes through this."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 
@@ -14,78 +14,116 @@ from pretrain.modeling.memory import keep_freed_memory
 from runkit.errors import UserError, did_you_mean
 from runkit.files import AnyPath
 from runkit.progress import warn
-from tagging.models.dictionary import Dictionary
+from tagging.models.dictionary import DictionaryMatcher
 from tagging.models.vectors import find_vectors, vectors_fingerprint
 from tagging.scores.spans import score_tagger
 from tagging.settings import SMALL_MODELS, FinetuneSettings, family_of
-from tagging.tagger import Tagger, model_class
+from tagging.tagger import Tagger, get_model_class
 from tagging.tags import TagSet
-from tagging.training.examples import TrainingNotes, notes_of
+from tagging.training.batches import TrainingNotes, notes_for_epoch
 from tokenization.hub import ModelFolder, find_model, resolve_length
 
-Trained = tuple[Tagger, dict[str, Any]]
+
+class TrainingResult(NamedTuple):
+    tagger: Tagger
+    report: dict[str, Any]  # the contents of report.json
 
 
 @dataclass(frozen=True)
 class TrainingPlan:
-    family: str
-    base: ModelFolder | None
-    settings: FinetuneSettings
-    # Types to tag besides those of the first epoch's notes.
-    more_types: tuple[str, ...] = ()
+    """A model and its settings, checked and ready to train."""
+
+    family: str  # "transformer" or one of `SMALL_MODELS`
+    base: ModelFolder | None  # the checkpoint that a transformer starts from
+    settings: FinetuneSettings  # with the family's defaults filled in
+    more_types: tuple[str, ...] = ()  # entity types to tag besides those in the first epoch's notes
 
     @classmethod
     def from_settings(cls, model: AnyPath, settings: FinetuneSettings, warns: bool = False) -> Self:
-        family, base = family_of(model), None
-        if warns and (idle := settings.without_effect(family)):
-            flags = ", ".join(f"--{name.replace('_', '-')}" for name in idle)
-            warn(f"{flags}: no effect on {'an encoder' if family == 'transformer' else family}")
-        settings = FinetuneSettings(**settings.resolved(family).model_dump(include=set(FinetuneSettings.model_fields)))
+        """Make a plan, and raise `UserError` for anything that can be found wrong before training.
+
+        With `warns`, also warn about settings that have no effect on this model.
+        """
+        family = family_of(model)
+        if warns:
+            _warn_about_unused_settings(settings, family)
+        settings = settings.resolved(family).to_finetune_settings()
+        # These two calls only check: each raises if its setting cannot be used.
         resolve_precision(settings.precision)
         if settings.vectors:
             find_vectors(settings.vectors)
-        if family == "transformer":
-            from pretrain.modeling.loading import checked_config
-
-            if not Path(model).exists() and "/" not in str(model) and (hint := did_you_mean(str(model), SMALL_MODELS)):
-                raise UserError(f"The model '{model}' is not a folder or one of {', '.join(SMALL_MODELS)}.{hint}")
-            base = find_model(model)
-            checked_config(base, settings)
-            resolve_length(settings.max_length, base)
-        return cls(family, base, settings)
+        base_model = _find_encoder(model, settings) if family == "transformer" else None
+        return cls(family, base_model, settings)
 
     def inputs(self) -> dict[str, str]:
+        """Return the fingerprints of the base model and the pretrained vectors, for a stage's manifest."""
+        if self.base:
+            modified_ns = max(path.stat().st_mtime_ns for path in self.base.weights())
+            return {"base model": _cached_fingerprint(self.base, modified_ns)}
         vectors = vectors_fingerprint(self.settings.vectors) if self.settings.vectors else "none"
-        if not self.base:
-            return {"base model": self.family, "vectors": vectors}
-        return {"base model": _fingerprint(self.base, max(path.stat().st_mtime_ns for path in self.base.weights()))}
+        return {"base model": self.family, "vectors": vectors}
 
-    def train(self, notes: TrainingNotes, dev: Sequence[Document], scratch: Path) -> Trained:
-        """`scratch` holds the points to continue from."""
-        return next(self.train_averages(notes, dev, scratch, [self.settings.average_last]))
+    def train(self, train_notes: TrainingNotes, dev_notes: Sequence[Document], scratch: Path) -> TrainingResult:
+        """Train a tagger. Checkpoints go into `scratch`, and training resumes from one that is there."""
+        return next(self.train_averages(train_notes, dev_notes, scratch, [self.settings.average_last]))
 
     def train_averages(
-        self, notes: TrainingNotes, dev: Sequence[Document], scratch: Path, shares: Sequence[float]
-    ) -> Iterator[Trained]:
-        """One training, then the tagger for each `average_last` in `shares`. Each takes the place of the one before."""
-        first = notes_of(notes, 1)
-        tags = TagSet(tuple(sorted({span.type for note in first for span in note.spans}.union(self.more_types))))
-        if not tags.types:
-            raise UserError("The training notes have no labelled span. Label more patients.")
-        report = {"base_model": self.base.name if self.base else self.family}
+        self, train_notes: TrainingNotes, dev_notes: Sequence[Document], scratch: Path, average_shares: Sequence[float]
+    ) -> Iterator[TrainingResult]:
+        """Train once, then yield a result for each value of `average_last` in `average_shares`.
+
+        The taggers share one model, so each is valid only until the next one is yielded.
+        """
+        first_notes = notes_for_epoch(train_notes, 1)
+        tag_set = self._make_tag_set(first_notes)
+        common_report = {"base_model": self.base.name if self.base else self.family}
+
         if self.family == "dictionary":
-            tagger = Tagger(Dictionary.learn(tags, first))
-            yield from ((tagger, report | {"dev": score_tagger(tagger.tag_many, dev)}) for _ in shares)
+            tagger = Tagger(DictionaryMatcher.from_notes(tag_set, first_notes))
+            for _ in average_shares:
+                yield TrainingResult(tagger, common_report | {"dev": score_tagger(tagger.tag_many, dev_notes)})
             return
+
         from tagging.training.loop import Finetuning
 
         torch.manual_seed(self.settings.seed)
-        network = model_class(self.family).new(tags, self.base or [note.text for note in first], self.settings)
+        # A transformer starts from its checkpoint. The other models build a vocabulary from the training texts.
+        starting_point = self.base or [note.text for note in first_notes]
+        model = get_model_class(self.family).new(tag_set, starting_point, self.settings)
         keep_freed_memory()
-        for outcome in Finetuning(self.settings, network, self.base, notes, dev).run(scratch, shares):
-            yield Tagger(network), report | outcome
+        trainer = Finetuning(self.settings, model, self.base, train_notes, dev_notes)
+        for report in trainer.run(scratch, average_shares):
+            yield TrainingResult(Tagger(model), common_report | report)
+
+    def _make_tag_set(self, notes: Sequence[Document]) -> TagSet:
+        types = {span.type for note in notes for span in note.spans}
+        types.update(self.more_types)
+        if not types:
+            raise UserError("The training notes have no labelled span. Label the notes of more patients.")
+        return TagSet(tuple(sorted(types)))
+
+
+def _warn_about_unused_settings(settings: FinetuneSettings, family: str) -> None:
+    if unused := settings.without_effect(family):
+        flags = ", ".join(f"--{name.replace('_', '-')}" for name in unused)
+        model_name = "an encoder" if family == "transformer" else family
+        warn(f"{flags}: no effect on {model_name}")
+
+
+def _find_encoder(model: AnyPath, settings: FinetuneSettings) -> ModelFolder:
+    """Find or download the encoder, and check that `settings` suit it."""
+    from pretrain.modeling.loading import checked_config
+
+    is_bare_name = not Path(model).exists() and "/" not in str(model)
+    if is_bare_name and (hint := did_you_mean(str(model), SMALL_MODELS)):
+        raise UserError(f"The model '{model}' is not a folder or one of {', '.join(SMALL_MODELS)}.{hint}")
+    base_model = find_model(model)
+    checked_config(base_model, settings)
+    resolve_length(settings.max_length, base_model)
+    return base_model
 
 
 @lru_cache(maxsize=64)
-def _fingerprint(base: ModelFolder, _modified: int) -> str:
-    return base.fingerprint()
+def _cached_fingerprint(base_model: ModelFolder, _modified_ns: int) -> str:
+    """Hash the model's files once. `_modified_ns` is part of the cache key, so changed weights are hashed again."""
+    return base_model.fingerprint()

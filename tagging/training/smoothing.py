@@ -1,6 +1,7 @@
-"""Text smoothing (Wu et al., 2022): each token becomes a blend of what a masked language model finds likely there.
+"""Text smoothing (Wu et al., 2022): replace each token with a mixture of the tokens that an MLM predicts there.
 
-The model is the whole base checkpoint, frozen. A window's blend is computed once and cut to its likeliest tokens.
+The masked language model is the whole base checkpoint, frozen. A window's mixture is computed once, and only its most
+likely tokens are kept.
 """
 
 from collections.abc import Sequence
@@ -20,48 +21,71 @@ from pretrain.training.objective import MaskedObjective
 from runkit.errors import UserError
 from runkit.parallel import in_chunks
 from tagging.models.token_classifier import Example
+from tagging.models.token_windows import TokenMixture, TokenWindow
 from tagging.settings import FinetuneSettings
 from tokenization.hub import ModelFolder
 
-# The paper's share for the token that is really there.
-_OWN_SHARE = 0.1
-_LIKELIEST = 8
+# The paper's weight for the token that is really in the text.
+_ORIGINAL_TOKEN_WEIGHT = 0.1
+_TOP_K = 8
 _BATCH_TOKENS = 1024
 
 
-class Smoother:
-    def __init__(self, base: ModelFolder, network: Any, settings: FinetuneSettings) -> None:
-        config = checked_config(base, EncoderSettings(allow_pickle=settings.allow_pickle))
-        model, fresh = load_model(AutoModelForMaskedLM, base, config)
-        if any("pooler" not in name for name in fresh):
-            raise UserError(f"{base.name} has no trained MLM head, which text smoothing needs. Leave --smoothing out.")
-        adopt_vocabulary(model, base, network.tokenizer)
-        use_fastest_products(model)
-        self._teacher = MaskedObjective(model).to(network.device).eval()
-        self._device, self._precision = network.device, network.precision
-        self._blends: dict[bytes, tuple[np.ndarray, np.ndarray]] = {}
+class TextSmoother:
+    """Attaches a `TokenMixture` to training windows. `model` is the transformer that is being fine-tuned."""
+
+    def __init__(self, base_model: ModelFolder, model: Any, settings: FinetuneSettings) -> None:
+        config = checked_config(base_model, EncoderSettings(allow_pickle=settings.allow_pickle))
+        mlm, missing_weights = load_model(AutoModelForMaskedLM, base_model, config)
+        if any("pooler" not in name for name in missing_weights):
+            raise UserError(
+                f"{base_model.name} has no trained MLM head, which text smoothing needs. Remove --smoothing."
+            )
+        adopt_vocabulary(mlm, base_model, model.tokenizer)
+        use_fastest_products(mlm)
+        self._teacher = MaskedObjective(mlm).to(model.device).eval()
+        self._device = model.device
+        self._precision = model.precision
+        # The key is the bytes of a window's token ids.
+        self._cache: dict[bytes, TokenMixture] = {}
 
     def smooth(self, examples: Sequence[Example], is_chosen: np.ndarray) -> list[Example]:
-        keys = [window.ids.tobytes() for window, _ in examples]
-        self._blends = {key: self._blends[key] for key in keys if key in self._blends}
-        new = {key: each[0].ids for key, each, chosen in zip(keys, examples, is_chosen, strict=True) if chosen}
-        for chunk in in_chunks((ids for key, ids in new.items() if key not in self._blends), len, _BATCH_TOKENS):
-            self._blend(chunk)
-        smoothed: list[Any] = list(examples)
-        for index in np.flatnonzero(is_chosen):
-            window, tags = smoothed[index]
-            smoothed[index] = replace(window, blend=self._blends[keys[index]]), tags
+        """Return the examples, with a mixture attached to each window for which `is_chosen` is true."""
+        keys = [example.window.ids.tobytes() for example in examples]
+        # Forget the windows that this epoch does not have.
+        self._cache = {key: self._cache[key] for key in keys if key in self._cache}
+
+        chosen = np.flatnonzero(is_chosen)
+        chosen_ids = {keys[index]: examples[index].window.ids for index in chosen}
+        uncached_ids = [ids for key, ids in chosen_ids.items() if key not in self._cache]
+        for batch in in_chunks(uncached_ids, len, _BATCH_TOKENS):
+            self._cache_mixtures(batch)
+
+        smoothed = list(examples)
+        for index in chosen:
+            window, tag_ids = examples[index]
+            assert isinstance(window, TokenWindow)
+            smoothed[index] = Example(replace(window, mixture=self._cache[keys[index]]), tag_ids)
         return smoothed
 
     @torch.no_grad()
-    def _blend(self, windows: list[np.ndarray]) -> None:
-        batch = PackedBatch.of(windows, [np.arange(len(ids)) for ids in windows]).to(self._device)
+    def _cache_mixtures(self, ids_by_window: list[np.ndarray]) -> None:
+        all_positions = [np.arange(len(ids)) for ids in ids_by_window]
+        batch = PackedBatch.of(ids_by_window, all_positions).to(self._device)
         with autocast(self._device, self._precision):
-            best = self._teacher.logits(batch).float().topk(_LIKELIEST)
-        lengths = list(map(len, windows))
-        parts = (each.cpu().split(lengths) for each in (best.indices, best.values.softmax(dim=1)))
-        for own, likely, shares in zip(windows, *parts, strict=True):
-            blend = np.column_stack([np.full(len(own), _OWN_SHARE), (1 - _OWN_SHARE) * shares.numpy()])
-            # [CLS] and [SEP] stay themselves.
-            blend[[0, -1]] = np.eye(1, _LIKELIEST + 1)
-            self._blends[own.tobytes()] = np.column_stack([own, likely.numpy()]), blend.astype(np.float32)
+            top = self._teacher.logits(batch).float().topk(_TOP_K)  # (tokens, _TOP_K)
+
+        lengths = [len(ids) for ids in ids_by_window]
+        top_ids = top.indices.cpu().split(lengths)
+        top_probabilities = top.values.softmax(dim=1).cpu().split(lengths)
+        for ids, predicted_ids, probabilities in zip(ids_by_window, top_ids, top_probabilities, strict=True):
+            self._cache[ids.tobytes()] = _mix_tokens(ids, predicted_ids.numpy(), probabilities.numpy())
+
+
+def _mix_tokens(original_ids: np.ndarray, predicted_ids: np.ndarray, probabilities: np.ndarray) -> TokenMixture:
+    """Mix one window's tokens, in column 0, with the tokens that were predicted in their places."""
+    original_weights = np.full(len(original_ids), _ORIGINAL_TOKEN_WEIGHT)
+    weights = np.column_stack([original_weights, (1 - _ORIGINAL_TOKEN_WEIGHT) * probabilities])
+    # [CLS] and [SEP] are not mixed: all their weight is in column 0.
+    weights[[0, -1]] = np.eye(1, _TOP_K + 1)
+    return TokenMixture(np.column_stack([original_ids, predicted_ids]), weights.astype(np.float32))
