@@ -1,4 +1,4 @@
-"""Libraries that are not part of the base install."""
+"""Import optional dependencies, which are not part of the base install."""
 
 from importlib import import_module
 from types import ModuleType
@@ -7,6 +7,7 @@ from runkit.errors import UserError
 
 
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
+    """Import `module`, or raise a `UserError` that says which pip `extra` to install for `purpose`."""
     try:
         return import_module(module)
     except ImportError as error:

@@ -1,4 +1,7 @@
-"""What a launcher and its processes tell each other, beside torch's own RANK, WORLD_SIZE and MASTER_ADDR."""
+"""The environment variables and exit codes through which `bingli launch` and its worker processes communicate.
+
+They add to PyTorch's RANK, WORLD_SIZE and MASTER_ADDR.
+"""
 
 import os
 import sys
@@ -8,48 +11,58 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
-# A socket that the launcher has bound for the leader to listen on. torch would listen on every interface.
+# The file descriptor of a socket that the launcher has bound for rank 0. PyTorch would listen on every interface.
 LISTENER = "BINGLI_LISTENER"
+# The launcher's process id, so that a worker can exit when the launcher dies.
 LAUNCHER_PID = "BINGLI_LAUNCHER_PID"
-# Where a process leaves its last message, so that the launcher prints one and not one for each.
-MESSAGE_FILE = "BINGLI_MESSAGE_FILE"
+# The file for a worker's exit message. The launcher prints one message for the job, and not one per worker.
+MESSAGE_FILE_ENV = "BINGLI_MESSAGE_FILE"
+# The DeepSpeed configuration, as JSON text.
 DEEPSPEED_CONFIG = "BINGLI_DEEPSPEED_CONFIG"
 
+# Exit codes.
 USER_ERROR = 2
-# A consequence of another process's failure, not a cause.
-LOST_CONTACT = 3
-# Saved and stopped on the scheduler's warning: EX_TEMPFAIL.
-REQUEUE = 75
-STOPPED = 143
+LOST_CONTACT = 3  # Another process failed first, so this one is not the cause.
+EXIT_REQUEUE = 75  # Saved and stopped after the scheduler's time-limit warning. 75 is EX_TEMPFAIL.
+STOPPED = 143  # Stopped by a signal. 143 is 128 + SIGTERM.
+
+_PARENT_POLL_SECONDS = 0.1
 
 
 def is_leader() -> bool:
+    """Return whether this process is rank 0 of a distributed job, or the only process."""
     return os.environ.get("RANK", "0") == "0"
 
 
 def leave(message: str, code: int) -> NoReturn:
-    """End the process with one message."""
-    if MESSAGE_FILE not in os.environ:
+    """Exit with `code`. `message` goes to the launcher if there is one, and otherwise to standard error."""
+    if MESSAGE_FILE_ENV not in os.environ:
         print(message, file=sys.stderr)
         sys.exit(code)
     leave_at_once(message, code)
 
 
 def leave_at_once(message: str, code: int) -> NoReturn:
-    """Without clean-up, which could wait for ever on a process that is gone."""
+    """Report `message` and exit with `code`, skipping Python's cleanup.
+
+    In a distributed job, the cleanup could wait forever for a process that has died.
+    """
     try:
-        Path(os.environ[MESSAGE_FILE]).write_text(message, encoding="utf-8")
+        Path(os.environ[MESSAGE_FILE_ENV]).write_text(message, encoding="utf-8")
     except (KeyError, OSError):
         print(message, file=sys.stderr, flush=True)
     os._exit(code)
 
 
 def when_orphaned(parent: int, action: Callable[[], object]) -> None:
-    """Act when the parent is gone, so that a killed job leaves nothing holding its folder or its GPUs."""
+    """Call `action` from a background thread when the parent process, whose id is `parent`, has died.
 
-    def watch() -> None:
+    Workers use this to exit, so that a killed job leaves no process that holds its output folder or its GPUs.
+    """
+
+    def watch_parent() -> None:
         while os.getppid() == parent:
-            time.sleep(0.1)
+            time.sleep(_PARENT_POLL_SECONDS)
         action()
 
-    threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=watch_parent, daemon=True).start()

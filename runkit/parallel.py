@@ -1,4 +1,4 @@
-"""Work in chunks, and ahead of need."""
+"""Count CPU cores, prefetch results on a background thread, and split a stream into chunks."""
 
 import os
 import sys
@@ -12,16 +12,19 @@ Result = TypeVar("Result")
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    """Return the number of cores that this process may run on, which Slurm or `taskset` can limit."""
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
-def map_in_background(job: Callable[[Item], Result], items: Iterable[Item], ahead: int = 2) -> Iterator[Result]:
-    """In order, on one thread that stays `ahead` results in front."""
-    pool = ThreadPoolExecutor(1)
+def map_in_background(function: Callable[[Item], Result], items: Iterable[Item], ahead: int = 2) -> Iterator[Result]:
+    """Yield `function(item)` for every item, in order. One background thread prefetches up to `ahead` results."""
+    pool = ThreadPoolExecutor(max_workers=1)
     pending: deque[Future[Result]] = deque()
     try:
         for item in items:
-            pending.append(pool.submit(job, item))
+            pending.append(pool.submit(function, item))
             if len(pending) > ahead:
                 yield pending.popleft().result()
         while pending:
@@ -31,14 +34,14 @@ def map_in_background(job: Callable[[Item], Result], items: Iterable[Item], ahea
 
 
 def in_chunks(items: Iterable[Item], weight: Callable[[Item], int], limit: int) -> Iterator[list[Item]]:
-    """Consecutive items, grouped until their weights reach `limit`."""
+    """Yield lists of consecutive items. A list ends with the item that brings its total `weight` to `limit` or more."""
     chunk: list[Item] = []
-    total = 0
+    chunk_weight = 0
     for item in items:
         chunk.append(item)
-        total += weight(item)
-        if total >= limit:
+        chunk_weight += weight(item)
+        if chunk_weight >= limit:
             yield chunk
-            chunk, total = [], 0
+            chunk, chunk_weight = [], 0
     if chunk:
         yield chunk

@@ -21,10 +21,16 @@ def plugin_names(group: str) -> list[str]:
 
 
 def load_plugin(group: str, name: str) -> Any:
-    """Import and return the object registered as `name`, which must be one of `plugin_names(group)`."""
-    entry, *others = (entry for entry in _entry_points(group) if entry.name == name)
-    if rivals := sorted({other.value for other in others} - {entry.value}):
-        raise UserError(f"The plug-in '{name}' is registered twice, as {entry.value} and {rivals[0]}. Uninstall one.")
+    """Import and return the object registered as `name`, which must be one of `plugin_names(group)`.
+
+    Raises a `UserError` if two different objects have that name, or if the import fails.
+    """
+    entry, *duplicates = (entry for entry in _entry_points(group) if entry.name == name)
+    conflicts = {duplicate.value for duplicate in duplicates} - {entry.value}
+    if conflicts:
+        raise UserError(
+            f"The plug-in '{name}' is registered twice, as {entry.value} and {min(conflicts)}. Uninstall one."
+        )
     try:
         return entry.load()
     except Exception as error:

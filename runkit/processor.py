@@ -1,41 +1,62 @@
-"""What this machine's processor needs before torch is loaded."""
+"""Detect CPU features and measure memory use. This module does not import torch, so it can run before torch loads."""
 
 import os
 from functools import cache
 from pathlib import Path
 
+# /proc/cpuinfo repeats itself for every core. This is enough for the first.
+_CPU_INFO_CHARACTERS = 8192
+
 
 @cache
 def prefers_numpy_products() -> bool:
-    """torch's MKL takes slower kernels on an AMD processor, and NumPy's OpenBLAS does not."""
+    """Return whether to multiply matrices with NumPy in place of torch. BINGLI_BLAS overrides the detection.
+
+    On an AMD CPU, torch's MKL selects slower kernels, and NumPy's OpenBLAS does not.
+    """
     if choice := os.environ.get("BINGLI_BLAS"):
         return choice == "numpy"
-    return "AuthenticAMD" in _description()
-
-
-def multiplies_bf16() -> bool:
-    """Whether bf16 products are done in hardware, and so beat fp32."""
-    return not {"avx512_bf16", "amx_bf16"}.isdisjoint(_description().split())
-
-
-def has_vnni() -> bool:
-    """Whether int8 products are summed in 32 bits."""
-    return not {"avx512_vnni", "avx_vnni"}.isdisjoint(_description().split())
-
-
-def peak_memory_bytes() -> int:
-    """Of this process. getrusage would count that of the process that started it."""
-    return 1024 * int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
-
-
-def _description() -> str:
-    try:
-        with Path("/proc/cpuinfo").open() as description:
-            return description.read(1 << 13)
-    except OSError:
-        return ""
+    return "AuthenticAMD" in _read_cpu_info()
 
 
 def openmp_environment() -> dict[str, str]:
-    """torch's idle threads would otherwise spin for milliseconds on the cores that those products need."""
-    return {"GOMP_SPINCOUNT": "2000"} if prefers_numpy_products() and "OMP_WAIT_POLICY" not in os.environ else {}
+    """Return the OpenMP environment variables to set before torch is imported.
+
+    By default, torch's idle threads spin for milliseconds on the cores that NumPy's matrix multiplications need.
+    """
+    if prefers_numpy_products() and "OMP_WAIT_POLICY" not in os.environ:
+        return {"GOMP_SPINCOUNT": "2000"}
+    return {}
+
+
+def multiplies_bf16() -> bool:
+    """Return whether the CPU multiplies bf16 in hardware, which makes bf16 faster than fp32."""
+    return _has_any_flag("avx512_bf16", "amx_bf16")
+
+
+def has_vnni() -> bool:
+    """Return whether the CPU has VNNI instructions, which accumulate int8 products in 32 bits."""
+    return _has_any_flag("avx512_vnni", "avx_vnni")
+
+
+def peak_memory_bytes() -> int:
+    """Return the peak resident memory of this process.
+
+    `resource.getrusage` is not used, because it includes the peak of the process that started this one.
+    """
+    status = Path("/proc/self/status").read_text()
+    kibibytes = status.partition("VmHWM:")[2].split()[0]
+    return 1024 * int(kibibytes)
+
+
+def _has_any_flag(*flags: str) -> bool:
+    cpu_flags = _read_cpu_info().split()
+    return any(flag in cpu_flags for flag in flags)
+
+
+def _read_cpu_info() -> str:
+    try:
+        with Path("/proc/cpuinfo").open() as stream:
+            return stream.read(_CPU_INFO_CHARACTERS)
+    except OSError:
+        return ""

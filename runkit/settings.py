@@ -1,4 +1,4 @@
-"""The base of every stage's settings. A field declared once serves the CLI, recipes and Python."""
+"""The base class of every stage's settings, and readable messages for invalid settings."""
 
 from typing import Any, ClassVar
 
@@ -8,35 +8,39 @@ from runkit.errors import did_you_mean
 
 
 class Settings(BaseModel):
+    """Immutable, validated settings. Each field is a command-line flag, a recipe key and a Python argument."""
+
     model_config = ConfigDict(
         extra="forbid",
         frozen=True,
         allow_inf_nan=False,
         coerce_numbers_to_str=True,
-        # Building validators on first use keeps `--help` quick.
+        # Building validators on first use keeps `--help` fast.
         defer_build=True,
     )
 
-    # Fields that change how the work is done but not its result: they may differ when a stage is run again.
+    # Fields that change how the work is done but not its result, such as `workers`. They may change between reruns.
     runtime_fields: ClassVar[frozenset[str]] = frozenset()
 
     def decisive(self) -> dict[str, Any]:
+        """Return the fields that affect the result, which are all but `runtime_fields`, as JSON values."""
         return self.model_dump(mode="json", exclude=set(self.runtime_fields))
 
     @classmethod
     def defaults(cls) -> dict[str, Any]:
+        """Return the default of every field that has one, as JSON values."""
         return cls.model_construct().model_dump(mode="json")
 
 
 def explain(error: ValidationError, model: type[BaseModel]) -> str:
-    """One sentence for each wrong setting, with its dotted name."""
+    """Turn a pydantic error from validating `model` into one sentence per invalid setting, with its dotted name."""
     sentences = []
     for problem in error.errors():
-        place = [str(part) for part in problem["loc"]]
-        name = ".".join(place)
+        key_path = [str(key) for key in problem["loc"]]
+        name = ".".join(key_path)
         if problem["type"] == "extra_forbidden":
-            known = _fields_at(model, place[:-1])
-            hint = did_you_mean(place[-1], known) or f" The keys here are: {', '.join(known)}."
+            valid_keys = _field_names_at(model, key_path[:-1])
+            hint = did_you_mean(key_path[-1], valid_keys) or f" The keys here are: {', '.join(valid_keys)}."
             sentences.append(f"unknown key '{name}'.{hint}")
         elif problem["type"] == "missing":
             sentences.append(f"the key '{name}' is missing.")
@@ -46,9 +50,15 @@ def explain(error: ValidationError, model: type[BaseModel]) -> str:
     return " ".join(sentences)
 
 
-def _fields_at(model: type[BaseModel], place: list[str]) -> list[str]:
-    for part in filter(lambda part: not part.isdigit(), place):
-        annotation = model.model_fields[part].annotation
-        options = (annotation, *getattr(annotation, "__args__", ()))
-        model = next(option for option in options if isinstance(option, type) and issubclass(option, BaseModel))
+def _field_names_at(model: type[BaseModel], key_path: list[str]) -> list[str]:
+    """Return the field names of the model that is nested in `model` at `key_path`."""
+    for key in key_path:
+        if key.isdigit():  # An index into a list.
+            continue
+        annotation = model.model_fields[key].annotation
+        # The annotation is the nested model itself, or wraps it, as in `Model | None` or `list[Model]`.
+        candidates = (annotation, *getattr(annotation, "__args__", ()))
+        model = next(
+            candidate for candidate in candidates if isinstance(candidate, type) and issubclass(candidate, BaseModel)
+        )
     return list(model.model_fields)

@@ -1,4 +1,4 @@
-"""Turn a request to stop into a flag that a loop reads when it is safe to."""
+"""Turn stop signals into a flag, so that a training loop can finish its step and save before it exits."""
 
 import os
 import signal
@@ -9,34 +9,40 @@ from types import FrameType
 
 from runkit.job import is_leader
 
+_STDERR_FD = 2
+_STOP_NOTICE = b"\nstopping: saving after this step (Ctrl-C again to quit without saving)\n"
+
 
 def stop_signals() -> list[int]:
-    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGUSR1") if hasattr(signal, name)]
-    # A closed terminal is a request to stop too, except under nohup.
+    """Return the signals of this platform that ask a job to save and stop."""
+    signal_numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGUSR1") if hasattr(signal, name)]
+    # Closing the terminal also stops the job, except under nohup.
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
-        numbers.append(signal.SIGHUP)
-    return numbers
+        signal_numbers.append(signal.SIGHUP)
+    return signal_numbers
 
 
 @contextmanager
 def stop_requests() -> Iterator[threading.Event]:
-    """Set by any of the stop signals. A second Ctrl-C does not wait."""
-    requested = threading.Event()
+    """Yield an event that is set when a stop signal arrives. After that, Ctrl-C raises `KeyboardInterrupt`."""
+    stop_requested = threading.Event()
 
-    def note(number: int, _: FrameType | None) -> None:
-        is_first = not requested.is_set()
-        requested.set()
-        if not is_first and number == signal.SIGINT:
+    def handle_signal(signal_number: int, _frame: FrameType | None) -> None:
+        is_first_signal = not stop_requested.is_set()
+        stop_requested.set()
+        if not is_first_signal and signal_number == signal.SIGINT:
             raise KeyboardInterrupt
-        if is_first and is_leader():
-            # Ctrl-C also ends a `tee` that was reading this.
+        if is_first_signal and is_leader():
+            # The write can fail, because Ctrl-C also ends a `tee` that was reading standard error.
             with suppress(OSError):
-                os.write(2, b"\nstopping: saving after this step (Ctrl-C again to quit without saving)\n")
+                os.write(_STDERR_FD, _STOP_NOTICE)
 
-    handled = stop_signals() if threading.current_thread() is threading.main_thread() else []
-    previous = {number: signal.signal(number, note) for number in handled}
+    # Python lets only the main thread install signal handlers.
+    is_main_thread = threading.current_thread() is threading.main_thread()
+    signal_numbers = stop_signals() if is_main_thread else []
+    previous_handlers = {number: signal.signal(number, handle_signal) for number in signal_numbers}
     try:
-        yield requested
+        yield stop_requested
     finally:
-        for number, handler in previous.items():
+        for number, handler in previous_handlers.items():
             signal.signal(number, handler)

@@ -1,7 +1,15 @@
-"""A stage's output folder: locked while in use, skipped when complete, and replaced only by a whole result.
+"""Manage a stage's output folder: lock it, skip finished work, resume unfinished work, and publish the results.
 
-Results are built in a hidden folder inside it and moved into place at the end, so a failure leaves earlier
-output as it was. That costs the disk space of both results for a moment.
+A typical stage looks like this:
+
+    with open_stage(out, KIND, settings, input_fingerprints, overwrite) as stage:
+        if stage.complete:
+            return out
+        ...  # Keep resumable work in `stage.scratch`, and write the results to `stage.draft`.
+        stage.publish()
+
+Results are built in a hidden folder inside `out` and moved into place at the end, so a failure leaves the previous
+output as it was. The cost is that the old and the new results are both on disk for a moment.
 """
 
 import shutil
@@ -14,127 +22,164 @@ from filelock import FileLock, Timeout
 
 from runkit.errors import MachineFault, UserError
 from runkit.files import files_under, write_json
-from runkit.manifest import MANIFEST, StageKind, differences, first_damaged, new_manifest, read_manifest
+from runkit.manifest import (
+    MANIFEST,
+    Manifest,
+    StageKind,
+    describe_changes,
+    find_damaged_file,
+    new_manifest,
+    read_manifest,
+)
 from runkit.progress import say
 from runkit.settings import Settings
 
-_WORK = ".bingli-work"
-_LOCK = ".bingli-lock"
+_WORK_FOLDER = ".bingli-work"
+_LOCK_FILE = ".bingli-lock"
+# Outputs can hold patient data, so only their owner may read them.
+_PRIVATE_FOLDER_MODE = 0o700
+_PRIVATE_FILE_MODE = 0o600
 
 
 class Stage:
+    """One run of a stage in its output folder. Create it with `open_stage`.
+
+    Attributes:
+        out: The output folder.
+        draft: Where to write the results. `publish` moves them to `out`.
+        scratch: Where to keep intermediate work. It survives an interruption, unless the settings or inputs change.
+        continues: Whether `out` holds a previous run, finished or not, with the same settings and inputs.
+        complete: Whether that run finished and its files are intact, so that there is nothing to do.
+    """
+
     def __init__(self, out: Path, kind: StageKind, settings: Settings, inputs: dict[str, str], overwrite: bool) -> None:
         self.out = out
-        # What is written to `draft` appears in `out` on `publish`. `scratch` survives an interruption.
-        self.draft = out / _WORK / "draft"
-        self.scratch = out / _WORK / "scratch"
-        self._kind, self._settings, self._inputs = kind, settings, inputs
+        self._work_folder = out / _WORK_FOLDER
+        self.draft = self._work_folder / "draft"
+        self.scratch = self._work_folder / "scratch"
+        self._kind = kind
+        self._settings = settings
+        self._inputs = inputs
         self._manifest = new_manifest(kind, settings, inputs)
-        self._earlier = check_reusable(out, kind, settings, inputs, overwrite)
-        self.continues = self._earlier is not None and not differences(self._earlier, settings, inputs)
-        self.complete = bool(
-            self._earlier and self.continues and self._earlier["complete"] and not first_damaged(out, self._earlier)
-        )
+
+        previous = check_reusable(out, kind, settings, inputs, overwrite)
+        self._previous_manifest = previous
+        self.continues = False
+        self.complete = False
+        if previous is not None and self._is_same_run(previous):
+            self.continues = True
+            self.complete = bool(previous["complete"]) and find_damaged_file(out, previous) is None
 
     def prepare(self) -> None:
-        work = self.out / _WORK
-        interrupted = read_manifest(work, self._kind)
-        if interrupted is None or differences(interrupted, self._settings, self._inputs):
-            shutil.rmtree(work, ignore_errors=True)
+        """Create an empty draft folder. Keep the scratch folder only if it has the same settings and inputs."""
+        interrupted_run = read_manifest(self._work_folder, self._kind)
+        if interrupted_run is None or not self._is_same_run(interrupted_run):
+            shutil.rmtree(self._work_folder, ignore_errors=True)
         shutil.rmtree(self.draft, ignore_errors=True)
-        work.mkdir(mode=0o700, exist_ok=True)
+        self._work_folder.mkdir(mode=_PRIVATE_FOLDER_MODE, exist_ok=True)
         self.draft.mkdir()
         self.scratch.mkdir(exist_ok=True)
-        write_json(work / MANIFEST, self._manifest)
+        write_json(self._work_folder / MANIFEST, self._manifest)
 
     def go_live(self) -> None:
-        """Claim the folder for writing in place. Call it only after every input has been checked."""
-        if not self.continues:
-            if self._earlier:
-                write_json(self.out / MANIFEST, self._earlier | {"complete": False})
-            self._remove_earlier()
-            for pattern in self._kind.live if self._earlier else ():
-                for path in list(self.out.glob(pattern)):
-                    shutil.rmtree(path) if path.is_dir() else path.unlink()
-            self._earlier = None
-        kept = self._earlier["files"] if self._earlier else {}
-        write_json(self.out / MANIFEST, self._manifest | {"files": kept})
+        """Mark `out` as holding this unfinished run, so that metrics and checkpoints can be written there directly.
+
+        This deletes the output of a previous run with other settings or inputs, so check every input first.
+        """
+        if self._previous_manifest is not None and not self.continues:
+            # Marked first, so that a kill during the deletion does not leave a folder that looks finished.
+            write_json(self.out / MANIFEST, self._previous_manifest | {"complete": False})
+            self._remove_previous_files()
+            self._remove_in_place_outputs()
+            self._previous_manifest = None
+        write_json(self.out / MANIFEST, self._manifest | {"files": self._previous_files()})
 
     def adopt(self, *folders: str) -> None:
-        """Put folders of the scratch in the draft. They are linked, so a kill before `publish` loses nothing."""
-        for name in folders:
-            (self.draft / name).mkdir()
-            for path in sorted((self.scratch / name).glob("[!.]*")):
+        """Add these subfolders of `scratch` to the draft, without their hidden files.
+
+        The files are hard-linked and not moved, so a kill before `publish` loses no work.
+        """
+        for folder in folders:
+            (self.draft / folder).mkdir()
+            for source in sorted((self.scratch / folder).glob("[!.]*")):
+                destination = self.draft / folder / source.name
                 try:
-                    (self.draft / name / path.name).hardlink_to(path)
+                    destination.hardlink_to(source)
                 except OSError:
-                    shutil.copyfile(path, self.draft / name / path.name)
+                    shutil.copyfile(source, destination)
 
     def publish(self, **resolved: Any) -> None:
-        """Move the draft into place. `resolved` records the values that automatic settings took."""
-        files = {path.relative_to(self.draft).as_posix(): path.stat().st_size for path in files_under(self.draft)}
-        self._remove_earlier()
-        manifest = self._manifest | {"resolved": resolved, "files": files}
-        # Listed before they move, so that a kill in between leaves no file without an owner.
-        write_json(self.out / MANIFEST, manifest)
-        for name in files:
-            (self.out / name).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            (self.draft / name).chmod(0o600)
-            (self.draft / name).replace(self.out / name)
-        write_json(self.out / MANIFEST, manifest | {"complete": True})
-        shutil.rmtree(self.out / _WORK)
+        """Replace the previous results with the draft, and mark the folder complete.
 
-    def _remove_earlier(self) -> None:
-        for name in self._earlier["files"] if self._earlier else ():
+        `resolved` is stored in the manifest. It records the values that automatic settings took.
+        """
+        file_sizes = {path.relative_to(self.draft).as_posix(): path.stat().st_size for path in files_under(self.draft)}
+        self._remove_previous_files()
+        manifest = self._manifest | {"resolved": resolved, "files": file_sizes}
+        # List the files before moving them, so that a kill in between leaves no file that the manifest does not know.
+        write_json(self.out / MANIFEST, manifest)
+        for name in file_sizes:
+            source, destination = self.draft / name, self.out / name
+            destination.parent.mkdir(mode=_PRIVATE_FOLDER_MODE, parents=True, exist_ok=True)
+            source.chmod(_PRIVATE_FILE_MODE)
+            source.replace(destination)
+        write_json(self.out / MANIFEST, manifest | {"complete": True})
+        shutil.rmtree(self._work_folder)
+
+    def clean_up_after(self, error: BaseException) -> None:
+        """Delete the draft of a failed run. Keep the scratch folder only if the next run can resume from it."""
+        shutil.rmtree(self.draft, ignore_errors=True)
+        if not self.scratch.is_dir():
+            return
+        # After bad input there is nothing to resume, and the scratch folder may hold notes.
+        is_bad_input = isinstance(error, UserError) and not isinstance(error, MachineFault)
+        if is_bad_input or not any(self.scratch.iterdir()):
+            shutil.rmtree(self._work_folder)
+
+    def _is_same_run(self, manifest: Manifest) -> bool:
+        return not describe_changes(manifest, self._settings, self._inputs)
+
+    def _previous_files(self) -> dict[str, int]:
+        return self._previous_manifest["files"] if self._previous_manifest else {}
+
+    def _remove_previous_files(self) -> None:
+        for name in self._previous_files():
             path = self.out / name
-            # A folder from elsewhere may list any path in its manifest.
+            # A folder from someone else could list any path in its manifest, so delete nothing outside `out`.
             if path.parent.resolve().is_relative_to(self.out.resolve()):
                 path.unlink(missing_ok=True)
 
-
-def check_reusable(
-    out: Path, kind: StageKind, settings: Settings, inputs: dict[str, str], overwrite: bool
-) -> dict[str, Any] | None:
-    """The folder's manifest, if it has one. Refuses a folder whose contents would be lost unasked."""
-    earlier = read_manifest(out, kind)
-    if earlier is None:
-        for name in kind.outputs:
-            if (out / name).exists():
-                raise UserError(f"{out / name} exists and bingli did not write it. Move it, or name another --out.")
-    elif (changed := differences(earlier, settings, inputs)) and not overwrite:
-        raise UserError(
-            f"{out} was made another way: {'; '.join(changed)}. Pass --overwrite to replace it, or name another --out."
-        )
-    return earlier
+    def _remove_in_place_outputs(self) -> None:
+        for pattern in self._kind.live:
+            for path in list(self.out.glob(pattern)):
+                if path.is_dir():
+                    shutil.rmtree(path)
+                else:
+                    path.unlink()
 
 
 @contextmanager
-def locked(out: Path) -> Iterator[None]:
-    """Make the folder and hold it against other jobs. The lock goes with the process, however that ends."""
-    if out.exists() and not out.is_dir():
-        raise UserError(f"{out} is a file. Name a folder for --out.")
-    is_new = not out.exists()
-    out.mkdir(mode=0o700, parents=True, exist_ok=True)
-    lock = FileLock(out / _LOCK, timeout=0, mode=0o600)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise UserError(f"Another job is writing to {out}. Wait for it, or name another --out.") from None
-    try:
-        yield
-    finally:
-        if is_new and {path.name for path in out.iterdir()} == {_LOCK}:
-            with suppress(OSError):
-                (out / _LOCK).unlink()
-                out.rmdir()
-        lock.release()
+def open_stage(
+    out: Path, kind: StageKind, settings: Settings, inputs: dict[str, str], overwrite: bool
+) -> Iterator[Stage]:
+    """Lock the output folder, and yield the `Stage` that writes to it.
+
+    Args:
+        out: The output folder. It is created if it does not exist.
+        kind: The stage that is running.
+        settings: Its settings.
+        inputs: A fingerprint of each input, under the name that messages use for it.
+        overwrite: Whether to replace a previous run with other settings or inputs.
+    """
+    with locked(out), stage_in(out, kind, settings, inputs, overwrite) as stage:
+        yield stage
 
 
 @contextmanager
 def stage_in(
     out: Path, kind: StageKind, settings: Settings, inputs: dict[str, str], overwrite: bool
 ) -> Iterator[Stage]:
-    """The stage in a folder that is already locked."""
+    """Yield the `Stage` for a folder that the caller has already locked. The arguments are those of `open_stage`."""
     stage = Stage(out, kind, settings, inputs, overwrite)
     if stage.complete:
         say(f"{kind.name}: {out} is already complete")
@@ -143,17 +188,54 @@ def stage_in(
     try:
         yield stage
     except BaseException as error:
-        shutil.rmtree(stage.draft, ignore_errors=True)
-        # After bad input there is nothing to continue, and the scratch may hold notes.
-        is_bad_input = isinstance(error, UserError) and not isinstance(error, MachineFault)
-        if stage.scratch.is_dir() and (is_bad_input or not any(stage.scratch.iterdir())):
-            shutil.rmtree(out / _WORK)
+        stage.clean_up_after(error)
         raise
 
 
 @contextmanager
-def open_stage(
+def locked(out: Path) -> Iterator[None]:
+    """Create the output folder and lock it against other jobs.
+
+    The operating system releases the lock when the process ends, even if it is killed. A folder that was created here
+    is removed again if nothing was written to it.
+    """
+    if out.exists() and not out.is_dir():
+        raise UserError(f"{out} is a file. Give a folder for --out.")
+    is_new_folder = not out.exists()
+    out.mkdir(mode=_PRIVATE_FOLDER_MODE, parents=True, exist_ok=True)
+    lock = FileLock(out / _LOCK_FILE, timeout=0, mode=_PRIVATE_FILE_MODE)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise UserError(f"Another job is writing to {out}. Wait for it to finish, or choose another --out.") from None
+    try:
+        yield
+    finally:
+        if is_new_folder and {path.name for path in out.iterdir()} == {_LOCK_FILE}:
+            with suppress(OSError):
+                (out / _LOCK_FILE).unlink()
+                out.rmdir()
+        lock.release()
+
+
+def check_reusable(
     out: Path, kind: StageKind, settings: Settings, inputs: dict[str, str], overwrite: bool
-) -> Iterator[Stage]:
-    with locked(out), stage_in(out, kind, settings, inputs, overwrite) as stage:
-        yield stage
+) -> Manifest | None:
+    """Check that the stage may write to `out`, and return the folder's manifest if it has one.
+
+    Raises a `UserError` if the stage would replace files that bingli did not write, or, without `overwrite`, the
+    output of a run with other settings or inputs.
+    """
+    previous = read_manifest(out, kind)
+    if previous is None:
+        for name in kind.outputs:
+            if (out / name).exists():
+                raise UserError(f"{out / name} exists and bingli did not write it. Move it, or choose another --out.")
+        return None
+    changes = describe_changes(previous, settings, inputs)
+    if changes and not overwrite:
+        raise UserError(
+            f"{out} was made with different settings or inputs: {'; '.join(changes)}. "
+            "Pass --overwrite to replace it, or choose another --out."
+        )
+    return previous

@@ -1,1 +1,4 @@
-"""Run one function on every shard, here or on Slurm, through datatrove's executors."""
+"""Run one function on every shard of a data set, locally or on Slurm, with datatrove's executors.
+
+Start with `runner.ShardRunner`.
+"""

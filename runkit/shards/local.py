@@ -1,7 +1,7 @@
-"""datatrove's local executor, in a process group that is watched from outside.
+"""Process shards on this machine with datatrove's local executor, which runs in a supervised process group.
 
-By itself the executor waits for ever for a worker that was killed, and leaves its helpers behind when it is killed.
-Workers are forked, so they import nothing, least of all from the user's working folder.
+Without supervision, the executor waits forever for a worker that was killed, and leaves its helper processes running
+when it is killed itself. Workers are forked, so they import nothing, in particular not from the user's working folder.
 """
 
 import multiprocessing
@@ -18,43 +18,60 @@ from loguru import logger
 from runkit.job import when_orphaned
 from runkit.shards.completion import CompletionTracker
 
-# More than one, to even out shards of unequal cost.
+# More than one, to balance the load when some shards take longer than others.
 _TASKS_PER_WORKER = 2
+_POLL_SECONDS = 0.1
 
 
-class _Executor(LocalPipelineExecutor):
+class _LocalExecutor(LocalPipelineExecutor):
     def save_executor_as_json(self, indent: int = 4) -> None:
-        """It would write out the task's settings, a database password among them."""
+        """Do nothing. datatrove would write the step's settings to disk, and they can include a database password."""
 
 
 @contextmanager
-def run_locally(board: CompletionTracker, workers: int) -> Iterator[Callable[[], bool]]:
-    """Yields a function that says whether the work is still going on."""
-    process = multiprocessing.get_context("fork").Process(target=_execute, args=(board, workers, os.getpid()))
-    process.start()
+def run_locally(tracker: CompletionTracker, num_workers: int) -> Iterator[Callable[[], bool]]:
+    """Start the pending shards, and yield a function that waits briefly and returns whether they are still running.
 
-    def is_going() -> bool:
-        process.join(0.1)
-        # A worker removes its marker before it ends, so one that is still there after its death was killed.
-        dead = [pid for pid in board.running_processes() if not psutil.pid_exists(pid)]
-        return process.is_alive() and not set(dead).intersection(board.running_processes())
+    Leaving the `with` block kills any worker that is left.
+    """
+    context = multiprocessing.get_context("fork")
+    executor_process = context.Process(target=_run_executor, args=(tracker, num_workers, os.getpid()))
+    executor_process.start()
+
+    def is_running() -> bool:
+        executor_process.join(_POLL_SECONDS)
+        return executor_process.is_alive() and not _has_killed_worker(tracker)
 
     try:
-        yield is_going
+        yield is_running
     finally:
         with suppress(ProcessLookupError):
-            os.killpg(process.pid or 0, signal.SIGKILL)
-        process.kill()
-        process.join()
+            os.killpg(executor_process.pid or 0, signal.SIGKILL)
+        executor_process.kill()
+        executor_process.join()
 
 
-def _execute(board: CompletionTracker, workers: int, parent: int) -> None:
+def _has_killed_worker(tracker: CompletionTracker) -> bool:
+    dead_pids = {pid for pid in tracker.running_pids() if not psutil.pid_exists(pid)}
+    # Read the markers again. A worker removes its marker before it exits, so one that remains means it was killed.
+    return bool(dead_pids & tracker.running_pids())
+
+
+def _run_executor(tracker: CompletionTracker, num_workers: int, parent_pid: int) -> None:
+    # A new process group, so that one signal ends this process and all its workers.
     os.setpgid(0, 0)
-    when_orphaned(parent, lambda: os.killpg(0, signal.SIGKILL))
+    when_orphaned(parent_pid, lambda: os.killpg(0, signal.SIGKILL))
     # The parent's tokenizer threads do not survive a fork.
     os.environ["TOKENIZERS_PARALLELISM"] = "false"
-    # Its tracebacks show the values of variables, which here are notes.
+    # datatrove's tracebacks show the values of variables, which here hold notes.
     logger.disable("datatrove")
-    tasks = min(len(board.pending), _TASKS_PER_WORKER * workers)
+    # The tracker has recorded a failure before it raises this error, and the parent process reports it.
     with suppress(RuntimeError):
-        _Executor([board], tasks, workers, (str(board.executor_folder), LocalFileSystem()), start_method="fork").run()
+        executor = _LocalExecutor(
+            pipeline=[tracker],
+            tasks=min(len(tracker.pending_shards), _TASKS_PER_WORKER * num_workers),
+            workers=num_workers,
+            logging_dir=(str(tracker.executor_folder), LocalFileSystem()),
+            start_method="fork",
+        )
+        executor.run()

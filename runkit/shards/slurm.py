@@ -1,4 +1,7 @@
-"""datatrove's Slurm executor, with a job script that keeps odd paths intact and needs nothing on PATH."""
+"""Process shards as a Slurm array job with datatrove's Slurm executor.
+
+The job script replaces datatrove's. It quotes paths with spaces or quotes in them, and needs no program on PATH.
+"""
 
 import shlex
 import shutil
@@ -16,67 +19,87 @@ from loguru import logger
 
 from runkit.errors import UserError
 from runkit.progress import say
-from runkit.shards.completion import CompletionTracker, TaskLost
+from runkit.shards.completion import CompletionTracker, ShardError
 from runkit.shards.settings import ShardSettings
 
-_LONGEST_ARRAY = 1000
-_SECONDS_BETWEEN_QUERIES = 2
-_ENTRY = (
+_MAX_ARRAY_SIZE = 1000
+_POLL_SECONDS = 2
+_UNLIMITED_WORKERS = -1
+# The program of every array task. datatrove's log is off, because its tracebacks would show notes.
+_TASK_PROGRAM = (
     "from datatrove.tools.launch_pickled_pipeline import main; "
     "from loguru import logger; logger.disable('datatrove'); main()"
 )
 
 
-class _Executor(SlurmPipelineExecutor):
-    def __init__(self, board: CompletionTracker, settings: ShardSettings) -> None:
+class _SlurmExecutor(SlurmPipelineExecutor):
+    def __init__(self, tracker: CompletionTracker, settings: ShardSettings) -> None:
         super().__init__(
-            [board],
-            min(len(board.pending), _LONGEST_ARRAY),
+            pipeline=[tracker],
+            tasks=min(len(tracker.pending_shards), _MAX_ARRAY_SIZE),
+            # datatrove requires these two, but the job script takes them from `settings`.
             time="",
             partition="",
-            workers=settings.workers or -1,
-            logging_dir=(str(board.executor_folder), LocalFileSystem()),
+            workers=settings.workers or _UNLIMITED_WORKERS,
+            logging_dir=(str(tracker.executor_folder), LocalFileSystem()),
         )
-        self._folder, self._settings = board.executor_folder, settings
+        self._folder = tracker.executor_folder
+        self._settings = settings
 
     def get_launch_file_contents(self, sbatch_args: dict[str, Any], run_script: str) -> str:
-        own = {"array": sbatch_args["array"], "cpus-per-task": 1, "output": "/dev/null"}
-        command = shlex.join([sys.executable, "-P", "-c", _ENTRY, str(self._folder / "executor.pik")])
-        log = f'{shlex.quote(str(self._folder))}/"$SLURM_ARRAY_TASK_ID.log"'
-        return (
-            f"{self._settings.script_header(own)}\ncd {shlex.quote(str(Path.cwd()))} && exec {command} >>{log} 2>&1\n"
-        )
+        """Return the job script."""
+        job_options = {"array": sbatch_args["array"], "cpus-per-task": 1, "output": "/dev/null"}
+        header = self._settings.script_header(job_options)
+        working_folder = shlex.quote(str(Path.cwd()))
+        command = shlex.join([sys.executable, "-P", "-c", _TASK_PROGRAM, str(self._folder / "executor.pik")])
+        log_file = f'{shlex.quote(str(self._folder))}/"$SLURM_ARRAY_TASK_ID.log"'
+        return f"{header}\ncd {working_folder} && exec {command} >>{log_file} 2>&1\n"
 
     def launch_merge_stats(self) -> None:
-        """Each stage keeps its own counts."""
+        """Do nothing. Every stage keeps its own counts, so datatrove's statistics job is not needed."""
 
     def save_executor_as_json(self, indent: int = 4) -> None:
-        """It would write out the task's settings."""
+        """Do nothing. datatrove would write the step's settings to disk."""
 
 
 @contextmanager
-def run_on_slurm(board: CompletionTracker, settings: ShardSettings) -> Iterator[Callable[[], bool]]:
-    """Yields a function that says whether the array job is still in the queue."""
+def run_on_slurm(tracker: CompletionTracker, settings: ShardSettings) -> Iterator[Callable[[], bool]]:
+    """Submit the pending shards, and yield a function that waits briefly and returns whether the job is still queued.
+
+    Leaving the `with` block cancels the job if any shard is unfinished.
+    """
+    job_id = _submit(tracker, settings)
+    say(f"{tracker.folder.name}: Slurm job {job_id}")
+
+    def is_running() -> bool:
+        time.sleep(_POLL_SECONDS)
+        return _is_in_queue(job_id)
+
+    try:
+        yield is_running
+    finally:
+        if tracker.count_unfinished():
+            subprocess.run(["scancel", job_id], capture_output=True)
+
+
+def _submit(tracker: CompletionTracker, settings: ShardSettings) -> str:
+    """Submit the array job and return its id."""
     if not shutil.which("sbatch"):
-        raise UserError("sbatch is not on this machine. Use a Slurm login node, or leave --slurm out.")
-    executor = _Executor(board, settings)
+        raise UserError("sbatch was not found on this machine. Use a Slurm login node, or leave --slurm out.")
+    executor = _SlurmExecutor(tracker, settings)
     logger.disable("datatrove")
     try:
         executor.launch_job()
     except subprocess.CalledProcessError:
-        raise TaskLost("Slurm refused the job, for the reason above.") from None
+        raise ShardError("Slurm refused the job, for the reason above.") from None
     finally:
         logger.enable("datatrove")
-    say(f"{board.folder.name}: Slurm job {executor.job_id}")
+    return str(executor.job_id)
 
-    def is_going() -> bool:
-        time.sleep(_SECONDS_BETWEEN_QUERIES)
-        queue = subprocess.run(["squeue", "--noheader", f"--jobs={executor.job_id}"], capture_output=True, text=True)
-        # A controller that does not answer for a moment has not lost the job.
-        return bool(queue.stdout.strip()) or (queue.returncode != 0 and "Invalid job id" not in queue.stderr)
 
-    try:
-        yield is_going
-    finally:
-        if board.unfinished():
-            subprocess.run(["scancel", str(executor.job_id)], capture_output=True)
+def _is_in_queue(job_id: str) -> bool:
+    result = subprocess.run(["squeue", "--noheader", f"--jobs={job_id}"], capture_output=True, text=True)
+    if result.stdout.strip():
+        return True
+    # If the controller does not answer for a moment, assume that it still has the job.
+    return result.returncode != 0 and "Invalid job id" not in result.stderr
