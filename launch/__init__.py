@@ -1,1 +1,4 @@
-"""Start a command on many processes or nodes. Internal: the public API is `bingli`."""
+"""Run a bingli command on many processes or nodes, directly (`local`) or through Slurm (`slurm`).
+
+This package is internal; the public API is `bingli`.
+"""

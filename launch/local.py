@@ -1,35 +1,40 @@
-"""Run a command on this node's processes, and see that they all end together.
+"""Start one worker process per device on this node, and make sure that the workers all end together.
 
-torchrun would do, but it listens on every interface, kills a job that is still saving, and reports a user's mistake
-as a traceback from each process.
+This does the job of torchrun. torchrun is not used because it listens on every network interface, kills a job that
+is still saving, and reports a user error as one traceback per process.
 """
 
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from launch.deepspeed_settings import deepspeed_settings
+from launch.deepspeed_config import load_deepspeed_config
 from launch.rendezvous import open_rendezvous
 from launch.settings import LaunchSettings
 from runkit import job
 from runkit.parallel import usable_cores
 from runkit.signals import stop_signals
 
-# How long the others get to end by themselves, and to say why, once one process has failed.
+# After one worker has failed, the others get this long to exit by themselves and report why.
 _GRACE_SECONDS = 2.0
-# -P keeps the working folder off the import path.
+_POLL_SECONDS = 0.05
+# The command that runs bingli. -P keeps the working folder off the import path.
 BINGLI = (sys.executable, "-P", "-m", "bingli")
 
 
 @dataclass(frozen=True)
-class Outcome:
+class LaunchResult:
+    """The exit code of a job, and the one message to print if it failed or was stopped."""
+
     code: int
     message: str = ""
 
@@ -38,89 +43,141 @@ class Outcome:
 class _Worker:
     rank: int
     process: subprocess.Popen[bytes]
+    # The worker writes its exit message here. See `runkit.job`.
     message_file: Path
 
-    def outcome(self) -> Outcome:
+    def describe_failure(self) -> LaunchResult:
+        """Return the exit code and message of a failed worker, or say how it died if it left no message."""
         code = self.process.returncode
         if self.message_file.exists():
-            return Outcome(code, self.message_file.read_text(encoding="utf-8"))
-        how = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"died with exit code {code}"
-        hint = ", perhaps for lack of memory" if code == -signal.SIGKILL else ""
-        return Outcome(
-            1, f"error: Process {self.rank} {how}{hint}. Checkpoints are whole: run the same command to continue."
-        )
+            return LaunchResult(code, self.message_file.read_text(encoding="utf-8"))
+        cause = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"died with exit code {code}"
+        if code == -signal.SIGKILL:
+            cause += ", possibly because it ran out of memory"
+        remedy = "The saved checkpoints are intact: run the same command to continue."
+        return LaunchResult(1, f"error: Process {self.rank} {cause}. {remedy}")
+
+    def kill(self) -> None:
+        """Kill the worker and its child processes, if it is still running."""
+        if self.process.poll() is None:
+            os.killpg(self.process.pid, signal.SIGKILL)
+            self.process.wait()
 
 
-def launch_here(arguments: Sequence[str], settings: LaunchSettings) -> Outcome:
-    shared = {job.LAUNCHER_PID: str(os.getpid())}
+def launch_here(arguments: Sequence[str], settings: LaunchSettings) -> LaunchResult:
+    """Run `bingli ARGUMENTS` in this node's worker processes, and wait until they have all ended."""
+    job_environment = {job.LAUNCHER_PID: str(os.getpid())}
     if settings.deepspeed:
-        shared[job.DEEPSPEED_CONFIG] = json.dumps(deepspeed_settings(settings.deepspeed))
-    processes = settings.nproc or _count_gpus() or 1
-    meeting = open_rendezvous(settings)
-    shared |= meeting.environment() | {
-        "WORLD_SIZE": str(processes * settings.nnodes),
-        "LOCAL_WORLD_SIZE": str(processes),
-    }
-    defaults = {"OMP_NUM_THREADS": str(max(usable_cores() // processes, 1)), "TORCH_CPP_LOG_LEVEL": "ERROR"}
+        job_environment[job.DEEPSPEED_CONFIG] = json.dumps(load_deepspeed_config(settings.deepspeed))
+    local_world_size = settings.nproc or _count_gpus() or 1
+    job_environment["LOCAL_WORLD_SIZE"] = str(local_world_size)
+    job_environment["WORLD_SIZE"] = str(local_world_size * settings.nnodes)
+    rendezvous = open_rendezvous(settings)
+    job_environment |= rendezvous.environment()
+    # The user's variables override the defaults, but not the job's.
+    environment = _default_environment(local_world_size) | dict(os.environ) | job_environment
+
     workers: list[_Worker] = []
-    received: list[int] = []
-    previous = {number: signal.signal(number, lambda number, _: received.append(number)) for number in stop_signals()}
-    with tempfile.TemporaryDirectory(prefix="bingli-") as folder:
+    with _record_stop_signals() as received_signals, tempfile.TemporaryDirectory(prefix="bingli-") as message_folder:
         try:
-            for local_rank in range(processes):
-                rank = meeting.node_rank * processes + local_rank
-                message_file = Path(folder) / str(rank)
-                own = {"RANK": str(rank), "LOCAL_RANK": str(local_rank), job.MESSAGE_FILE: str(message_file)}
-                inherited = [meeting.listener.fileno()] if meeting.listener and rank == 0 else []
-                if inherited:
-                    own[job.LISTENER] = str(inherited[0])
-                # In its own session, so that Ctrl-C reaches it once, through us.
-                process = subprocess.Popen(
-                    [*BINGLI, *arguments],
-                    env=defaults | dict(os.environ) | shared | own,
-                    stdin=subprocess.DEVNULL,
-                    pass_fds=inherited,
-                    start_new_session=True,
-                )
-                workers.append(_Worker(rank, process, message_file))
-            if meeting.listener:
-                meeting.listener.close()
-            return _supervise(workers, received)
+            for local_rank in range(local_world_size):
+                rank = rendezvous.node_rank * local_world_size + local_rank
+                listener = rendezvous.listener if rank == 0 else None
+                workers.append(_start_worker(arguments, environment, rank, local_rank, Path(message_folder), listener))
+            if rendezvous.listener:
+                rendezvous.listener.close()  # Rank 0 has its own copy.
+            return _supervise(workers, received_signals)
         finally:
             for worker in workers:
-                if worker.process.poll() is None:
-                    os.killpg(worker.process.pid, signal.SIGKILL)
-                    worker.process.wait()
-            for number, handler in previous.items():
-                signal.signal(number, handler)
+                worker.kill()
 
 
-def _supervise(workers: list[_Worker], received: list[int]) -> Outcome:
-    deadline, is_stopping = float("inf"), False
+def _default_environment(local_world_size: int) -> dict[str, str]:
+    threads_per_worker = max(usable_cores() // local_world_size, 1)
+    return {"OMP_NUM_THREADS": str(threads_per_worker), "TORCH_CPP_LOG_LEVEL": "ERROR"}
+
+
+@contextmanager
+def _record_stop_signals() -> Iterator[list[int]]:
+    """Yield a list that collects the stop signals as they arrive. Meanwhile they do not end this process."""
+    received_signals: list[int] = []
+
+    def record(signal_number: int, _frame: object) -> None:
+        received_signals.append(signal_number)
+
+    previous_handlers = {number: signal.signal(number, record) for number in stop_signals()}
+    try:
+        yield received_signals
+    finally:
+        for number, handler in previous_handlers.items():
+            signal.signal(number, handler)
+
+
+def _start_worker(
+    arguments: Sequence[str],
+    environment: dict[str, str],
+    rank: int,
+    local_rank: int,
+    message_folder: Path,
+    listener: socket.socket | None,
+) -> _Worker:
+    message_file = message_folder / str(rank)
+    worker_environment = {"RANK": str(rank), "LOCAL_RANK": str(local_rank), job.MESSAGE_FILE_ENV: str(message_file)}
+    inherited_descriptors = []
+    if listener:
+        inherited_descriptors.append(listener.fileno())
+        worker_environment[job.LISTENER] = str(listener.fileno())
+    process = subprocess.Popen(
+        [*BINGLI, *arguments],
+        env=environment | worker_environment,
+        stdin=subprocess.DEVNULL,
+        pass_fds=inherited_descriptors,
+        # Detached from the terminal, so that Ctrl-C reaches the worker only once, through the launcher.
+        start_new_session=True,
+    )
+    return _Worker(rank, process, message_file)
+
+
+def _supervise(workers: list[_Worker], received_signals: list[int]) -> LaunchResult:
+    """Wait until every worker has exited, or until the grace period after a failure is over.
+
+    The first stop signal is passed on as SIGTERM, which makes the workers save and exit. A second Ctrl-C ends the wait.
+    """
+    deadline = float("inf")
+    has_forwarded_signal = False
     while time.monotonic() < deadline:
-        codes = [worker.process.poll() for worker in workers]
-        if None not in codes:
+        exit_codes = [worker.process.poll() for worker in workers]  # None while a worker is running.
+        if None not in exit_codes:
             break
-        if any(codes):
+        if any(exit_codes):
             deadline = min(deadline, time.monotonic() + _GRACE_SECONDS)
-        if received.count(signal.SIGINT) > 1:
-            return Outcome(128 + signal.SIGINT, "stopped: without saving. Run the same command to continue.")
-        if received and not is_stopping:
-            is_stopping = True
+        if received_signals.count(signal.SIGINT) > 1:
+            return LaunchResult(128 + signal.SIGINT, "stopped: without saving. Run the same command to continue.")
+        if received_signals and not has_forwarded_signal:
+            has_forwarded_signal = True
             for worker in workers:
                 worker.process.terminate()
-        time.sleep(0.05)
-    failed = [worker for worker in workers if worker.process.returncode]
-    if not failed:
-        return Outcome(0)
-    # The process that only lost contact with another is not the cause.
-    cause = min(failed, key=lambda worker: worker.process.returncode == job.LOST_CONTACT)
-    outcome = cause.outcome()
-    if received and cause.process.returncode in (-signal.SIGTERM, -signal.SIGUSR1):
-        outcome = Outcome(job.STOPPED, "stopped: before any new step was taken. Run the same command to continue.")
-    if outcome.code == job.STOPPED and signal.SIGUSR1 in received:
-        return Outcome(job.REQUEUE, outcome.message)
-    return outcome
+        time.sleep(_POLL_SECONDS)
+    return _summarize(workers, received_signals)
+
+
+def _summarize(workers: list[_Worker], received_signals: list[int]) -> LaunchResult:
+    """Reduce the workers' exit codes and messages to one result for the job."""
+    failed_workers = [worker for worker in workers if worker.process.returncode]
+    if not failed_workers:
+        return LaunchResult(0)
+    # A worker that only lost contact with another is not the cause, so report it only if no other has failed.
+    root_causes = [worker for worker in failed_workers if worker.process.returncode != job.LOST_CONTACT]
+    reported_worker = (root_causes or failed_workers)[0]
+
+    result = reported_worker.describe_failure()
+    if received_signals and reported_worker.process.returncode in (-signal.SIGTERM, -signal.SIGUSR1):
+        # The signal arrived before the training loop had installed its handler.
+        result = LaunchResult(job.STOPPED, "stopped: before any new step was taken. Run the same command to continue.")
+    if result.code == job.STOPPED and signal.SIGUSR1 in received_signals:
+        # SIGUSR1 is Slurm's time-limit warning. This exit code tells the job script to requeue the job.
+        return LaunchResult(job.EXIT_REQUEUE, result.message)
+    return result
 
 
 def _count_gpus() -> int:

@@ -1,4 +1,4 @@
-"""Where a job's processes meet. A job on one node stays on loopback."""
+"""Choose the address at which the processes of a job find each other. A job on one node uses only loopback."""
 
 import ipaddress
 import os
@@ -8,51 +8,76 @@ from dataclasses import dataclass
 from launch.settings import DEFAULT_PORT, LaunchSettings
 from runkit.errors import UserError
 
+_ANY_FREE_PORT = 0
+_ALL_INTERFACES = ""
+
 
 @dataclass(frozen=True)
 class Rendezvous:
+    """This node's rank, and the address of rank 0, which PyTorch calls MASTER_ADDR and MASTER_PORT."""
+
     node_rank: int
     host: str
     port: int
-    # Bound on node 0 alone.
+    # The socket that is bound to that address. Only node 0 has one.
     listener: socket.socket | None
 
     def environment(self) -> dict[str, str]:
+        """Return the environment variables that give torch.distributed this address."""
         variables = {"MASTER_ADDR": self.host, "MASTER_PORT": str(self.port)}
-        if _means_loopback(self.host):
-            loopback = next(name for _, name in socket.if_nameindex() if name.startswith("lo"))
-            variables |= {"GLOO_SOCKET_IFNAME": loopback, "NCCL_SOCKET_IFNAME": loopback}
+        if _is_loopback(self.host):
+            interface = next(name for _, name in socket.if_nameindex() if name.startswith("lo"))
+            variables |= {"GLOO_SOCKET_IFNAME": interface, "NCCL_SOCKET_IFNAME": interface}
         return variables
 
 
 def open_rendezvous(settings: LaunchSettings) -> Rendezvous:
-    node_rank = settings.node_rank
-    if node_rank is None:
-        node_rank = int(os.environ.get("SLURM_NODEID", -1)) if settings.nnodes > 1 else 0
-    if settings.nnodes > 1 and (node_rank < 0 or not settings.rendezvous):
+    """Resolve the rendezvous address, and on node 0 start to listen on it."""
+    node_rank = _resolve_node_rank(settings)
+    is_multi_node = settings.nnodes > 1
+    if is_multi_node and (node_rank < 0 or not settings.rendezvous):
         raise UserError("A job on several nodes needs --node-rank and --rendezvous HOST:PORT, where HOST is node 0.")
-    host, port = _split(settings.rendezvous) if settings.rendezvous else ("127.0.0.1", 0)
+    host, port = _split_host_and_port(settings.rendezvous) if settings.rendezvous else ("127.0.0.1", _ANY_FREE_PORT)
+
     try:
-        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        family, *_, socket_address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         if node_rank > 0:
-            return Rendezvous(node_rank, host, port, None)
-        # Many systems map their own name to a loopback address, where the other nodes could not reach them.
-        is_hidden = _means_loopback(str(address[0])) and not _means_loopback(host) and settings.nnodes > 1
-        listener = socket.create_server(("" if is_hidden else str(address[0]), port), family=family, backlog=1024)
+            return Rendezvous(node_rank, host, port, listener=None)
+        ip_address = str(socket_address[0])
+        # Many systems resolve their own host name to a loopback address, which the other nodes cannot reach.
+        is_unreachable = is_multi_node and _is_loopback(ip_address) and not _is_loopback(host)
+        bind_address = _ALL_INTERFACES if is_unreachable else ip_address
+        listener = socket.create_server((bind_address, port), family=family, backlog=1024)
     except OSError as error:
         raise UserError(
-            f"The job cannot meet at {host}:{port}: {error.strerror}. --rendezvous must be node 0's own address, "
-            "with a port that no other job is using."
+            f"Cannot use {host}:{port} as the rendezvous address: {error.strerror}. --rendezvous must be an address "
+            "of node 0, with a port that no other job is using."
         ) from error
-    return Rendezvous(0, str(address[0]) if host == "localhost" else host, listener.getsockname()[1], listener)
+
+    if host == "localhost":
+        host = ip_address  # The name can resolve to IPv4 and to IPv6, and only this address is bound.
+    bound_port = listener.getsockname()[1]
+    return Rendezvous(node_rank, host, bound_port, listener)
 
 
-def _split(address: str) -> tuple[str, int]:
+def _resolve_node_rank(settings: LaunchSettings) -> int:
+    """Return this node's rank, or -1 if neither the settings nor Slurm give it."""
+    if settings.node_rank is not None:
+        return settings.node_rank
+    if settings.nnodes == 1:
+        return 0
+    return int(os.environ.get("SLURM_NODEID", -1))
+
+
+def _split_host_and_port(address: str) -> tuple[str, int]:
+    """Split HOST or HOST:PORT. An IPv6 host is written in brackets."""
     host, _, port = address.rpartition(":")
-    return (host.strip("[]"), int(port)) if host and port.isdigit() else (address.strip("[]"), DEFAULT_PORT)
+    if host and port.isdigit():
+        return host.strip("[]"), int(port)
+    return address.strip("[]"), DEFAULT_PORT
 
 
-def _means_loopback(host: str) -> bool:
+def _is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

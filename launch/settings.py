@@ -1,4 +1,4 @@
-"""Settings of `launch`."""
+"""Settings of the `launch` command."""
 
 import re
 from typing import Self
@@ -9,26 +9,37 @@ from runkit.settings import Settings
 from runkit.shards.settings import SlurmOptions
 
 DEFAULT_PORT = 29500
+_MAX_PORT = 65535
+# A host name, an IPv4 address or an IPv6 address in brackets, and then an optional port.
+_ADDRESS = re.compile(r"(?:[\w.-]+|\[[\da-fA-F:]+\])(?::(?P<port>\d+))?")
 
 
 class LaunchSettings(Settings):
-    nproc: int | None = Field(default=None, ge=1, description="Processes on each node. One for each GPU if not given.")
-    nnodes: int = Field(default=1, ge=1, description="Nodes in the job. Without --slurm, run the command on each.")
-    node_rank: int | None = Field(default=None, ge=0, description="This node's number, from 0.")
-    rendezvous: str | None = Field(default=None, description=f"HOST or HOST:PORT of node 0 (port {DEFAULT_PORT}).")
-    deepspeed: str | None = Field(default=None, description="zero1, zero2, zero3, or a DeepSpeed JSON file.")
+    """How many processes and nodes a job has, and how they connect."""
+
+    nproc: int | None = Field(default=None, ge=1, description="Number of processes per node. Default: one per GPU.")
+    nnodes: int = Field(default=1, ge=1, description="Number of nodes. Without --slurm, run the command on every node.")
+    node_rank: int | None = Field(default=None, ge=0, description="Rank of this node, counted from 0.")
+    rendezvous: str | None = Field(
+        default=None, description=f"Address of node 0, as HOST or HOST:PORT. The default port is {DEFAULT_PORT}."
+    )
+    deepspeed: str | None = Field(
+        default=None, description="Train with DeepSpeed: zero1, zero2, zero3, or a DeepSpeed JSON file."
+    )
 
     @field_validator("rendezvous")
     @classmethod
-    def _host_and_port(cls, address: str | None) -> str | None:
-        match = re.fullmatch(r"(?:[\w.-]+|\[[\da-fA-F:]+\])(?::(\d+))?", address or "localhost")
-        if not match or not 0 < int(match[1] or DEFAULT_PORT) < 1 << 16:
+    def _check_address(cls, address: str | None) -> str | None:
+        if not address:
+            return address
+        match = _ADDRESS.fullmatch(address)
+        if not match or not 1 <= int(match["port"] or DEFAULT_PORT) <= _MAX_PORT:
             raise ValueError("write it as HOST or HOST:PORT")
         return address
 
     @model_validator(mode="after")
-    def _rank_in_range(self) -> Self:
-        if (self.node_rank or 0) >= self.nnodes:
+    def _check_node_rank(self) -> Self:
+        if self.node_rank is not None and self.node_rank >= self.nnodes:
             raise ValueError(
                 f"--node-rank counts from 0, so with --nnodes {self.nnodes} it is at most {self.nnodes - 1}"
             )
@@ -36,10 +47,12 @@ class LaunchSettings(Settings):
 
 
 class SlurmSettings(SlurmOptions):
+    """The resources that `launch --slurm` requests."""
+
     gpus: int | None = Field(
-        default=None, ge=0, description="GPUs on each node. As many as --nproc if not given, or 0 where Slurm has none."
+        default=None, ge=0, description="Number of GPUs per node. Default: --nproc, or 0 if Slurm has no GPUs."
     )
-    cpus: int | None = Field(default=None, ge=1, description="Cores on each node. 4 for each GPU if not given.")
+    cpus: int | None = Field(default=None, ge=1, description="Number of CPU cores per node. Default: 4 per GPU.")
     warning_seconds: int = Field(
-        default=180, ge=1, le=65535, description="How long before the time limit the job saves and requeues itself."
+        default=180, ge=1, le=65535, description="Save and requeue the job this many seconds before its time limit."
     )

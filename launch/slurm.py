@@ -1,95 +1,114 @@
-"""Write and submit a Slurm job that saves on the scheduler's warning and puts itself back in the queue."""
+"""Write and submit a Slurm job script. Shortly before its time limit, the job saves and requeues itself."""
 
 import shlex
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from launch.deepspeed_settings import deepspeed_settings
+from launch.deepspeed_config import load_deepspeed_config
 from launch.local import BINGLI
 from launch.settings import LaunchSettings, SlurmSettings
 from runkit import job
 from runkit.errors import UserError
 
 _CORES_PER_GPU = 4
-# A job that cannot take one step within its time limit would otherwise requeue for ever.
-_MOST_REQUEUES = 200
+# Without a limit, a job that cannot finish one step within its time limit would requeue forever.
+_MAX_REQUEUES = 200
 
-_SCRIPT = """\
+_SCRIPT_TEMPLATE = """\
 {header}
 
 cd {folder} || exit 1
-{meeting}
-# The warning and a cancellation reach this shell. Either way the job gets the time to save.
+{set_rendezvous}
+# Slurm signals this shell: USR1 before the time limit, TERM on cancellation. In both cases the job gets time to save.
 trap 'warned=1; kill -USR1 "$step"' USR1
 trap 'cancelled=1' TERM
 srun --kill-on-bad-exit=1 --cpus-per-task={cpus} {command} &
 step=$!
+# A signal interrupts `wait`, so repeat it until srun has exited.
 while wait "$step"; status=$?; kill -0 "$step" 2>/dev/null; do :; done
 
+# Requeue a job that the time limit stopped, unless it was cancelled, finished or had a user error.
 if [[ -z $cancelled && ($status == {requeue} || (-n $warned && $status != 0 && $status != {user_error})) ]] &&
-    ((${{SLURM_RESTART_COUNT:-0}} < {most_requeues})); then
+    ((${{SLURM_RESTART_COUNT:-0}} < {max_requeues})); then
     scontrol requeue "$SLURM_JOB_ID"
 fi
 exit "$status"
 """
-_MEETING = """\
-meeting="$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1):$((20000 + SLURM_JOB_ID % 10000))"
+# The job's first node, and a port that depends on the job id, so that two jobs on one node use different ports.
+_SET_RENDEZVOUS = """\
+rendezvous="$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1):$((20000 + SLURM_JOB_ID % 10000))"
 """
 
 
 def slurm_script(arguments: Sequence[str], settings: LaunchSettings, slurm: SlurmSettings) -> str:
+    """Return an sbatch script that runs `bingli launch ARGUMENTS` once on every node of the job."""
     if settings.node_rank is not None or settings.rendezvous:
         raise UserError("Slurm chooses the nodes. Leave --node-rank and --rendezvous out with --slurm.")
-    processes = settings.nproc or slurm.gpus
-    if not processes:
-        raise UserError("With --slurm, say how many processes each node runs: --nproc N.")
-    gpus = slurm.gpus if slurm.gpus is not None else processes if _has_gpus(slurm.partition) else 0
-    cpus = slurm.cpus or max(_CORES_PER_GPU * gpus, processes)
-    options = {
+    num_processes = settings.nproc or slurm.gpus
+    if not num_processes:
+        raise UserError("With --slurm, give the number of processes per node: --nproc N.")
+    num_gpus = slurm.gpus
+    if num_gpus is None:
+        num_gpus = num_processes if _cluster_has_gpus(slurm.partition) else 0
+    num_cpus = slurm.cpus or max(_CORES_PER_GPU * num_gpus, num_processes)
+
+    job_options = {
         "nodes": settings.nnodes,
+        # The one task is the launcher, which starts the node's processes.
         "ntasks-per-node": 1,
-        "cpus-per-task": cpus,
-        "gres": gpus and f"gpu:{gpus}",
+        "cpus-per-task": num_cpus,
+        "gres": f"gpu:{num_gpus}" if num_gpus else None,
+        # "B:" sends the signal to the batch shell only.
         "signal": f"B:USR1@{slurm.warning_seconds}",
         "output": "bingli-%j.log",
         "open-mode": "append",
     }
-    command = shlex.join([*BINGLI, "launch", "--nproc", str(processes)])
-    if settings.nnodes > 1:
-        command += f' --nnodes {settings.nnodes} --rendezvous "$meeting"'
-    if settings.deepspeed:
-        deepspeed_settings(settings.deepspeed)
-        command += f" --deepspeed {shlex.quote(settings.deepspeed)}"
-    return _SCRIPT.format(
-        header=slurm.script_header(options),
+    return _SCRIPT_TEMPLATE.format(
+        header=slurm.script_header(job_options),
         folder=shlex.quote(str(Path.cwd())),
-        meeting=_MEETING if settings.nnodes > 1 else "",
-        cpus=cpus,
-        command=f"{command} {shlex.join(arguments)}",
-        requeue=job.REQUEUE,
+        set_rendezvous=_SET_RENDEZVOUS if settings.nnodes > 1 else "",
+        cpus=num_cpus,
+        command=_node_command(arguments, settings, num_processes),
+        requeue=job.EXIT_REQUEUE,
         user_error=job.USER_ERROR,
-        most_requeues=_MOST_REQUEUES,
+        max_requeues=_MAX_REQUEUES,
     )
 
 
 def submit(script: str) -> str:
-    """The job's id."""
+    """Submit a job script with sbatch, and return the job's id."""
     try:
         result = subprocess.run(["sbatch", "--parsable"], input=script, capture_output=True, encoding="utf-8")
     except FileNotFoundError:
         raise UserError(
-            "sbatch is not on this machine. Use a Slurm login node, or --dry-run to see the script."
+            "sbatch was not found on this machine. Use a Slurm login node, or --dry-run to see the script."
         ) from None
     if result.returncode:
-        raise UserError(f"Slurm refused the job: {' '.join(result.stderr.split())}. See the script with --dry-run.")
+        reason = " ".join(result.stderr.split())
+        raise UserError(f"Slurm refused the job: {reason}. See the script with --dry-run.")
+    # sbatch prints JOB_ID or JOB_ID;CLUSTER.
     return result.stdout.strip().split(";")[0]
 
 
-def _has_gpus(partition: str | None) -> bool:
-    """A login node has none of its own, so Slurm is asked. Where it cannot be, a cluster is taken to have them."""
-    command = ["sinfo", "--noheader", "--format=%G", *([f"--partition={partition}"] if partition else [])]
+def _node_command(arguments: Sequence[str], settings: LaunchSettings, num_processes: int) -> str:
+    """Return the shell command that srun starts on every node."""
+    command = shlex.join([*BINGLI, "launch", "--nproc", str(num_processes)])
+    if settings.nnodes > 1:
+        command += f' --nnodes {settings.nnodes} --rendezvous "$rendezvous"'
+    if settings.deepspeed:
+        load_deepspeed_config(settings.deepspeed)  # Only to report an invalid file before the job waits in the queue.
+        command += f" --deepspeed {shlex.quote(settings.deepspeed)}"
+    return f"{command} {shlex.join(arguments)}"
+
+
+def _cluster_has_gpus(partition: str | None) -> bool:
+    """Ask Slurm, because a login node has no GPUs itself. If Slurm does not answer, assume that there are GPUs."""
+    command = ["sinfo", "--noheader", "--format=%G"]
+    if partition:
+        command.append(f"--partition={partition}")
     try:
-        return "gpu" in subprocess.run(command, capture_output=True, text=True, check=True, timeout=5).stdout
+        result = subprocess.run(command, capture_output=True, text=True, check=True, timeout=5)
     except (OSError, subprocess.SubprocessError):
         return True
+    return "gpu" in result.stdout
