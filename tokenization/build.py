@@ -1,9 +1,8 @@
-"""The `tokenize` stage: tokens and word starts, computed once."""
+"""The `tokenize` stage: turn a corpus into token shards with word boundaries, once, before pretraining."""
 
 import sys
 import uuid
 from collections import Counter
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -19,16 +18,16 @@ from runkit.progress import say, warn
 from runkit.shards.runner import ShardRunner
 from runkit.stage import open_stage
 from tokenization.aligner import Aligner
-from tokenization.coverage import SCRIPTS, count_by_script, missing_entries, unknown_rates
+from tokenization.coverage import SCRIPTS, count_by_script, find_missing_tokens, unknown_rates
 from tokenization.document_tokenizer import DocumentTokenizer
 from tokenization.hub import ModelFolder, find_model, resolve_length
 from tokenization.lexicon import read_lexicons
 from tokenization.settings import DEFAULT_MODEL, TokenizeSettings
 from tokenization.shards import TOKENS
-from tokenization.vocabulary import load_mended_tokenizer, load_tokenizer, save_tokenizer
+from tokenization.vocabulary import load_mended_tokenizer, load_tokenizer
 
-_WORRYING_UNKNOWN_RATE = 0.05
-# The unmended tokenizer is tried on about this much text, for the report.
+_UNKNOWN_RATE_WARNING_THRESHOLD = 0.05
+# The report measures the [UNK] rate of the model's original tokenizer on about this much text.
 _SAMPLE_CHARACTERS = 4_000_000
 
 
@@ -40,64 +39,124 @@ def tokenize_corpus(
     *,
     overwrite: bool = False,
 ) -> Path:
-    """Tokenize a corpus folder for `model`, with word boundaries, into the token folder `out`."""
-    settings, out = settings or TokenizeSettings(), Path(out)
+    """Tokenize a corpus for pretraining, and mark its word boundaries for whole-word masking.
+
+    Frequent characters that a BERT vocabulary lacks are added to it, and long notes are split into pieces that fit
+    the model. Calling the function again resumes an unfinished run, and does nothing after a finished one.
+
+    Args:
+        corpus: The folder that `build_corpus` wrote.
+        out: The output folder. It gets `shards/`, `tokenizer/` and `report.json`.
+        model: The model whose tokenizer to use: a Hugging Face Hub name, a model folder, or the output folder of
+            `pretrain_mlm`.
+        settings: The flags of `bingli tokenize`. None uses the defaults.
+        overwrite: Whether to replace the contents of `out` if they were made with other settings or inputs.
+
+    Returns:
+        The path `out`, to pass to `pretrain_mlm`.
+
+    Raises:
+        UserError: If the corpus, the model or a lexicon cannot be read, if `max_length` is too long for the model, or
+            if `out` is in use or holds a different run.
+
+    Example:
+        settings = bingli.TokenizeSettings(max_length=256, lexicon=["drugs.txt"])
+        tokens = bingli.tokenize_corpus("corpus", "tokens", settings=settings)
+    """
+    settings = settings or TokenizeSettings()
+    out = Path(out)
     documents = Corpus(Path(corpus))
     terms = read_lexicons(settings.lexicon)
-    base = find_model(model, with_weights=False)
-    max_length = resolve_length(settings.max_length, base)
-    inputs = {
+    base_model = find_model(model, with_weights=False)
+    max_length = resolve_length(settings.max_length, base_model)
+    input_fingerprints = {
         "corpus": documents.fingerprint,
-        "tokenizer": fingerprint(base.tokenizer_files()),
+        "tokenizer": fingerprint(base_model.tokenizer_files()),
         "lexicon": xxhash.xxh3_128_hexdigest("\n".join(terms).encode()),
     }
-    with open_stage(out, TOKENS, settings, inputs, overwrite) as stage:
+    with open_stage(out, TOKENS, settings, input_fingerprints, overwrite) as stage:
         if stage.complete:
             return out
-        runner, shards = ShardRunner(stage.scratch / "steps", settings), len(documents.parts)
-        parts = tuple(part.resolve() for part in documents.parts)
-        cutting = DocumentTokenizer(stage.scratch.resolve(), parts, max_length, uuid.uuid4().hex)
-        runner.run("characters", cutting.count, shards)
-        tokenizer, added = _fitted_tokenizer(base, cutting.total("characters"), settings)
-        save_tokenizer(tokenizer, stage.scratch / "tokenizer")
-        write_json(stage.scratch / "terms.json", {"terms": terms})
-        # Loaded before the workers are forked, so that they share it.
-        cutting.tools()
-        runner.run("tokenize", cutting.cut, shards)
-        counts = cutting.total("counts")
+        counts, added_tokens = _write_shards(stage.scratch, documents, base_model, terms, max_length, settings)
         if not counts["tokens"]:
-            raise UserError(f"No text in {corpus} gives a token with {base.name}. Check the corpus.")
-        before, after = unknown_rates(_unmended_counts(base, documents)), unknown_rates(counts)
-        report = {
-            "documents": documents.size,
-            **{name: counts[name] for name in ("pieces", "tokens", "words")},
-            "unknown": sum(counts[f"unknown {script}"] for script in SCRIPTS),
-            "unknown_rate": {"before": before, "after": after},
-            "added": added,
-        }
+            raise UserError(f"The tokenizer of {base_model.name} finds no tokens in {corpus}. Check the corpus.")
+        report = _build_report(documents, base_model, counts, added_tokens)
         stage.adopt("shards", "tokenizer")
         write_json(stage.draft / "report.json", report)
         stage.publish(max_length=max_length, corpus=link_to(Path(corpus), out))
-        say(f"tokenize: {report['tokens']:,} tokens in {report['pieces']:,} pieces; {len(added)} entries added")
-        say("tokenize: [UNK] " + ", ".join(f"{name} {before[name]:.3%} -> {after[name]:.3%}" for name in after))
-        if after["all"] > _WORRYING_UNKNOWN_RATE:
-            warn(f"{base.name} does not know this text's script well. Consider another model.")
+        _print_summary(report, base_model)
     return out
 
 
-def _fitted_tokenizer(base: ModelFolder, characters: Counter[str], settings: TokenizeSettings) -> tuple[Any, list[str]]:
-    counts = np.zeros(sys.maxunicode + 1, dtype=np.int64)
-    counts[list(map(int, characters))] = list(characters.values())
-    added = missing_entries(load_mended_tokenizer(base.path), counts, settings)
-    return load_mended_tokenizer(base.path, added), added
+def _write_shards(
+    scratch: Path,
+    documents: Corpus,
+    base_model: ModelFolder,
+    terms: list[str],
+    max_length: int,
+    settings: TokenizeSettings,
+) -> tuple[Counter[str], list[str]]:
+    """Write the tokenizer and the token shards to `scratch`. Return the token counts and the added tokens."""
+    corpus_parts = tuple(part.resolve() for part in documents.parts)
+    document_tokenizer = DocumentTokenizer(scratch.resolve(), corpus_parts, max_length, run_id=uuid.uuid4().hex)
+    runner = ShardRunner(scratch / "steps", settings)
+
+    # First pass: count the characters, to find those that the vocabulary lacks.
+    runner.run("characters", document_tokenizer.count_shard_characters, len(corpus_parts))
+    added_tokens = _choose_tokens_to_add(base_model, document_tokenizer.total_character_counts(), settings)
+    document_tokenizer.set_tokenizer(load_mended_tokenizer(base_model.path, added_tokens), terms)
+
+    # Second pass: tokenize with the extended vocabulary.
+    runner.run("tokenize", document_tokenizer.tokenize_shard, len(corpus_parts))
+    return document_tokenizer.total_token_counts(), added_tokens
 
 
-def _unmended_counts(base: ModelFolder, corpus: Corpus) -> Counter[str]:
-    tokenizer, counts = load_tokenizer(base.path), Counter[str]()
+def _choose_tokens_to_add(
+    base_model: ModelFolder, character_counts: dict[int, int], settings: TokenizeSettings
+) -> list[str]:
+    counts_by_code_point = np.zeros(sys.maxunicode + 1, dtype=np.int64)
+    counts_by_code_point[list(character_counts)] = list(character_counts.values())
+    return find_missing_tokens(load_mended_tokenizer(base_model.path), counts_by_code_point, settings)
+
+
+def _build_report(
+    documents: Corpus, base_model: ModelFolder, counts: Counter[str], added_tokens: list[str]
+) -> dict[str, Any]:
+    original_counts = _count_with_original_tokenizer(base_model, documents)
+    return {
+        "documents": documents.size,
+        "pieces": counts["pieces"],
+        "tokens": counts["tokens"],
+        "words": counts["words"],
+        "unknown": sum(counts[f"unknown {script}"] for script in SCRIPTS),
+        "unknown_rate": {"before": unknown_rates(original_counts), "after": unknown_rates(counts)},
+        "added": added_tokens,
+    }
+
+
+def _count_with_original_tokenizer(base_model: ModelFolder, documents: Corpus) -> Counter[str]:
+    """Count tokens and [UNK] by script with the unchanged tokenizer, on a sample from the start of every shard."""
+    tokenizer = load_tokenizer(base_model.path)
     aligner = Aligner(tokenizer)
-    for part in corpus.parts:
-        texts = (note.text for note in read_part(part))
-        share = _SAMPLE_CHARACTERS // len(corpus.parts) if corpus.characters > _SAMPLE_CHARACTERS else corpus.characters
-        for chunk in islice(in_chunks(texts, len, share + 1), 1):
-            counts.update(count_by_script(chunk, aligner.align(chunk), tokenizer.unk_token_id))
+    if documents.characters > _SAMPLE_CHARACTERS:
+        characters_per_part = _SAMPLE_CHARACTERS // len(documents.parts)
+    else:
+        characters_per_part = documents.characters
+
+    counts = Counter[str]()
+    for part in documents.parts:
+        texts = (document.text for document in read_part(part))
+        sample = next(in_chunks(texts, len, characters_per_part + 1), None)
+        if sample:
+            counts.update(count_by_script(sample, aligner.align(sample), tokenizer.unk_token_id))
     return counts
+
+
+def _print_summary(report: dict[str, Any], base_model: ModelFolder) -> None:
+    num_added = len(report["added"])
+    say(f"tokenize: {report['tokens']:,} tokens in {report['pieces']:,} pieces; {num_added} vocabulary entries added")
+    before, after = report["unknown_rate"]["before"], report["unknown_rate"]["after"]
+    rate_changes = [f"{script} {before[script]:.3%} -> {after[script]:.3%}" for script in after]
+    say(f"tokenize: [UNK] {', '.join(rate_changes)}")
+    if after["all"] > _UNKNOWN_RATE_WARNING_THRESHOLD:
+        warn(f"The vocabulary of {base_model.name} covers this text's writing system poorly. Consider another model.")

@@ -1,12 +1,17 @@
-"""`words`: propose domain words that jieba does not know, from the corpus alone.
+"""The `words` command: find domain words in a corpus that jieba does not know, with no labels or dictionary.
 
-A word holds together (it occurs far more often than its parts would meet by chance) and stands free (many
-different characters come before and after it).
+Every n-gram of 2 to 7 Chinese characters gets two scores, and a word needs both to be high:
+
+- Cohesion: it occurs far more often than its parts would meet by chance. This is the lowest pointwise mutual
+  information over all ways to split it in two.
+- Freedom: many different characters come before and after it. This is the lower of the entropies of its left and
+  right neighbours, also called branching entropy.
 """
 
 import math
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,77 +24,135 @@ from runkit.files import AnyPath, atomic_text
 from runkit.progress import Progress, say
 from tokenization.settings import WordSettings
 
-_LONGEST = 7
-# In nats: the least pointwise mutual information over all cuts, and the lesser entropy of the two neighbours.
-_LEAST_COHESION, _LEAST_FREEDOM = 4.0, 1.2
-# A word neither begins nor ends with one of these.
-_GRAMMAR = frozenset(
+_MAX_WORD_LENGTH = 7
+# Both in nats.
+_MIN_COHESION = 4.0
+_MIN_FREEDOM = 1.2
+# Particles, pronouns and other function words. A term does not begin or end with one of these.
+_FUNCTION_CHARACTERS = frozenset(
     "的了是在和与及或也都就还很吗呢啊吧呀嗯您你我他她这那有没不个些等要会能可请为对于把被再又去给到该哦祝"
 )
 _HEADER = "# Proposed by `bingli words`: word, count, cohesion, freedom. Remove what is not a term, and any name.\n"
 
 
-def propose_words(corpus: AnyPath, out: Path, settings: WordSettings) -> Path:
-    import rjieba
+class _Candidate(NamedTuple):
+    word: str
+    num_occurrences: int
+    cohesion: float
+    freedom: float
 
+    @property
+    def score(self) -> float:
+        return math.log(self.num_occurrences) * self.cohesion * self.freedom
+
+
+def propose_words(corpus: AnyPath, out: Path, settings: WordSettings) -> Path:
+    """Write the best candidates to `out`, as a tab-separated lexicon for the user to review. Return `out`."""
     if out.exists():
-        raise UserError(f"{out} exists, and may hold your edits. Name another --out, or remove it.")
-    text, groups = _sample(Corpus(Path(corpus)), settings.sample_chars)
-    proposals = [
-        (word, count, cohesion, freedom)
-        for word, count, cohesion, freedom in _candidates(text, groups, settings.min_patients)
-        if _GRAMMAR.isdisjoint(word[0] + word[-1]) and "的" not in word and len(rjieba.cut(word, hmm=False)) > 1
-    ]
-    proposals.sort(key=lambda row: (-math.log(row[1]) * row[2] * row[3], row[0]))
+        raise UserError(f"{out} exists, and may hold your edits. Choose another --out, or remove the file.")
+    text, patient_at = _sample_text(Corpus(Path(corpus)), settings.sample_chars)
+    candidates = _find_candidates(text, patient_at, settings.min_patients)
+    proposals = [candidate for candidate in candidates if _is_new_term(candidate.word)]
+    proposals.sort(key=lambda candidate: (-candidate.score, candidate.word))
+    proposals = proposals[: settings.top]
+
     with atomic_text(out) as stream:
         stream.write(_HEADER)
-        stream.writelines("{}\t{}\t{:.1f}\t{:.1f}\n".format(*row) for row in proposals[: settings.top])
-    say(f"words: {min(len(proposals), settings.top):,} proposed; review them before `tokenize --lexicon`")
+        for word, num_occurrences, cohesion, freedom in proposals:
+            stream.write(f"{word}\t{num_occurrences}\t{cohesion:.1f}\t{freedom:.1f}\n")
+    say(f"words: {len(proposals):,} proposed; review them before `tokenize --lexicon`")
     return out
 
 
-def _sample(corpus: Corpus, characters: int) -> tuple[str, NDArray[np.int64]]:
-    """Notes from all through the corpus, joined, and for each character the number of its patient."""
-    stride = math.ceil(corpus.characters / characters)
+def _is_new_term(word: str) -> bool:
+    """Return whether `word` looks like a term and not a phrase, and jieba's dictionary would split it."""
+    import rjieba
+
+    if word[0] in _FUNCTION_CHARACTERS or word[-1] in _FUNCTION_CHARACTERS or "的" in word:
+        return False
+    return len(rjieba.cut(word, hmm=False)) > 1
+
+
+def _sample_text(corpus: Corpus, num_characters: int) -> tuple[str, NDArray[np.int64]]:
+    """Join notes taken evenly from the whole corpus. Return the text, and the patient's index for every character."""
+    stride = math.ceil(corpus.characters / num_characters)
     notes = [note for index, note in enumerate(corpus) if index % stride == 0]
-    hashes = np.array([group_hash(note.patient_id, note.text) for note in notes], dtype=np.uint64)
-    groups = np.repeat(np.unique(hashes, return_inverse=True)[1], [len(note.text) + 1 for note in notes])
-    return "\n" + "".join(f"{note.text}\n" for note in notes), np.concatenate(([0], groups))
+    # With a newline before and after every note, every n-gram has a neighbour on both sides.
+    text = "\n" + "".join(f"{note.text}\n" for note in notes)
+
+    patient_hashes = np.array([group_hash(note.patient_id, note.text) for note in notes], dtype=np.uint64)
+    _, note_patients = np.unique(patient_hashes, return_inverse=True)  # (notes,)
+    patient_at = np.repeat(note_patients, [len(note.text) + 1 for note in notes])
+    return text, np.concatenate(([0], patient_at))
 
 
-def _candidates(text: str, groups: NDArray[np.int64], min_groups: int) -> Iterator[tuple[str, int, float, float]]:
-    points = code_points(text)
-    others_before = np.concatenate(([0], np.cumsum(~is_han(points))))
-    # For each length, how often the run at each place occurs; 0 where it is not all Han.
-    frequency: dict[int, NDArray[np.int32]] = {}
-    with Progress("words", _LONGEST) as progress:
-        for size in range(1, _LONGEST + 1):
-            places = np.flatnonzero(others_before[size:] == others_before[:-size])
-            if size > 1:
-                places = places[frequency[size - 1][places] >= min_groups]
-            _, first, gram, counts = np.unique(gram_hashes(points, size)[places], True, True, True)
-            frequency[size] = np.zeros(len(points), dtype=np.int32)
-            frequency[size][places] = counts[gram]
-            progress.advance()
-            if size == 1 or not len(places):
-                continue
-            starts = places[first]
-            parts = np.max(
-                [frequency[cut][starts] * frequency[size - cut][starts + cut].astype(float) for cut in range(1, size)],
-                0,
+def _find_candidates(text: str, patient_at: NDArray[np.int64], min_patients: int) -> Iterator[_Candidate]:
+    """Yield the n-grams that have enough cohesion, freedom and patients, from the shortest to the longest."""
+    points = code_points(text)  # (characters,)
+    num_non_chinese_before = np.concatenate(([0], np.cumsum(~is_han(points))))  # (characters + 1,)
+    # count_at[n][i] is how often the n-gram that starts at position i occurs, or 0 if that n-gram was skipped.
+    count_at: dict[int, NDArray[np.int32]] = {}
+    with Progress("words", total=_MAX_WORD_LENGTH) as progress:
+        for length in range(1, _MAX_WORD_LENGTH + 1):
+            is_all_chinese = num_non_chinese_before[length:] == num_non_chinese_before[:-length]
+            positions = np.flatnonzero(is_all_chinese)  # (occurrences,)
+            if length > 1:
+                # An n-gram cannot occur more often than its prefix, so skip those with a rare prefix.
+                positions = positions[count_at[length - 1][positions] >= min_patients]
+            # ngram_ids has shape (occurrences,). The other two have shape (n-grams,).
+            _, first_occurrences, ngram_ids, counts = np.unique(
+                gram_hashes(points, length)[positions], return_index=True, return_inverse=True, return_counts=True
             )
-            cohesion = np.log(counts * float(len(points)) / np.maximum(parts, 1))
-            freedom = np.minimum(*(_entropy(gram, points[places + shift], counts) for shift in (-1, size)))
-            spread = np.bincount(np.unique(gram << 32 | groups[places]) >> 32)
-            for index in np.flatnonzero(
-                (spread >= min_groups) & (cohesion >= _LEAST_COHESION) & (freedom >= _LEAST_FREEDOM)
-            ):
-                yield text[starts[index] : starts[index] + size], int(counts[index]), cohesion[index], freedom[index]
+            count_at[length] = np.zeros(len(points), dtype=np.int32)
+            count_at[length][positions] = counts[ngram_ids]
+            progress.advance()
+            if length == 1 or not len(positions):
+                continue
+
+            starts = positions[first_occurrences]
+            cohesion = _cohesion(starts, length, counts, count_at, len(points))
+            left_entropy = _neighbour_entropy(ngram_ids, points[positions - 1], counts)
+            right_entropy = _neighbour_entropy(ngram_ids, points[positions + length], counts)
+            freedom = np.minimum(left_entropy, right_entropy)
+            num_patients = _count_patients(ngram_ids, patient_at[positions])
+            is_word = (num_patients >= min_patients) & (cohesion >= _MIN_COHESION) & (freedom >= _MIN_FREEDOM)
+            for ngram_id in np.flatnonzero(is_word):
+                word = text[starts[ngram_id] : starts[ngram_id] + length]
+                yield _Candidate(word, int(counts[ngram_id]), cohesion[ngram_id], freedom[ngram_id])
 
 
-def _entropy(gram: NDArray[np.int64], neighbours: NDArray[np.uint32], counts: NDArray[np.int64]) -> np.ndarray:
-    pairs, together = np.unique(gram << 32 | neighbours, return_counts=True)
-    shares = together / counts[pairs >> 32]
-    # Punctuation and digits mark an edge, so each of them counts as a neighbour not seen before.
-    surprise = np.where(is_han((pairs & 0xFFFFFFFF).astype(np.uint32)), -np.log(shares), np.log(counts[pairs >> 32]))
-    return np.bincount(pairs >> 32, shares * surprise)
+def _cohesion(
+    starts: NDArray[np.int64],
+    length: int,
+    counts: NDArray[np.int64],
+    count_at: dict[int, NDArray[np.int32]],
+    text_length: int,
+) -> np.ndarray:
+    """Return each n-gram's lowest pointwise mutual information over its splits. `starts` has one position of each."""
+    products = []  # (splits, n-grams)
+    for split in range(1, length):
+        left_counts = count_at[split][starts]
+        right_counts = count_at[length - split][starts + split]
+        products.append(left_counts * right_counts.astype(float))
+    largest_product = np.max(products, axis=0)
+    return np.log(counts * float(text_length) / np.maximum(largest_product, 1))
+
+
+def _neighbour_entropy(
+    ngram_ids: NDArray[np.int64], neighbours: NDArray[np.uint32], counts: NDArray[np.int64]
+) -> np.ndarray:
+    """Return the entropy of the characters on one side of each n-gram. `neighbours` has one per occurrence."""
+    # Pack (n-gram id, neighbour) into one integer, so that `np.unique` counts the pairs.
+    pairs, pair_counts = np.unique(ngram_ids << 32 | neighbours, return_counts=True)
+    pair_ngrams = pairs >> 32
+    pair_neighbours = (pairs & 0xFFFFFFFF).astype(np.uint32)
+    probabilities = pair_counts / counts[pair_ngrams]
+    # Punctuation and digits mark the edge of a word, so each occurrence of one counts as a different neighbour.
+    surprisal = np.where(is_han(pair_neighbours), -np.log(probabilities), np.log(counts[pair_ngrams]))
+    return np.bincount(pair_ngrams, weights=probabilities * surprisal)
+
+
+def _count_patients(ngram_ids: NDArray[np.int64], patients: NDArray[np.int64]) -> np.ndarray:
+    """Return the number of different patients for each n-gram. Both arguments have one item per occurrence."""
+    distinct_pairs = np.unique(ngram_ids << 32 | patients)
+    return np.bincount(distinct_pairs >> 32)

@@ -1,9 +1,10 @@
-"""The work on one shard of a corpus: count its characters, then turn it into pieces of tokens."""
+"""The work that `tokenize` does on one corpus shard: count its characters, then turn its documents into tokens."""
 
 from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,70 +15,113 @@ from runkit.files import read_json, write_json
 from runkit.parallel import in_chunks
 from tokenization.aligner import Aligner
 from tokenization.coverage import count_by_script
-from tokenization.pieces import piece_ends
-from tokenization.shards import Shard
-from tokenization.vocabulary import load_tokenizer
-from tokenization.words import WordFinder
+from tokenization.pieces import find_piece_ends
+from tokenization.shards import TokenShard
+from tokenization.vocabulary import load_tokenizer, save_tokenizer
+from tokenization.word_boundaries import WordSegmenter
 
-_CHUNK_CHARACTERS = 200_000
+_CHARACTERS_PER_BATCH = 200_000
+_NUM_SPECIAL_TOKENS = 2  # [CLS] and [SEP] are added to every piece at training time.
 
 
 @dataclass(frozen=True)
 class DocumentTokenizer:
-    """`scratch` holds the tokenizer and the terms, so that a task can run on any node."""
+    """Tokenizes a corpus one shard at a time.
+
+    The object holds only paths and numbers. The tokenizer, the lexicon and all results are files in `scratch`, so it
+    can be pickled and run on any node.
+    """
 
     scratch: Path
-    parts: tuple[Path, ...]
+    corpus_parts: tuple[Path, ...]
     max_length: int
-    # Tells this job's tools from those of an earlier one in the same folder.
-    identity: str
+    # Unique to this run, so that a tokenizer cached by an earlier run in the same folder is not reused.
+    run_id: str
 
-    def count(self, rank: int) -> None:
-        counts = count_characters(document.text for document in read_part(self.parts[rank]))
-        write_json(
-            self._result("characters", rank), {str(point): int(counts[point]) for point in np.flatnonzero(counts)}
+    def count_shard_characters(self, shard_index: int) -> None:
+        """Save how often each code point occurs in one shard."""
+        documents = read_part(self.corpus_parts[shard_index])
+        counts = count_characters(document.text for document in documents)
+        nonzero_counts = {str(point): int(counts[point]) for point in np.flatnonzero(counts)}
+        write_json(self._counts_file("characters", shard_index), nonzero_counts)
+
+    def total_character_counts(self) -> dict[int, int]:
+        """Return how often each code point occurs in the corpus, once every shard has been counted."""
+        return {int(point): count for point, count in self._sum_counts("characters").items()}
+
+    def set_tokenizer(self, tokenizer: Any, terms: list[str]) -> None:
+        """Save the tokenizer and the lexicon terms that `tokenize_shard` will use."""
+        save_tokenizer(tokenizer, self.scratch / "tokenizer")
+        write_json(self.scratch / "terms.json", {"terms": terms})
+        # Load them before the workers are forked, so that the workers share one copy.
+        _load_components(self.scratch, self.run_id)
+
+    def tokenize_shard(self, shard_index: int) -> None:
+        """Save the token shard for one corpus shard, and its counts for the report."""
+        part = self.corpus_parts[shard_index]
+        counts = Counter[str]()
+        batches = in_chunks(read_part(part), lambda document: len(document.text), _CHARACTERS_PER_BATCH)
+        shard = TokenShard.concatenate([self._tokenize_batch(batch, counts) for batch in batches])
+        shard.save(self.scratch / "shards", part.stem)
+        counts.update(pieces=len(shard.lengths), tokens=len(shard.ids), words=int(shard.word_starts.sum()))
+        write_json(self._counts_file("counts", shard_index), counts)
+
+    def total_token_counts(self) -> Counter[str]:
+        """Return the corpus's numbers of "pieces", "tokens" and "words", and the counts of `count_by_script`."""
+        return self._sum_counts("counts")
+
+    def _tokenize_batch(self, documents: list[Document], counts: Counter[str]) -> TokenShard:
+        """Tokenize documents and split them into pieces. Add their counts by script to `counts`."""
+        components = _load_components(self.scratch, self.run_id)
+        texts = [document.text for document in documents]
+        batch_tokens = components.aligner.align(texts)
+        counts.update(count_by_script(texts, batch_tokens, components.unknown_id))
+
+        max_piece_tokens = self.max_length - _NUM_SPECIAL_TOKENS
+        batch_word_starts, piece_lengths, piece_groups = [], [], []
+        for document, tokens in zip(documents, batch_tokens, strict=True):
+            word_starts = components.segmenter.word_starts(document.text, tokens)
+            piece_ends = find_piece_ends(document.text, tokens, word_starts, max_piece_tokens)
+            if len(piece_ends) > 1:
+                # Every piece starts with a word, even where a word longer than a piece had to be split.
+                word_starts[piece_ends[:-1]] = True
+            batch_word_starts.append(word_starts)
+            piece_lengths += [end - start for start, end in zip([0, *piece_ends], piece_ends, strict=False)]
+            piece_groups += [group_hash(document.patient_id, document.text)] * len(piece_ends)
+
+        return TokenShard(
+            ids=np.concatenate([tokens.ids for tokens in batch_tokens]).astype(components.id_dtype),
+            word_starts=np.concatenate(batch_word_starts),
+            lengths=np.array(piece_lengths, np.int32),
+            groups=np.array(piece_groups, np.uint64),
         )
 
-    def cut(self, rank: int) -> None:
-        counts = Counter[str]()
-        chunks = in_chunks(read_part(self.parts[rank]), lambda document: len(document.text), _CHUNK_CHARACTERS)
-        shard = Shard.joined([self._cut_chunk(chunk, counts) for chunk in chunks])
-        shard.save(self.scratch / "shards", self.parts[rank].stem)
-        counts.update(pieces=len(shard.lengths), tokens=len(shard.ids), words=int(shard.word_starts.sum()))
-        write_json(self._result("counts", rank), counts)
+    def _counts_file(self, folder: str, shard_index: int) -> Path:
+        return self.scratch / folder / f"{shard_index}.json"
 
-    def total(self, kind: str) -> Counter[str]:
+    def _sum_counts(self, folder: str) -> Counter[str]:
         total = Counter[str]()
-        for rank in range(len(self.parts)):
-            total.update(read_json(self._result(kind, rank)))
+        for shard_index in range(len(self.corpus_parts)):
+            total.update(read_json(self._counts_file(folder, shard_index)))
         return total
 
-    def tools(self) -> tuple[Aligner, WordFinder, int | None, type]:
-        return _load_tools(self.scratch, self.identity)
 
-    def _cut_chunk(self, documents: list[Document], counts: Counter[str]) -> Shard:
-        aligner, words, unknown_id, id_type = self.tools()
-        texts = [document.text for document in documents]
-        aligned = aligner.align(texts)
-        counts.update(count_by_script(texts, aligned, unknown_id))
-        starts, lengths, groups = [], [], []
-        for document, tokens in zip(documents, aligned, strict=True):
-            word_starts = words.word_starts(document.text, tokens)
-            ends = piece_ends(document.text, tokens, word_starts, self.max_length - 2)
-            if len(ends) > 1:
-                word_starts[ends[:-1]] = True
-            starts.append(word_starts)
-            lengths += [end - start for start, end in zip([0, *ends], ends, strict=False)]
-            groups += [group_hash(document.patient_id, document.text)] * len(ends)
-        ids: np.ndarray = np.concatenate([tokens.ids for tokens in aligned]).astype(id_type)
-        return Shard(ids, np.concatenate(starts), np.array(lengths, np.int32), np.array(groups, np.uint64))
-
-    def _result(self, kind: str, rank: int) -> Path:
-        return self.scratch / kind / f"{rank}.json"
+@dataclass(frozen=True)
+class _Components:
+    aligner: Aligner
+    segmenter: WordSegmenter
+    unknown_id: int | None
+    id_dtype: type[np.unsignedinteger]
 
 
 @lru_cache(maxsize=1)
-def _load_tools(scratch: Path, _identity: str) -> tuple[Aligner, WordFinder, int | None, type]:
+def _load_components(scratch: Path, _run_id: str) -> _Components:
+    """Load what `set_tokenizer` saved, once per process. `_run_id` is only part of the cache key."""
     tokenizer = load_tokenizer(scratch / "tokenizer")
-    words = WordFinder(tokenizer, read_json(scratch / "terms.json")["terms"])
-    return Aligner(tokenizer), words, tokenizer.unk_token_id, np.uint16 if len(tokenizer) <= 1 << 16 else np.uint32
+    terms = read_json(scratch / "terms.json")["terms"]
+    return _Components(
+        aligner=Aligner(tokenizer),
+        segmenter=WordSegmenter(tokenizer, terms),
+        unknown_id=tokenizer.unk_token_id,
+        id_dtype=np.uint16 if len(tokenizer) <= 2**16 else np.uint32,
+    )

@@ -1,4 +1,4 @@
-"""Find a model's folder on this machine. This is the only module that uses the network."""
+"""Find a model's files, in a local folder or on the Hugging Face Hub. No other module downloads anything."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from runkit.errors import UserError, first_line
 from runkit.files import AnyPath, fingerprint
 
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
-_TOKENIZER_FILES = (
+_TOKENIZER_PATTERNS = (
     "tokenizer.json",
     "tokenizer_config.json",
     "special_tokens_map.json",
@@ -20,23 +20,29 @@ _TOKENIZER_FILES = (
     "merges.txt",
     "*.model",
 )
-_SAFE_WEIGHTS, _PICKLED_WEIGHTS = "model*.safetensors*", "pytorch_model*.bin*"
-_HUB_TIMEOUT = 20
+_SAFETENSORS_PATTERN = "model*.safetensors*"
+_PICKLED_WEIGHTS_PATTERN = "pytorch_model*.bin*"
+_HUB_TIMEOUT_SECONDS = 20
+_DEFAULT_MAX_LENGTH = 512
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 
 @dataclass(frozen=True)
 class ModelFolder:
-    # The hub name or the folder's last name, for cards and reports that may leave this machine.
+    """A Hugging Face model folder on this machine. Get one from `find_model`."""
+
+    # The Hub name, or the last part of the folder's path. Safe for model cards and reports that leave this machine.
     name: str
     path: Path
 
     @property
     def is_from_hub(self) -> bool:
+        """Whether the folder is in the Hub's cache, at models--OWNER--NAME/snapshots/REVISION."""
         return self.path.parent.parent.name == "models--" + self.name.replace("/", "--")
 
     def config(self) -> Any:
+        """Load the model's transformers configuration, without running any code from the folder."""
         from transformers import AutoConfig
 
         try:
@@ -45,77 +51,110 @@ class ModelFolder:
             raise UserError(f"transformers cannot read {self.path / 'config.json'}: {first_line(error)}") from error
 
     def weights(self) -> list[Path]:
-        return self._matching(_SAFE_WEIGHTS) or self._matching(_PICKLED_WEIGHTS)
+        """Return the weight files: the safetensors files if there are any, and otherwise the pickled ones."""
+        return self._glob(_SAFETENSORS_PATTERN) or self._glob(_PICKLED_WEIGHTS_PATTERN)
 
     def tokenizer_files(self) -> list[Path]:
-        return self._matching(*_TOKENIZER_FILES)
+        return self._glob(*_TOKENIZER_PATTERNS)
 
     def has_vocabulary(self) -> bool:
-        return bool(self._matching("tokenizer.json", "vocab.*", "*.model"))
+        return bool(self._glob("tokenizer.json", "vocab.*", "*.model"))
 
     def fingerprint(self) -> str:
+        """Return a hash of the configuration, the tokenizer and the weights."""
         return fingerprint([self.path / "config.json", *self.tokenizer_files(), *self.weights()])
 
-    def _matching(self, *patterns: str) -> list[Path]:
+    def _glob(self, *patterns: str) -> list[Path]:
         return sorted(path for pattern in patterns for path in self.path.glob(pattern))
 
 
 def find_model(model: AnyPath, with_weights: bool = True) -> ModelFolder:
-    """A folder, the output folder of `pretrain`, or a hub name. The hub is asked only for what is not cached."""
-    given = Path(model).expanduser()
-    if given.is_dir():
-        path = given / "model" if (given / "model" / "config.json").is_file() else given
-        found = ModelFolder(given.resolve().name, path)
-    elif given.exists():
-        raise UserError(f"The model {given} is a file. Name the folder that holds config.json.")
-    elif not _HUB_NAME.fullmatch(str(model)) or (len(given.parts) > 1 and given.parent.is_dir()):
-        # A mistyped path is not sent to the hub.
-        raise UserError(f"The model folder {given} does not exist. Check the path.")
+    """Return the local folder of a model, downloading it only if it is a Hub model that is not in the cache.
+
+    Args:
+        model: A model folder, the output folder of `pretrain`, or a Hub name.
+        with_weights: Whether the weights are needed, or only the configuration and the tokenizer.
+    """
+    path = Path(model).expanduser()
+    if path.is_dir():
+        is_pretrain_output = (path / "model" / "config.json").is_file()
+        folder = ModelFolder(path.resolve().name, path / "model" if is_pretrain_output else path)
+    elif path.exists():
+        raise UserError(f"The model {path} is a file. Give the folder that holds config.json.")
+    elif not _could_be_hub_name(str(model)):
+        # A mistyped path must not be sent to the Hub.
+        raise UserError(f"The model folder {path} does not exist. Check the path.")
     else:
-        found = _from_hub(str(model), with_weights)
-    if lack := _lack(found, with_weights):
-        raise UserError(f"The model {model} has no {lack}. Name a Hugging Face model folder or hub name.")
-    return found
+        folder = _from_hub(str(model), with_weights)
+    if missing := _describe_missing_files(folder, with_weights):
+        raise UserError(f"The model {model} has no {missing}. Give a Hugging Face model folder or a Hub name.")
+    return folder
 
 
 def longest_input(config: Any) -> int:
-    positions = getattr(config, "max_position_embeddings", 512)
-    # RoBERTa's family numbers its positions from after the padding id.
-    counts_from_padding = "roberta" in config.model_type or config.model_type in ("camembert", "mpnet", "longformer")
-    return positions - (config.pad_token_id + 1 if counts_from_padding else 0)
+    """Return the most tokens that a model with this configuration accepts, including special tokens."""
+    num_positions = getattr(config, "max_position_embeddings", _DEFAULT_MAX_LENGTH)
+    # In the RoBERTa family, position ids start after the padding id.
+    if "roberta" in config.model_type or config.model_type in ("camembert", "mpnet", "longformer"):
+        return num_positions - (config.pad_token_id + 1)
+    return num_positions
 
 
 def resolve_length(requested: int | None, model: ModelFolder) -> int:
+    """Check `--max-length` against the model's limit and return it. The default is 512, or the limit if lower."""
     limit = longest_input(model.config())
     if requested and requested > limit:
         raise UserError(f"{model.name} takes at most {limit} tokens, not {requested}. Lower --max-length.")
-    return requested or min(512, limit)
+    return requested or min(_DEFAULT_MAX_LENGTH, limit)
 
 
-def _lack(folder: ModelFolder, with_weights: bool) -> str | None:
+def _could_be_hub_name(name: str) -> bool:
+    """Return whether `name` has the form NAME or OWNER/NAME, and OWNER is not a local folder."""
+    if not _HUB_NAME.fullmatch(name):
+        return False
+    owner, has_owner, _ = name.partition("/")
+    return not (has_owner and Path(owner).is_dir())
+
+
+def _describe_missing_files(folder: ModelFolder, with_weights: bool) -> str | None:
     if not (folder.path / "config.json").is_file():
         return "config.json"
     if not folder.has_vocabulary():
         return "tokenizer files"
-    return "weights" if with_weights and not folder.weights() else None
+    if with_weights and not folder.weights():
+        return "weights"
+    return None
 
 
 def _from_hub(name: str, with_weights: bool) -> ModelFolder:
-    from huggingface_hub import HfApi, snapshot_download, try_to_load_from_cache
-
+    """Return a Hub model from the cache, or download it."""
     try:
-        config = try_to_load_from_cache(name, "config.json")
-        if isinstance(config, str) and not _lack(cached := ModelFolder(name, Path(config).parent), with_weights):
-            return cached
-        patterns = ["config.json", *_TOKENIZER_FILES]
-        files = HfApi().model_info(name, timeout=_HUB_TIMEOUT).siblings or []
-        if with_weights:
-            is_safe = any(Path(file.rfilename).match(_SAFE_WEIGHTS) for file in files)
-            patterns.append(_SAFE_WEIGHTS if is_safe else _PICKLED_WEIGHTS)
-        return ModelFolder(name, Path(str(snapshot_download(name, allow_patterns=patterns))))
+        return _find_in_cache(name, with_weights) or _download(name, with_weights)
     except Exception as error:
         raise UserError(
-            f"The model '{name}' is not a folder here, and the Hugging Face hub did not supply it "
+            f"The model '{name}' is not a local folder, and could not be downloaded from the Hugging Face Hub "
             f"({type(error).__name__}). Check the name. Without internet, run `hf download {name} --local-dir DIR` "
-            "on another machine, copy DIR here and name it as the model."
+            "on another machine, copy DIR here and pass it as the model."
         ) from error
+
+
+def _find_in_cache(name: str, with_weights: bool) -> ModelFolder | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    config_path = try_to_load_from_cache(name, "config.json")
+    if not isinstance(config_path, str):
+        return None
+    folder = ModelFolder(name, Path(config_path).parent)
+    return None if _describe_missing_files(folder, with_weights) else folder
+
+
+def _download(name: str, with_weights: bool) -> ModelFolder:
+    """Download only the files that are needed, and pickled weights only if the model has no safetensors."""
+    from huggingface_hub import HfApi, snapshot_download
+
+    remote_files = HfApi().model_info(name, timeout=_HUB_TIMEOUT_SECONDS).siblings or []
+    patterns = ["config.json", *_TOKENIZER_PATTERNS]
+    if with_weights:
+        has_safetensors = any(Path(file.rfilename).match(_SAFETENSORS_PATTERN) for file in remote_files)
+        patterns.append(_SAFETENSORS_PATTERN if has_safetensors else _PICKLED_WEIGHTS_PATTERN)
+    return ModelFolder(name, Path(str(snapshot_download(name, allow_patterns=patterns))))

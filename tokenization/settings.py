@@ -1,4 +1,4 @@
-"""Settings of `tokenize` and `words`."""
+"""Settings of the `tokenize` and `words` commands."""
 
 from pathlib import Path
 
@@ -11,24 +11,45 @@ DEFAULT_MODEL = "google-bert/bert-base-chinese"
 
 
 class TokenizeSettings(ShardSettings):
+    """Settings of `tokenize_corpus`.
+
+    The fields are the flags of `bingli tokenize`, with underscores, and its `--help` describes them. An unknown field
+    or an invalid value raises `ValueError`.
+
+    Example:
+        settings = bingli.TokenizeSettings(max_length=256, lexicon=["drugs.txt"], workers=8)
+    """
+
     max_length: int | None = Field(
-        default=None, ge=8, description="Longest input in tokens. 512 when not given, or less if the model needs it."
+        default=None,
+        ge=8,
+        description="Maximum sequence length in tokens. Default: 512, or the model's limit if that is lower.",
     )
     lexicon: list[Path] = Field(default=[], description="File of terms to mask as whole words, one per line.")
     add_characters: int = Field(
         default=1000, ge=0, description="Add at most this many characters that the vocabulary lacks. 0 adds none."
     )
     add_min_count: int | None = Field(
-        default=None, ge=1, description="How often a character must occur to be added. If not given: once in a million."
+        default=None,
+        ge=1,
+        description="Add only characters that occur at least this many times. "
+        "Default: once per million characters of the corpus, up to 20.",
     )
 
-    # A lexicon counts by its contents, among the inputs.
+    # The lexicon's contents affect the result, and are fingerprinted as an input. Its path does not.
     runtime_fields = ShardSettings.runtime_fields | {"lexicon"}
 
 
 class WordSettings(Settings):
+    """Settings of the `words` command."""
+
     top: int = Field(default=2000, ge=1, description="Propose at most this many words.")
     min_patients: int = Field(
-        default=5, ge=1, description="A word must occur for this many patients (or notes, where they are unknown)."
+        default=5,
+        ge=1,
+        description="Propose only words that occur in the notes of this many patients. "
+        "A note with no patient id counts as one patient.",
     )
-    sample_chars: int = Field(default=8_000_000, ge=1000, description="Characters to sample from a larger corpus.")
+    sample_chars: int = Field(
+        default=8_000_000, ge=1000, description="Number of characters to sample if the corpus is larger."
+    )

@@ -1,7 +1,7 @@
-"""Load a model's tokenizer, mended so that ordinary clinical text does not become [UNK].
+"""Load a model's tokenizer, and patch a BERT tokenizer so that ordinary clinical text does not become [UNK].
 
-The mends use only what a stock BERT tokenizer can store (its lower-casing switch and its vocabulary), so the saved
-tokenizer acts the same in plain transformers. New entries take over [unused] slots before the vocabulary grows.
+A patch changes only what a standard BERT tokenizer can store: `do_lower_case` and the vocabulary. The saved tokenizer
+therefore behaves the same in plain transformers. New tokens take over [unused] slots before the vocabulary grows.
 """
 
 import re
@@ -14,15 +14,19 @@ from tokenizers import models, normalizers
 
 from runkit.errors import UserError, first_line
 
-_PUNCTUATION = {"“": '"', "”": '"', "‘": "'", "’": "'", "`": "'", "—": "-", "–": "-", "―": "-", "…": "."}
-# These are parts of words: one that is missing turns all of 10⁹ into [UNK].
+# Punctuation that is always added, and the ASCII character that each one resembles.
+_PUNCTUATION_TO_ASCII = {"“": '"', "”": '"', "‘": "'", "’": "'", "`": "'", "—": "-", "–": "-", "―": "-", "…": "."}
+# Always added, also with ##. They occur inside words, so a missing ##⁹ turns all of 10⁹ into [UNK].
 _WORD_CHARACTERS = "⁰¹²³⁴⁵⁶⁷⁸⁹ⅰⅱⅲⅳⅴⅵⅶⅷⅸⅹⅺⅻ"
-_HAN_BY_RADICAL = range(0x4E00, 0x9FA6)
-_NEIGHBOURS, _FARTHEST = 16, 100
-_UNUSED = re.compile(r"\[unused\d+\]")
+# The Chinese characters that Unicode sorts by radical.
+_SORTED_BY_RADICAL = range(0x4E00, 0x9FA6)
+_MAX_NEIGHBOURS = 16
+_MAX_NEIGHBOUR_DISTANCE = 99  # In code points.
+_UNUSED_TOKEN = re.compile(r"\[unused\d+\]")
 
 
 def load_tokenizer(folder: Path) -> Any:
+    """Load a tokenizer as it was saved. It must be a fast tokenizer with [CLS] and [SEP] tokens or their equivalent."""
     from transformers import AutoTokenizer
 
     try:
@@ -30,79 +34,120 @@ def load_tokenizer(folder: Path) -> Any:
     except Exception as error:
         raise UserError(f"transformers cannot load the tokenizer in {folder}: {first_line(error)}") from error
     if not hasattr(tokenizer, "backend_tokenizer") or None in (tokenizer.cls_token_id, tokenizer.sep_token_id):
-        raise UserError(f"{folder} is not a BERT-like encoder with a fast tokenizer. Name another model.")
+        raise UserError(f"{folder} is not a BERT-like encoder with a fast tokenizer. Choose another model.")
     return tokenizer
 
 
-def load_mended_tokenizer(folder: Path, more_entries: Iterable[str] = ()) -> Any:
+def load_mended_tokenizer(folder: Path, extra_tokens: Iterable[str] = ()) -> Any:
+    """Load a tokenizer, and if it is BERT's, patch it.
+
+    The patch adds typographic punctuation, superscripts, Roman numerals and `extra_tokens`. It also turns on
+    lower-casing if the vocabulary has no capital letters, as in bert-base-chinese.
+    """
     tokenizer = load_tokenizer(folder)
-    if not is_mendable(tokenizer):
+    if not is_bert_tokenizer(tokenizer):
         return tokenizer
+    new_tokens = list(_PUNCTUATION_TO_ASCII)
+    for character in _WORD_CHARACTERS:
+        new_tokens += [character, f"##{character}"]
+    new_tokens += extra_tokens
+
     vocabulary = tokenizer.get_vocab()
     lacks_capitals = "a" in vocabulary and "A" not in vocabulary
-    entries = [*_PUNCTUATION, *(prefix + character for character in _WORD_CHARACTERS for prefix in ("", "##"))]
-    return with_entries(tokenizer, [*entries, *more_entries], tokenizer.do_lower_case or lacks_capitals)
+    do_lower_case = tokenizer.do_lower_case or lacks_capitals
+    return _copy_tokenizer(tokenizer, _extend_vocabulary(tokenizer, new_tokens), do_lower_case)
 
 
-def is_mendable(tokenizer: Any) -> bool:
+def save_tokenizer(tokenizer: Any, folder: Path) -> None:
+    """Save a tokenizer. A BERT tokenizer also gets vocab.txt, which older transformers and other BERT tools read."""
+    tokenizer.save_pretrained(folder)
+    if is_bert_tokenizer(tokenizer):
+        tokenizer.backend_tokenizer.model.save(str(folder))
+
+
+def is_bert_tokenizer(tokenizer: Any) -> bool:
+    """Return whether this is a WordPiece tokenizer with BERT's normalizer, the only kind that can be patched."""
     backend = tokenizer.backend_tokenizer
-    is_bert = isinstance(backend.model, models.WordPiece) and isinstance(backend.normalizer, normalizers.BertNormalizer)
-    return is_bert and hasattr(tokenizer, "do_lower_case")
+    return (
+        isinstance(backend.model, models.WordPiece)
+        and isinstance(backend.normalizer, normalizers.BertNormalizer)
+        and hasattr(tokenizer, "do_lower_case")
+    )
 
 
-def with_entries(tokenizer: Any, entries: Iterable[str], lower_case: bool) -> Any:
+def is_unused(token: str) -> bool:
+    """Return whether `token` is one of BERT's placeholders, such as [unused1]."""
+    return _UNUSED_TOKEN.fullmatch(token) is not None
+
+
+def extends(tokenizer: Any, base: Any) -> bool:
+    """Return whether every token of the tokenizer `base`, except for placeholders, has the same id in `tokenizer`."""
     vocabulary = tokenizer.get_vocab()
-    added = [token for token in tokenizer.added_tokens_decoder.values() if not token.special]
-    taken = {token.content for token in tokenizer.added_tokens_decoder.values()}
-    free = sorted((token for token in vocabulary if is_unused(token) and token not in taken), key=vocabulary.get)
+    return all(
+        vocabulary.get(token) == token_id for token, token_id in base.get_vocab().items() if not is_unused(token)
+    )
+
+
+def stand_ins(token: str, vocabulary: dict[str, int]) -> list[int]:
+    """Return the ids of known tokens that resemble a new token, to initialize its embedding from theirs.
+
+    The list is empty if no token resembles it.
+    """
+    character = token.removeprefix("##")
+    prefix = token.removesuffix(character)
+    # NFKC turns ⁹ into 9, and ⅲ into iii.
+    plain_form = _PUNCTUATION_TO_ASCII.get(character) or unicodedata.normalize("NFKC", character)
+    for candidate in (prefix + plain_form, plain_form):
+        if candidate in vocabulary:
+            return [vocabulary[candidate]]
+    if len(character) == 1 and ord(character) in _SORTED_BY_RADICAL:
+        return _nearest_character_ids(character, vocabulary)
+    return [vocabulary[letter] for letter in plain_form if letter in vocabulary]
+
+
+def _nearest_character_ids(character: str, vocabulary: dict[str, int]) -> list[int]:
+    """Return the ids of the known characters that are closest to a Chinese character in Unicode, closest first.
+
+    They mostly share its radical, and so its topic: 腘 lies among parts of the body, and 癃 among diseases.
+    """
+    neighbour_ids = []
+    for distance in range(1, _MAX_NEIGHBOUR_DISTANCE + 1):
+        for neighbour in (chr(ord(character) - distance), chr(ord(character) + distance)):
+            if neighbour in vocabulary:
+                neighbour_ids.append(vocabulary[neighbour])
+    return neighbour_ids[:_MAX_NEIGHBOURS]
+
+
+def _extend_vocabulary(tokenizer: Any, new_tokens: Iterable[str]) -> dict[str, int]:
+    """Return the vocabulary plus `new_tokens`. They take the [unused] ids, from the highest down, and then new ids."""
+    vocabulary = tokenizer.get_vocab()
+    # A placeholder that is registered as an added token is in use.
+    added_tokens = {token.content for token in tokenizer.added_tokens_decoder.values()}
+    free_slots = [token for token in vocabulary if is_unused(token) and token not in added_tokens]
+    free_slots.sort(key=vocabulary.get)
     next_id = max(vocabulary.values()) + 1
-    for entry in entries:
-        if entry in vocabulary:
+    for token in new_tokens:
+        if token in vocabulary:
             continue
-        if free:
-            vocabulary[entry] = vocabulary.pop(free.pop())
+        if free_slots:
+            placeholder = free_slots.pop()
+            vocabulary[token] = vocabulary.pop(placeholder)
         else:
-            vocabulary[entry], next_id = next_id, next_id + 1
-    mended = type(tokenizer)(
+            vocabulary[token] = next_id
+            next_id += 1
+    return vocabulary
+
+
+def _copy_tokenizer(tokenizer: Any, vocabulary: dict[str, int], do_lower_case: bool) -> Any:
+    """Return a copy of a BERT tokenizer with another vocabulary and lower-casing setting."""
+    copy = type(tokenizer)(
         vocab=vocabulary,
-        do_lower_case=lower_case,
+        do_lower_case=do_lower_case,
         strip_accents=tokenizer.strip_accents,
         tokenize_chinese_chars=tokenizer.tokenize_chinese_chars,
         model_max_length=tokenizer.model_max_length,
         **tokenizer.special_tokens_map,
     )
-    mended.add_tokens(added)
-    mended.add_special_tokens({"extra_special_tokens": tokenizer.extra_special_tokens})
-    return mended
-
-
-def save_tokenizer(tokenizer: Any, folder: Path) -> None:
-    tokenizer.save_pretrained(folder)
-    if is_mendable(tokenizer):
-        # Older transformers and other BERT tools read vocab.txt.
-        tokenizer.backend_tokenizer.model.save(str(folder))
-
-
-def is_unused(token: str) -> bool:
-    return _UNUSED.fullmatch(token) is not None
-
-
-def stand_ins(entry: str, vocabulary: dict[str, int]) -> list[int]:
-    """Ids of the known tokens whose embeddings a new entry starts from. Empty when nothing is like it."""
-    character = entry.removeprefix("##")
-    prefix = entry.removesuffix(character)
-    plain = _PUNCTUATION.get(character) or unicodedata.normalize("NFKC", character)
-    for candidate in (prefix + plain, plain):
-        if candidate in vocabulary:
-            return [vocabulary[candidate]]
-    if len(character) == 1 and ord(character) in _HAN_BY_RADICAL:
-        # Unicode lists Han characters by radical, so 腘 lies among parts of the body and 癃 among diseases.
-        neighbours = (chr(ord(character) + sign * distance) for distance in range(1, _FARTHEST) for sign in (-1, 1))
-        return [vocabulary[neighbour] for neighbour in neighbours if neighbour in vocabulary][:_NEIGHBOURS]
-    return [vocabulary[letter] for letter in plain if letter in vocabulary]
-
-
-def extends(tokenizer: Any, base: Any) -> bool:
-    """Whether every token that the base model was trained on has the same id in `tokenizer`."""
-    vocabulary = tokenizer.get_vocab()
-    return all(vocabulary.get(token) == index for token, index in base.get_vocab().items() if not is_unused(token))
+    copy.add_tokens([token for token in tokenizer.added_tokens_decoder.values() if not token.special])
+    copy.add_special_tokens({"extra_special_tokens": tokenizer.extra_special_tokens})
+    return copy

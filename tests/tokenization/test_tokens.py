@@ -10,10 +10,10 @@ from tests.support.files import write_jsonl
 from tests.support.models import write_bert
 from tokenization.aligner import Aligner
 from tokenization.lexicon import read_lexicons
-from tokenization.pieces import piece_ends
+from tokenization.pieces import find_piece_ends
 from tokenization.shards import TokenStore
 from tokenization.vocabulary import load_mended_tokenizer, load_tokenizer
-from tokenization.words import WordFinder
+from tokenization.word_boundaries import WordSegmenter
 
 AWKWARD = "行CT及MRI检查，ZY0012345，“Ⅱ型”—‘白细胞’…6.5×10⁹/L"
 
@@ -25,7 +25,7 @@ def tokenizer(bert):
 
 def words_of(text, tokenizer, terms=()):
     (tokens,) = Aligner(tokenizer).align([text])
-    firsts = np.flatnonzero(WordFinder(tokenizer, terms).word_starts(text, tokens))
+    firsts = np.flatnonzero(WordSegmenter(tokenizer, terms).word_starts(text, tokens))
     return [
         text[start:end] for start, end in zip(tokens.starts[firsts], tokens.ends[[*(firsts[1:] - 1), -1]], strict=True)
     ]
@@ -88,7 +88,7 @@ def test_lexicons_as_people_save_them(tmp_path):
 @given(text=st.text("患者高血压。，\n a1.", max_size=200), room=st.integers(2, 30))
 def test_pieces_fit_and_cover_every_token(tokenizer, text, room):
     (tokens,) = Aligner(tokenizer).align([text])
-    ends = piece_ends(text, tokens, np.ones(len(tokens), dtype=bool), room)
+    ends = find_piece_ends(text, tokens, np.ones(len(tokens), dtype=bool), room)
     assert all(0 < size <= room for size in np.diff([0, *ends]))
     assert [0, *ends][-1] == len(tokens)
 
