@@ -56,7 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         app(arguments, exit_on_error=False, print_error=False)
     except CycloptsError as error:
-        job.leave(f"error: {_usage_fault(error)}", job.USER_ERROR)
+        job.leave(f"error: {_describe_usage_error(error)}", job.USER_ERROR)
     except UserError as error:
         job.leave(f"error: {error}", job.USER_ERROR)
     except BrokenPipeError:

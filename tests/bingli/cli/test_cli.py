@@ -9,6 +9,7 @@ import bingli
 from bingli.cli import COMMAND_GROUPS
 from tests.support.jobs import run
 
+COMMANDS = list(chain(*COMMAND_GROUPS.values()))
 SHADOWS = ("pretrain", "tagging", "tokenization", "runkit", "launch")
 
 
@@ -41,7 +42,7 @@ def test_help_loads_no_heavy_library():
     assert "--nproc" in subprocess.check_output([sys.executable, "-c", code], text=True)
 
 
-@pytest.mark.parametrize("command", chain(*COMMAND_GROUPS.values()), ids=lambda command: command.__name__)
+@pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.__name__)
 def test_every_command_has_help(cli, command):
     name = command.__name__.replace("_", "-")
     assert f"Usage: bingli {name}" in cli(name, "--help").out
