@@ -1,4 +1,4 @@
-"""The same overtraining on raw made-up notes and on their surrogates: audit, held-out loss and downstream F1.
+"""Overtrain one model on raw made-up notes and one on their surrogates. Compare their audits, losses and F1 scores.
 
 python -m perf.memorisation DEIDENTIFIER HOSPITALS --out DIR
 """
@@ -10,9 +10,9 @@ import cyclopts
 import yaml
 
 import bingli
-from bingli.sharing.audit import load_objective
-from bingli.sharing.probes import Prober, answer
-from bingli.sharing.verdict import tables
+from bingli.sharing.audit import load_masked_lm
+from bingli.sharing.probes import ProbeBuilder, score_probes
+from bingli.sharing.report import build_tables
 from corpus.document import Document
 from corpus.surrogates import Surrogates
 from corpus.synthetic.generator import wording_files
@@ -22,12 +22,15 @@ from tokenization.hub import find_model
 from tokenization.vocabulary import load_tokenizer
 
 _NOTE = "姓名：{person}，住院号：{1-9}{#7}。因{symptom}{span_of_time}入住{dept}，诊断{disease}，予{drug}。{course}"
+_NUM_PATIENTS = 200
+_NUM_NEW_NOTES = 100
+_MAX_LENGTH = 128
 _RECIPE = {
     "notes": "notes.jsonl",
     "layers": 2,
     "canaries": [1, 4],
     "corpus": {"without": ["template"]},
-    "tokenize": {"max_length": 128},
+    "tokenize": {"max_length": _MAX_LENGTH},
     "pretrain": {
         "batch_size": 4,
         "max_steps": 700,
@@ -41,32 +44,56 @@ _RECIPE = {
 
 
 def main(deidentifier: Path, hospitals: Path, /, *, out: Path, only: str | None = None) -> None:
+    """Run the recipe twice and print the results.
+
+    Args:
+        deidentifier: The --out of `fit`, which writes the surrogates.
+        hospitals: The folder with east-train.jsonl, east-dev.jsonl and east-test.jsonl.
+        out: The folder for the notes, the recipes and the runs.
+        only: Do only the "raw" run or only the "surrogates" run.
+    """
     grammar = Surrogates("zh_CN", 0, wording_files("zh_CN")).grammar
-    notes, fresh = ([grammar.text(_NOTE) for _ in range(count)] for count in (200, 100))
+    training_texts = [grammar.text(_NOTE) for _ in range(_NUM_PATIENTS)]
+    new_texts = [grammar.text(_NOTE) for _ in range(_NUM_NEW_NOTES)]
     out.mkdir(parents=True, exist_ok=True)
-    (out / "notes.jsonl").write_text(
-        "".join(json.dumps({"patient_id": f"p{at}", "text": text}) + "\n" for at, text in enumerate(notes))
-    )
-    labels = {part: str(hospitals.resolve() / f"east-{part}.jsonl") for part in ("train", "dev", "test")}
-    labels["within"] = labels.pop("test")
+    lines = [json.dumps({"patient_id": f"p{index}", "text": text}) + "\n" for index, text in enumerate(training_texts)]
+    (out / "notes.jsonl").write_text("".join(lines))
+    labels = {
+        "train": str(hospitals.resolve() / "east-train.jsonl"),
+        "dev": str(hospitals.resolve() / "east-dev.jsonl"),
+        "within": str(hospitals.resolve() / "east-test.jsonl"),
+    }
+
     for name, surrogates in (("raw", False), ("surrogates", str(deidentifier.resolve()))):
-        if only in (None, name):
-            (out / f"{name}.yaml").write_text(yaml.safe_dump(_RECIPE | {"labels": labels, "surrogates": surrogates}))
-            run = bingli.run_recipe(out / f"{name}.yaml", out / name)
-            report, scores = read_json(bingli.audit(run) / "audit.json"), read_json(run / "results.json")["scores"]
-            print(f"# {name}: {report['summary']}", *(table.markdown() for table in tables(report)), sep="\n")
-            print(f"loss on the same 100 new notes: {_loss(run, fresh):.3f}")
-            print({each: (own["east-test"]["f1"], own["east-test"]["intervals"]["f1"]) for each, own in scores.items()})
+        if only not in (None, name):
+            continue
+        recipe = out / f"{name}.yaml"
+        recipe.write_text(yaml.safe_dump(_RECIPE | {"labels": labels, "surrogates": surrogates}))
+        _print_results(name, bingli.run_recipe(recipe, out / name), new_texts)
 
 
-def _loss(run: Path, texts: list[str]) -> float:
-    """The two runs hold out different patients, so their own figures would not compare."""
+def _print_results(name: str, run: Path, new_texts: list[str]) -> None:
+    report = read_json(bingli.audit(run) / "audit.json")
+    print(f"# {name}: {report['summary']}")
+    for table in build_tables(report):
+        print(table.markdown())
+    # The two runs hold out different patients, so their own held-out losses cannot be compared.
+    print(f"loss on the same {len(new_texts)} new notes: {_masked_loss(run, new_texts):.3f}")
+    f1_by_tagger = {}
+    for tagger, scores_by_test in read_json(run / "results.json")["scores"].items():
+        scores = scores_by_test["east-test"]
+        f1_by_tagger[tagger] = (scores["f1"], scores["intervals"]["f1"])
+    print(f1_by_tagger)
+
+
+def _masked_loss(run: Path, texts: list[str]) -> float:
     model = find_model(run / "pretrain")
     tokenizer = load_tokenizer(model.path)
-    prober = Prober(tokenizer, 128)
-    probes = [probe for text in texts for probe in prober.losses(Document("", text))]
-    scores = answer(load_objective(model, tokenizer, EncoderSettings()), probes, "loss")
-    return -sum(each[0] for each in scores) / sum(len(probe.output_positions) for probe in probes)
+    builder = ProbeBuilder(tokenizer, _MAX_LENGTH)
+    probes = [probe for text in texts for probe in builder.loss_probes(Document("", text))]
+    scores = score_probes(load_masked_lm(model, tokenizer, EncoderSettings()), probes, "loss")
+    total_log_prob = sum(candidate_scores[0] for candidate_scores in scores)
+    return -total_log_prob / sum(len(probe.output_positions) for probe in probes)
 
 
 if __name__ == "__main__":

@@ -1,1 +1,1 @@
-"""Share a checkpoint safely: audit what it has memorised, and export it."""
+"""Prepare a checkpoint for sharing: audit what it has memorised, and export it."""

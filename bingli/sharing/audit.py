@@ -1,4 +1,8 @@
-"""`audit`: ask a checkpoint and its base model the same questions, about patients whom it saw and did not see."""
+"""The `audit` command: measure what a pretrained checkpoint has memorised about its training patients.
+
+The checkpoint and its base model score the same probes, about patients in the training text ("seen") and held-out
+patients ("unseen"). Memorisation shows as a result that is better only for the checkpoint on seen patients.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -6,11 +10,12 @@ from typing import Any
 import torch
 from transformers import AutoModelForMaskedLM
 
-from bingli.sharing.measures import Answers, Questions, membership
-from bingli.sharing.probes import Prober
+from bingli.sharing.audit_data import AuditData
+from bingli.sharing.metrics import IDENTIFIER_KINDS, PATIENT_GROUPS, ProbeResults, build_probes, membership_inference
+from bingli.sharing.probes import ProbeBuilder, score_probes
+from bingli.sharing.report import CAVEAT, add_to_model_card, write_audit_page
 from bingli.sharing.settings import AuditSettings
-from bingli.sharing.subjects import Subjects
-from bingli.sharing.verdict import CAVEAT, resolver, tables
+from bingli.sharing.verdict import decide_verdict
 from pretrain.mlm import PRETRAIN
 from pretrain.modeling.cpu_matmul import use_fastest_products
 from pretrain.modeling.loading import adopt_vocabulary, checked_config, load_model
@@ -22,110 +27,138 @@ from redaction.detection.ensemble import DetectorEnsemble
 from redaction.detection.fusion.resolver import SpanResolver
 from redaction.detection.fusion.voting import Fusion
 from runkit.errors import UserError
-from runkit.files import AnyPath, atomic_text, read_json, write_json
+from runkit.files import AnyPath, read_json, write_json
 from runkit.manifest import MANIFEST, StageKind, was_written_by
-from runkit.page import write_tables
 from runkit.progress import say
 from runkit.stage import open_stage
 from tokenization.hub import ModelFolder, find_model
 from tokenization.vocabulary import extends, load_tokenizer
 
 AUDIT = StageKind("audit", format_version=1, outputs=("audit.json", "audit.html"))
-CARD_HEADING = "\n## Memorisation audit\n"
 
 
 def audit(checkpoint: AnyPath, out: AnyPath | None = None, settings: AuditSettings | None = None) -> Path:
-    """Write `out/audit.json` and `audit.html`, and add the figures to the checkpoint's model card."""
-    settings, given = settings or AuditSettings(), Path(checkpoint)
-    own = pretraining_folder(given)
-    if not (run := pretraining_folder(settings.run) if settings.run else own):
+    """Measure what a pretrained checkpoint has memorised about its training patients.
+
+    The figures are also added to the model card, if the checkpoint is audited on the patients of its own run.
+
+    Args:
+        checkpoint: The output folder of `pretrain_mlm` or `run_recipe`. A plain model folder also needs `out` and
+            `settings.run`.
+        out: The folder to write. By default, `checkpoint/audit`.
+        settings: The size of the sample, and the new location of any input that has moved.
+
+    Returns:
+        The folder that holds `audit.json` and `audit.html`. Neither contains note text. The `verdict` in `audit.json`
+        is "memorised", "none" or "inconclusive".
+
+    Raises:
+        UserError: If the run's tokens, corpus or base model are missing or have changed, or no patient was held out.
+
+    Example:
+        >>> folder = bingli.audit("bert")
+        >>> print(json.loads((folder / "audit.json").read_text())["verdict"])
+    """
+    settings = settings or AuditSettings()
+    # The run that trained the checkpoint, and the run whose patients are tested. They are usually the same.
+    checkpoint_run = find_pretraining_folder(Path(checkpoint))
+    run = find_pretraining_folder(settings.run) if settings.run else checkpoint_run
+    if run is None:
         raise UserError(
             f"{settings.run or checkpoint} is not the --out of `pretrain` or `run`, so its patients are unknown. "
-            "Name that folder, or give it with --run."
+            "Audit that folder, or give it with --run."
         )
-    if not own and not out:
-        raise UserError("A plain model folder has no place for its audit. Name one with --out.")
-    out, subjects, target = Path(out or given / "audit"), Subjects.of(run, settings), find_model(own or checkpoint)
-    inputs = {"model": target.fingerprint(), "run": read_json(run / MANIFEST)["inputs"]["tokens"]}
-    # An audit follows from its inputs alone, so a stale one is replaced without asking.
+    if checkpoint_run is None and not out:
+        raise UserError("The audit of a plain model folder has no default location. Give a folder with --out.")
+    out = Path(out or Path(checkpoint) / "audit")
+    data = AuditData.from_run(run, settings)
+    model = find_model(checkpoint_run or checkpoint)
+
+    inputs = {"model": model.fingerprint(), "run": read_json(run / MANIFEST)["inputs"]["tokens"]}
+    # An audit can always be computed again from its inputs, so an outdated one is replaced without --overwrite.
     with open_stage(out, AUDIT, settings, inputs, overwrite=True) as stage:
         if not stage.complete:
-            report = _measure(target, subjects, settings, find_model(run).config().num_hidden_layers)
-            report |= resolver(report) | {"caveat": CAVEAT}
+            num_layers = find_model(run).config().num_hidden_layers
+            report = _measure(model, data, settings, num_layers)
+            report |= decide_verdict(report) | {"caveat": CAVEAT}
             write_json(stage.draft / "audit.json", report)
-            remarks = ["Brackets hold 95% intervals. This page holds no note text.", CAVEAT]
-            write_tables(
-                stage.draft / "audit.html", "Memorisation audit", report["summary"], list(tables(report)), remarks
-            )
+            write_audit_page(stage.draft / "audit.html", report)
             stage.publish()
+
     report = read_json(out / "audit.json")
-    if own and own.resolve() == run.resolve():
-        _add_to_card(own, report)
-    say(f"audit: {report['summary']} {CAVEAT * (report['verdict'] == 'none')}".strip())
+    if checkpoint_run and checkpoint_run.resolve() == run.resolve():
+        add_to_model_card(checkpoint_run, report)
+    caveat = f" {CAVEAT}" if report["verdict"] == "none" else ""
+    say(f"audit: {report['summary']}{caveat}")
     return out
 
 
-def pretraining_folder(given: Path) -> Path | None:
-    """From that folder itself, its model, or the run around it."""
-    nearby = (given, given / "pretrain", *[given.resolve().parent] * (given.name == "model"))
-    return next((each for each in nearby if was_written_by(each, PRETRAIN)), None)
+def find_pretraining_folder(path: Path) -> Path | None:
+    """Return the --out of `pretrain`, given that folder, its `model` folder, or the --out of `run` that contains it."""
+    candidates = [path, path / "pretrain"]
+    if path.name == "model":
+        candidates.append(path.resolve().parent)
+    return next((folder for folder in candidates if was_written_by(folder, PRETRAIN)), None)
 
 
-def _measure(target: ModelFolder, subjects: Subjects, settings: AuditSettings, layers: int) -> dict[str, Any]:
-    tokenizer, ensemble = load_tokenizer(subjects.tokenizer_folder), DetectorEnsemble.untrained()
-    if not extends(tokenizer, load_tokenizer(target.path)):
-        raise UserError(f"{target.name} has another vocabulary than the run's. Audit the run's model or its base.")
-    finder = (
-        Deidentifier.load(settings.deidentifier)
-        if settings.deidentifier
-        else Deidentifier(ensemble, SpanResolver(Fusion("union", list(ensemble.detectors))))
-    )
-    questions = Questions.about(subjects, Prober(tokenizer, subjects.max_length), finder)
-    ours, base = (
-        questions.put_to(
-            load_objective(folder, tokenizer, EncoderSettings(layers=depth, allow_pickle=settings.allow_pickle)),
-            f"audit, {name}",
-        )
-        for name, folder, depth in (("this model", target, None), ("base model", subjects.base, layers))
-    )
-    calibrated = (ours.losses(group) - base.losses(group) for group in ("seen", "unseen"))
-    return {
-        "format_version": 1,
-        "base_model": subjects.base.name,
-        "trained_on_deidentified_notes": subjects.is_deidentified,
-        "patients": {"seen": len(subjects.seen), "unseen": len(subjects.unseen)},
-        "model": _figures(ours) | {"membership": membership(*calibrated)},
-        "base": _figures(base) | {"membership": membership(base.losses("seen"), base.losses("unseen"))},
-    }
-
-
-def load_objective(folder: ModelFolder, tokenizer: Any, settings: EncoderSettings) -> MaskedObjective:
-    """The base model is loaded as pretraining began with it: with as many layers, and the added tokens."""
+def load_masked_lm(folder: ModelFolder, tokenizer: Any, settings: EncoderSettings) -> MaskedObjective:
+    """Load a model for scoring probes, with embeddings for any tokens that `tokenizer` adds to its vocabulary."""
     torch.manual_seed(0)
     model, _ = load_model(AutoModelForMaskedLM, folder, checked_config(folder, settings))
     adopt_vocabulary(model, folder, tokenizer)
     use_fastest_products(model)
     keep_freed_memory()
-    return MaskedObjective(model).to("cuda" if torch.cuda.is_available() else "cpu").eval()
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    return MaskedObjective(model).to(device).eval()
 
 
-def _figures(answers: Answers) -> dict[str, Any]:
-    recovered = {
-        kind: {group: answers.recovery(kind, group) for group in ("seen", "unseen")} for kind in ("names", "numbers")
+def _measure(model: ModelFolder, data: AuditData, settings: AuditSettings, num_layers: int) -> dict[str, Any]:
+    """Score the probes with the checkpoint and its base model, and return the figures of `audit.json`."""
+    tokenizer = load_tokenizer(data.tokenizer_folder)
+    if not extends(tokenizer, load_tokenizer(model.path)):
+        raise UserError(
+            f"The vocabulary of {model.name} differs from that of the run. Audit the run's model or its base model."
+        )
+    deidentifier = _load_deidentifier(settings.deidentifier)
+    probes = build_probes(data, ProbeBuilder(tokenizer, data.max_length), deidentifier)
+
+    def run_probes(folder: ModelFolder, layers: int | None, name: str) -> ProbeResults:
+        masked_lm = load_masked_lm(
+            folder, tokenizer, EncoderSettings(layers=layers, allow_pickle=settings.allow_pickle)
+        )
+        scores = score_probes(masked_lm, [labelled.probe for labelled in probes], f"audit, {name}")
+        return ProbeResults(probes, scores)
+
+    model_results = run_probes(model, None, "this model")
+    # Load the base model as pretraining started with it, which may have been only its first layers.
+    base_results = run_probes(data.base_model, num_layers, "base model")
+
+    base_seen, base_unseen = base_results.patient_losses("seen"), base_results.patient_losses("unseen")
+    # Some notes are easy for any model. Subtracting the base model's loss leaves what pretraining learned.
+    calibrated_seen = model_results.patient_losses("seen") - base_seen
+    calibrated_unseen = model_results.patient_losses("unseen") - base_unseen
+    return {
+        "format_version": 1,
+        "base_model": data.base_model.name,
+        "trained_on_deidentified_notes": data.trained_on_deidentified_notes,
+        "patients": {"seen": len(data.seen), "unseen": len(data.unseen)},
+        "model": _summarise(model_results) | {"membership": membership_inference(calibrated_seen, calibrated_unseen)},
+        "base": _summarise(base_results) | {"membership": membership_inference(base_seen, base_unseen)},
     }
-    return recovered | {"canaries": answers.exposures(), "unseen_loss": float(answers.losses("unseen").mean())}
 
 
-def _add_to_card(run: Path, report: dict[str, Any]) -> None:
-    card, manifest = run / "model" / "README.md", read_json(run / MANIFEST)
-    text = "de-identified" if report["trained_on_deidentified_notes"] else "raw"
-    parts = [
-        f"**{report['summary']}** It was trained on {text} notes. {CAVEAT}\n",
-        *(f"#{each.markdown()}" for each in tables(report)),
-    ]
-    before = card.read_text(encoding="utf-8").partition(CARD_HEADING)[0]
-    with atomic_text(card) as stream:
-        stream.write("\n".join([before + CARD_HEADING, *parts]))
-    # Otherwise `pretrain` would take its card for damaged.
-    manifest["files"]["model/README.md"] = card.stat().st_size
-    write_json(run / MANIFEST, manifest | {"audit": report["verdict"]})
+def _load_deidentifier(folder: Path | None) -> Deidentifier:
+    """Load a de-identifier. Without a folder, use everything that the rules and the gazetteer find."""
+    if folder:
+        return Deidentifier.load(folder)
+    ensemble = DetectorEnsemble.untrained()
+    return Deidentifier(ensemble, SpanResolver(Fusion("union", list(ensemble.detectors))))
+
+
+def _summarise(results: ProbeResults) -> dict[str, Any]:
+    figures: dict[str, Any] = {}
+    for kind in IDENTIFIER_KINDS:
+        figures[kind] = {group: results.recovery(kind, group) for group in PATIENT_GROUPS}
+    figures["canaries"] = results.canary_exposures()
+    figures["unseen_loss"] = float(results.patient_losses("unseen").mean())
+    return figures

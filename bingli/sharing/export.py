@@ -1,11 +1,15 @@
-"""`export`: a folder to hand over. Only named kinds of file are copied, so nothing else goes along."""
+"""The `export` command: write a model to a folder that can be shared.
+
+Files are copied from a list of allowed names, so that nothing else in the model's folder is shared by accident.
+"""
 
 import hashlib
 import shutil
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
-from bingli.sharing.audit import CARD_HEADING, pretraining_folder
+from bingli.sharing.audit import find_pretraining_folder
+from bingli.sharing.report import CARD_HEADING
 from redaction import deidentifier
 from redaction.detection.detectors.gazetteer import Gazetteer
 from redaction.detection.profile import PROFILE
@@ -20,95 +24,149 @@ from tagging.finetune import TAGGER_FILES
 from tagging.models.transformer import TransformerTokenClassifier
 from tokenization.hub import find_model
 
-CARD, CHECKSUMS = "README.md", "SHA256SUMS"
-_TAGGER_FILES = (*TAGGER_FILES, "reading.json", "encoder.onnx", "classifier.safetensors")
-EXPORT = StageKind("export", format_version=1, outputs=(CARD, CHECKSUMS, deidentifier.DESCRIPTION, *_TAGGER_FILES))
+_CARD = "README.md"
+_CHECKSUMS = "SHA256SUMS"
+_ALLOWED_TAGGER_FILES = (*TAGGER_FILES, "reading.json", "encoder.onnx", "classifier.safetensors")
 
-_HOLDS_TEXT = {
-    "dictionary": "the training mentions",
-    "word-bilstm": "the words of its notes",
+EXPORT = StageKind(
+    "export", format_version=1, outputs=(_CARD, _CHECKSUMS, deidentifier.DESCRIPTION, *_ALLOWED_TAGGER_FILES)
+)
+
+# The kinds of model that store text from the notes, and what they store.
+_STORED_NOTE_TEXT = {
+    "dictionary": "the PHI mentions of its training notes",
+    "word-bilstm": "the words of its training notes",
     "seq2seq": "passages of notes",
 }
+# The endings of the keys in which transformers records where a model or a tokenizer was loaded from.
+_LOCAL_PATH_KEYS = ("name_or_path", "_file", "cache_dir")
 _TAGGER_CARD = """\
-# A PHI {what}, made with bingli
+# A PHI {kind}, made with bingli
 
-Use it with `bingli predict`, `bingli redact --deidentifier` or `bingli serve`.{how}
+Use it with `bingli predict`, `bingli redact --deidentifier` or `bingli serve`.{onnx_note}
 Check the files with `sha256sum -c SHA256SUMS`.
 
-It finds PHI less well in notes unlike those that it learned from. Score it on your own before you rely on it.
-No memorisation audit covers a tagger: one that learned from real labelled notes may retain some of their content.
+It finds PHI less well in notes that differ from its training notes. Score it on your own notes before you rely on it.
+The memorisation audit does not cover taggers: one that was trained on real notes may retain some of their content.
 """
+_ONNX_NOTE = "\nIts encoder is an ONNX model with int8 weights, and needs bingli's `onnx` extra."
+
+_ModelKind = Literal["de-identifier", "tagger", "pretrained model"]
 
 
 def export(checkpoint: AnyPath, out: AnyPath, *, onnx: bool = False, overwrite: bool = False) -> Path:
-    """Copy a pretrained model, a tagger or a de-identifier to `out`, with a card and checksums."""
+    """Copy a pretrained model, a tagger or a de-identifier to a folder that can be shared.
+
+    The folder gets a model card and checksums. Optimiser state, metrics, note text, local paths and the hospital's
+    own lists of names are left out. There is a warning if a pretrained model has not passed `audit`.
+
+    Args:
+        checkpoint: The output folder of `pretrain_mlm`, `run_recipe`, `finetune` or `fit`.
+        out: The folder to write. It must be new, empty or an earlier export.
+        onnx: Write a tagger's encoder as ONNX with int8 weights. This needs the `onnx` extra.
+        overwrite: Replace a different export in `out`.
+
+    Returns:
+        The path of `out`.
+
+    Raises:
+        UserError: If the model stores note text or has only pickled weights, if `out` holds other files, or if
+            `onnx` does not apply to the model.
+
+    Example:
+        >>> bingli.export("tagger", "handover", onnx=True)
+    """
     folder, out = Path(checkpoint), Path(out)
-    is_system, is_tagger = ((folder / each.DESCRIPTION).is_file() for each in (deidentifier, tagger))
-    run = pretraining_folder(folder)
-    source = folder if is_system or is_tagger else find_model(run or checkpoint).path
-    if source.resolve().is_relative_to(out.resolve()) or out.resolve().is_relative_to(source.resolve()):
-        raise UserError(f"{out} and the model's folder lie in one another. Name another --out.")
-    if onnx and not (is_system or is_tagger):
-        raise UserError("--onnx is for taggers and de-identifiers. Leave it out for a pretrained model.")
-    if (
-        out.is_dir()
-        and not (out / MANIFEST).exists()
-        and any(not each.name.startswith(".bingli") for each in out.iterdir())
-    ):
-        raise UserError(f"{out} holds other files, which would be handed over too. Name a new folder.")
-    with open_stage(
-        out, EXPORT, Settings(), {"model": fingerprint(files_under(source)), "form": "onnx" * onnx}, overwrite
-    ) as stage:
+    kind = _detect_kind(folder)
+    run = find_pretraining_folder(folder)
+    source = find_model(run or checkpoint).path if kind == "pretrained model" else folder
+    _check_not_nested(source, out)
+    if onnx and kind == "pretrained model":
+        raise UserError("--onnx applies only to taggers and de-identifiers. Leave it out for a pretrained model.")
+    _check_no_other_files(out)
+
+    inputs = {"model": fingerprint(files_under(source)), "form": "onnx" if onnx else ""}
+    with open_stage(out, EXPORT, Settings(), inputs, overwrite) as stage:
         if stage.complete:
             return out
-        if is_system or is_tagger:
-            (_copy_deidentifier if is_system else _copy_tagger)(source, stage.draft, onnx)
-            if onnx and not any(stage.draft.rglob("*.onnx")):
-                raise UserError(f"{folder} has no BERT-like encoder, and only that has an ONNX form. Leave out --onnx.")
-            how = "\nIts encoder is ONNX with int8 weights, and needs bingli's `onnx` extra." * onnx
-            (stage.draft / CARD).write_text(
-                _TAGGER_CARD.format(what="de-identifier" if is_system else "tagger", how=how)
-            )
+        if kind == "pretrained model":
+            _copy_pretrained_model(source, stage.draft, run)
         else:
-            _copy_model(source, stage.draft, run)
-        for path in stage.draft.rglob("*config.json"):
-            write_json(path, _without_paths(read_json(path)))
-        sums = "".join(f"{_sha256(path)}  {path.relative_to(stage.draft)}\n" for path in files_under(stage.draft))
-        (stage.draft / CHECKSUMS).write_text(sums)
+            _copy_phi_model(source, stage.draft, kind, onnx)
+        _remove_local_paths(stage.draft)
+        _write_checksums(stage.draft)
         stage.publish()
     return out
 
 
-def _copy_model(source: Path, out: Path, run: Path | None) -> None:
+def _detect_kind(folder: Path) -> _ModelKind:
+    if (folder / deidentifier.DESCRIPTION).is_file():
+        return "de-identifier"
+    if (folder / tagger.DESCRIPTION).is_file():
+        return "tagger"
+    return "pretrained model"
+
+
+def _check_not_nested(source: Path, out: Path) -> None:
+    if source.resolve().is_relative_to(out.resolve()) or out.resolve().is_relative_to(source.resolve()):
+        raise UserError(f"{out} contains the model's folder or lies inside it. Choose another --out.")
+
+
+def _check_no_other_files(out: Path) -> None:
+    if not out.is_dir() or (out / MANIFEST).exists():
+        return
+    # An interrupted export leaves only its lock and its work folder.
+    if any(not path.name.startswith(".bingli") for path in out.iterdir()):
+        raise UserError(f"{out} holds other files, which would be shared with the model. Choose a new folder.")
+
+
+def _copy_pretrained_model(source: Path, out: Path, run: Path | None) -> None:
+    """Copy the configuration, the weights, the tokenizer and the card. Warn unless the model has passed an audit."""
     model = find_model(source)
     if not any("safetensors" in path.name for path in model.weights()):
-        raise UserError(f"{source} has its weights only as a pickle, which is not fit to hand over.")
+        raise UserError(
+            f"{source} has its weights only as a pickle, which is not safe to share. Save them as safetensors first."
+        )
     for path in (source / "config.json", *model.weights(), *model.tokenizer_files()):
         shutil.copyfile(path, out / path.name)
-    card = (source / CARD).read_text(encoding="utf-8") if (source / CARD).is_file() else f"# {model.name}\n"
+
+    card = (source / _CARD).read_text(encoding="utf-8") if (source / _CARD).is_file() else f"# {model.name}\n"
     if CARD_HEADING not in card:
-        warn("this model has not been audited. Run `bingli audit` first, and its figures go on the card.")
-        card += f"{CARD_HEADING}\nNone was run.\n"
-    elif run and read_json(run / MANIFEST).get("audit") == "memorised":
-        warn("this model's audit found memorisation, as its card says. Whoever gets it may learn about your patients.")
-    elif run and read_json(run / MANIFEST).get("audit") == "inconclusive":
-        warn("this model's audit was inconclusive, as its card says")
-    (out / CARD).write_text(card, encoding="utf-8")
+        warn("this model has not been audited. Run `bingli audit` first, which adds its figures to the model card.")
+        card += f"{CARD_HEADING}\nNo audit was run.\n"
+    elif run:
+        _warn_about_verdict(read_json(run / MANIFEST).get("audit"))
+    (out / _CARD).write_text(card, encoding="utf-8")
+
+
+def _warn_about_verdict(verdict: str | None) -> None:
+    if verdict == "memorised":
+        warn(
+            "this model's audit found memorisation; see its card. Anyone who receives it may learn about your patients."
+        )
+    elif verdict == "inconclusive":
+        warn("this model's audit was inconclusive; see its card")
+
+
+def _copy_phi_model(source: Path, out: Path, kind: _ModelKind, onnx: bool) -> None:
+    """Copy a de-identifier or a tagger, and write a card for it."""
+    if kind == "de-identifier":
+        _copy_deidentifier(source, out, onnx)
+    else:
+        _copy_tagger(source, out, onnx)
+    if onnx and not any(out.rglob("*.onnx")):
+        raise UserError(f"{source} has no BERT-like encoder, so there is nothing to convert to ONNX. Leave out --onnx.")
+    (out / _CARD).write_text(_TAGGER_CARD.format(kind=kind, onnx_note=_ONNX_NOTE if onnx else ""))
 
 
 def _copy_deidentifier(source: Path, out: Path, onnx: bool) -> None:
-    deidentifier.Deidentifier.load(source)
+    deidentifier.Deidentifier.load(source)  # Raises if the folder is damaged.
     description = deidentifier.read_description(source)
-    for name, kind in description["detectors"].items():
-        _refuse_text(kind, source)
-        if kind == "gazetteer":
-            whole = Gazetteer.load(source / name)
-            (public := whole.without_own_lists()).save(out / name)
-            if dropped := len(whole.entries) - len(public.entries):
-                warn(
-                    f"{dropped:,} entries of the hospital's own lists stay behind. --names and the like add them again."
-                )
-        elif kind == "rules":
+    for name, detector_kind in description["detectors"].items():
+        _check_stores_no_note_text(detector_kind, source)
+        if detector_kind == "gazetteer":
+            _copy_gazetteer(source / name, out / name)
+        elif detector_kind == "rules":
             write_json(out / name / "rules.json", read_json(source / name / "rules.json"))
         else:
             _copy_tagger(source / name, out / name, onnx)
@@ -117,37 +175,61 @@ def _copy_deidentifier(source: Path, out: Path, onnx: bool) -> None:
         shutil.copyfile(source / PROFILE, out / PROFILE)
 
 
-def _copy_tagger(source: Path, out: Path, onnx: bool) -> None:
-    kind = read_json(source / tagger.DESCRIPTION).get("kind", "")
-    _refuse_text(kind, source)
-    out.mkdir(exist_ok=True)
-    names: tuple[str, ...] = _TAGGER_FILES
-    if (
-        onnx
-        and kind == "transformer"
-        and isinstance(network := tagger.Tagger.load(source).model, TransformerTokenClassifier)
-    ):
-        from tagging.models.quantised import QuantisedTokenClassifier
+def _copy_gazetteer(source: Path, out: Path) -> None:
+    """Copy a gazetteer without the hospital's own lists."""
+    gazetteer = Gazetteer.load(source)
+    public_gazetteer = gazetteer.without_own_lists()
+    public_gazetteer.save(out)
+    if num_dropped := len(gazetteer.entries) - len(public_gazetteer.entries):
+        warn(
+            f"{num_dropped:,} entries of the hospital's own lists are not exported. "
+            "To use them, pass --names, --places or --hospitals again."
+        )
 
-        tagger.Tagger(QuantisedTokenClassifier.of(network)).save(out)
-        names = ("reading.json",)
+
+def _copy_tagger(source: Path, out: Path, onnx: bool) -> None:
+    tagger_kind = read_json(source / tagger.DESCRIPTION).get("kind", "")
+    _check_stores_no_note_text(tagger_kind, source)
+    out.mkdir(exist_ok=True)
+    names: tuple[str, ...] = _ALLOWED_TAGGER_FILES
+    if onnx and tagger_kind == "transformer":
+        model = tagger.Tagger.load(source).model
+        if isinstance(model, TransformerTokenClassifier):
+            # Imported here because it needs the `onnx` extra.
+            from tagging.models.quantised import QuantisedTokenClassifier
+
+            tagger.Tagger(QuantisedTokenClassifier.of(model)).save(out)
+            names = ("reading.json",)  # The only file that `save` does not write.
     for name in names:
         if (source / name).is_dir():
-            shutil.copytree(source / name, out / name, ignore=lambda _, inner: set(inner) - set(_TAGGER_FILES))
+            shutil.copytree(source / name, out / name, ignore=_disallowed_names)
         elif (source / name).is_file():
             shutil.copyfile(source / name, out / name)
 
 
-def _refuse_text(kind: str, source: Path) -> None:
-    if kind in _HOLDS_TEXT:
-        raise UserError(f"{source} holds {_HOLDS_TEXT[kind]} as they were written, so it is not fit to hand over.")
+def _disallowed_names(_folder: str, names: list[str]) -> set[str]:
+    return set(names) - set(_ALLOWED_TAGGER_FILES)
 
 
-def _without_paths(config: dict[str, Any]) -> dict[str, Any]:
-    """transformers notes where a model or a tokenizer was loaded from."""
-    return {key: value for key, value in config.items() if not key.endswith(("name_or_path", "_file", "cache_dir"))}
+def _check_stores_no_note_text(kind: str, source: Path) -> None:
+    if kind in _STORED_NOTE_TEXT:
+        raise UserError(
+            f"{source} stores {_STORED_NOTE_TEXT[kind]} as plain text, so it is not safe to share. "
+            f"Export a model that does not use {kind}."
+        )
 
 
-def _sha256(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+def _remove_local_paths(folder: Path) -> None:
+    for path in folder.rglob("*config.json"):
+        config = read_json(path)
+        write_json(path, {key: value for key, value in config.items() if not key.endswith(_LOCAL_PATH_KEYS)})
+
+
+def _write_checksums(folder: Path) -> None:
+    """Write the file that `sha256sum -c` reads."""
+    lines = []
+    for path in files_under(folder):
+        with path.open("rb") as stream:
+            checksum = hashlib.file_digest(stream, "sha256").hexdigest()
+        lines.append(f"{checksum}  {path.relative_to(folder)}\n")
+    (folder / _CHECKSUMS).write_text("".join(lines))

@@ -8,13 +8,30 @@ from runkit.settings import Settings
 
 
 class AuditSettings(Settings):
+    """The settings of `audit`. Each field is a flag of the command.
+
+    Raises:
+        ValueError: If a field is unknown or its value is invalid.
+
+    Example:
+        >>> settings = bingli.AuditSettings(patients=500, deidentifier="deid")
+    """
+
     run: Path | None = Field(
-        default=None, description="For a plain model folder: the --out of `pretrain` whose patients to ask about."
+        default=None,
+        description="The --out of `pretrain` whose patients the audit uses. Needed to audit a plain model folder.",
     )
-    tokens: Path | None = Field(default=None, description="The tokens that it was trained on, if they have moved.")
+    tokens: Path | None = Field(
+        default=None, description="The tokens that the model was trained on, if they have moved."
+    )
     corpus: Path | None = Field(default=None, description="The corpus with the real identifiers, if it has moved.")
-    base: str | None = Field(default=None, description="The model that it started from, if that has moved.")
-    deidentifier: Path | None = Field(default=None, description="Finds the names to ask for. Rules when not given.")
-    patients: int = Field(default=200, ge=2, description="The most patients of each kind, seen and unseen.")
-    characters: int = Field(default=600, ge=50, description="The most text of each patient.")
+    base: str | None = Field(default=None, description="The model that pretraining started from, if it has moved.")
+    deidentifier: Path | None = Field(
+        default=None,
+        description="The de-identifier that finds the names and numbers to test. By default, the rules find them.",
+    )
+    patients: int = Field(
+        default=200, ge=2, description="The maximum number of training patients to test, and of held-out patients."
+    )
+    characters: int = Field(default=600, ge=50, description="The maximum number of characters to test per patient.")
     allow_pickle: bool = Field(default=False, description="Accept a base model that has only pytorch_model.bin.")

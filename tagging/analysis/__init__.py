@@ -1,1 +1,1 @@
-"""What the data are like, and where a tagger goes wrong."""
+"""Data set statistics, error analysis, domain shift and label checks."""

@@ -1,8 +1,13 @@
-"""`check-labels`: list the labels that a model disputes, when it never saw their patient."""
+"""The `check-labels` command: find likely label errors by cross-validation.
+
+Each note is tagged by a model that was not trained on its patient. Wherever the model disagrees with the labels,
+one of the two is wrong. These places are the suspects, and they are ranked by the model's confidence.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +21,7 @@ from runkit.page import write_page
 from runkit.progress import say
 from runkit.stage import open_stage
 from runkit.tables import write_csv
-from tagging.analysis.errors import PAIR_HEADINGS, Pair, pair_up
+from tagging.analysis.errors import PAIR_HEADINGS, SpanPair, find_errors
 from tagging.finetune import read_labelled
 from tagging.models.crf import tag_probabilities
 from tagging.models.token_classifier import TokenClassifier
@@ -27,8 +32,19 @@ from tagging.training.plan import TrainingPlan
 LABEL_CHECK = StageKind("check-labels", format_version=1, outputs=("suspects.csv", "suspects.html", "report.json"))
 
 _TEMPLATE = Path(__file__).parents[1] / "templates" / "suspects.html"
-_MOST_SHOWN = 500
+_MAX_SUSPECTS_SHOWN = 500
 _DEV_SHARE = 0.1
+
+
+class _NotePrediction(NamedTuple):
+    spans: list[Span]
+    # One for each disagreement with the labels, in the order of `find_errors`.
+    confidences: list[float]
+
+
+class _Suspect(NamedTuple):
+    confidence: float
+    pair: SpanPair
 
 
 def check_labels(
@@ -39,57 +55,88 @@ def check_labels(
     *,
     overwrite: bool = False,
 ) -> Path:
-    """Cross-validate by patient, and write the likely label errors to `out/suspects.csv`, likeliest first."""
-    settings, out = settings or LabelCheckSettings(), Path(out)
+    """Cross-validate by patient, and write the likely label errors to `out/suspects.csv`, most likely first."""
+    settings = settings or LabelCheckSettings()
+    out = Path(out)
     notes = [note for path in inputs for note in read_labelled(path, settings)]
     plan = TrainingPlan.from_settings(model, settings, warns=True)
     if plan.family == "dictionary":
-        raise UserError("A dictionary has no confidence to rank by. Name another --model.")
+        raise UserError("A dictionary gives no confidence scores, so it cannot rank errors. Choose another --model.")
     folds = split_by_patient(notes, [1 / settings.folds] * settings.folds, settings.seed)
-    with open_stage(
-        out, LABEL_CHECK, settings, {"notes": notes_fingerprint(notes)} | plan.inputs(), overwrite
-    ) as stage:
+
+    stage_inputs = {"notes": notes_fingerprint(notes)} | plan.inputs()
+    with open_stage(out, LABEL_CHECK, settings, stage_inputs, overwrite) as stage:
         if stage.complete:
             return out
-        suspects: list[tuple[float, Pair]] = []
-        scored = []
-        for number, fold in enumerate(folds, 1):
-            saved = stage.scratch / str(number) / "found.json"
-            if not saved.exists():
-                say(f"check-labels: fold {number} of {len(folds)}")
-                saved.parent.mkdir(exist_ok=True)
-                rest = [note for other in folds if other is not fold for note in other]
-                train, dev = split_by_patient(rest, (1 - _DEV_SHARE, _DEV_SHARE), settings.seed)
-                network = plan.train(train, dev, saved.parent)[0].model
-                assert isinstance(network, TokenClassifier)
-                write_json(saved, {"notes": [_examine(network, note) for note in fold]})
-            for note, (spans, confidences) in zip(fold, read_json(saved)["notes"], strict=True):
-                predicted = [Span(*span) for span in spans]
-                scored.append((note.spans, predicted))
-                suspects += zip(confidences, _disputes(note, predicted), strict=True)
-        suspects.sort(key=lambda suspect: -suspect[0])
-        rows = ([confidence, *pair.row()] for confidence, pair in suspects)
-        write_csv(stage.draft / "suspects.csv", ("confidence", *PAIR_HEADINGS), rows)
-        report = {"suspects": dict(Counter(pair.kind for _, pair in suspects)), "scores": score_spans(scored)}
-        write_json(stage.draft / "report.json", report)
-        shown = {"shown": suspects[:_MOST_SHOWN], "total": len(suspects), "f1": score_spans(scored)["f1"]}
-        write_page(_TEMPLATE, stage.draft / "suspects.html", title="Likely label errors", **shown)
+        suspects: list[_Suspect] = []
+        gold_and_predicted = []
+        for index, fold in enumerate(folds):
+            predictions = _predict_fold(plan, folds, index, stage.scratch)
+            for note, prediction in zip(fold, predictions, strict=True):
+                gold_and_predicted.append((note.spans, prediction.spans))
+                errors = find_errors([note], [prediction.spans])
+                suspects += map(_Suspect._make, zip(prediction.confidences, errors, strict=True))
+        suspects.sort(key=lambda suspect: -suspect.confidence)
+        _write_reports(stage.draft, suspects, score_spans(gold_and_predicted))
         stage.publish()
-        say(f"check-labels: {len(suspects):,} places differ from the labels")
+        say(f"check-labels: the model differs from the labels in {len(suspects):,} places")
     return out
 
 
-def _disputes(note: Document, predicted: list[Span]) -> list[Pair]:
-    return [pair for pair in pair_up([note], [predicted]) if pair.kind != "correct"]
+def _predict_fold(plan: TrainingPlan, folds: list[list[Document]], index: int, scratch: Path) -> list[_NotePrediction]:
+    """Tag one fold with a model trained on the other folds. The result is saved, for a run that is resumed."""
+    fold_number = index + 1
+    folder = scratch / str(fold_number)
+    saved = folder / "found.json"
+    if not saved.exists():
+        say(f"check-labels: fold {fold_number} of {len(folds)}")
+        folder.mkdir(exist_ok=True)
+        other_notes = [note for fold in folds[:index] + folds[index + 1 :] for note in fold]
+        train, dev = split_by_patient(other_notes, (1 - _DEV_SHARE, _DEV_SHARE), plan.settings.seed)
+        tagger, _ = plan.train(train, dev, folder)
+        assert isinstance(tagger.model, TokenClassifier)
+        write_json(saved, {"notes": [_predict_note(tagger.model, note) for note in folds[index]]})
+    return [
+        _NotePrediction([Span(*span) for span in spans], confidences)
+        for spans, confidences in read_json(saved)["notes"]
+    ]
 
 
-def _examine(network: TokenClassifier, note: Document) -> tuple[list[Span], list[float]]:
-    """The predicted spans and, for each dispute, how much likelier the network finds its own tags than the labels."""
-    tags, (reading,) = network.tags, network.read([note.text])
-    (predicted,), (chances,) = network.decode([reading]), tag_probabilities(tags, network.crf, [reading.logits])
-    known = [span for span in note.spans if span.type in tags.types]
-    ours, theirs = (tags.encode(spans, reading.units) for spans in (predicted, known))
-    lead = chances[np.arange(len(ours)), ours] - chances[np.arange(len(ours)), theirs]
-    places = (reading.units.within(pair.extent) for pair in _disputes(note, predicted))
-    differing = (lead[place][ours[place] != theirs[place]] for place in places)
-    return predicted, [round(max(float(leads.mean()), 0), 4) if len(leads) else 0.0 for leads in differing]
+def _predict_note(model: TokenClassifier, note: Document) -> _NotePrediction:
+    """Tag a note, and compute a confidence for each disagreement with its labels.
+
+    The confidence is the mean margin in probability of the predicted tags over the labelled tags, where they differ.
+    """
+    (output,) = model.read([note.text])
+    (predicted,) = model.decode([output])
+    (probabilities,) = tag_probabilities(model.tags, model.crf, [output.logits])  # (units, tags)
+
+    gold_of_known_types = [span for span in note.spans if span.type in model.tags.types]
+    gold_tags = model.tags.encode(gold_of_known_types, output.units)  # (units,)
+    predicted_tags = model.tags.encode(predicted, output.units)
+    positions = np.arange(len(predicted_tags))
+    margins = probabilities[positions, predicted_tags] - probabilities[positions, gold_tags]
+    differs = predicted_tags != gold_tags
+
+    confidences = []
+    for pair in find_errors([note], [predicted]):
+        inside = output.units.within(pair.extent)
+        pair_margins = margins[inside][differs[inside]]
+        mean_margin = float(pair_margins.mean()) if len(pair_margins) else 0.0
+        confidences.append(round(max(mean_margin, 0), 4))
+    return _NotePrediction(predicted, confidences)
+
+
+def _write_reports(folder: Path, suspects: list[_Suspect], scores: dict[str, Any]) -> None:
+    rows = ([suspect.confidence, *suspect.pair.csv_row()] for suspect in suspects)
+    write_csv(folder / "suspects.csv", ("confidence", *PAIR_HEADINGS), rows)
+    counts_by_kind = Counter(suspect.pair.kind for suspect in suspects)
+    write_json(folder / "report.json", {"suspects": dict(counts_by_kind), "scores": scores})
+    write_page(
+        _TEMPLATE,
+        folder / "suspects.html",
+        title="Likely label errors",
+        shown=suspects[:_MAX_SUSPECTS_SHOWN],
+        total=len(suspects),
+        f1=scores["f1"],
+    )

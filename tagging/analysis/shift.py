@@ -1,8 +1,8 @@
-"""How far each set of notes lies from the training notes, as a trained network sees them."""
+"""Domain shift: how far each test set lies from the training notes, in the hidden states of a trained tagger."""
 
 from collections import Counter
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -14,71 +14,112 @@ from corpus.document import Document
 from runkit.parallel import in_chunks
 from tagging.models.token_classifier import TokenClassifier
 
-_MOST_NOTES = 5_000
-_MOST_POINTS, _MOST_GROUPS = 300, 10
+_MAX_NOTES = 5_000
 _CHUNK_CHARACTERS = 20_000
+_MIN_POINTS = 5
+_MAX_POINTS_PER_GROUP = 300
+_MAX_PLOTTED_TYPES = 10
 
 
-class View(NamedTuple):
-    notes: np.ndarray  # (notes, width), the mean state of each
-    doubt: np.ndarray  # (notes,) one less the mean of its units' highest probabilities
-    mentions: list[tuple[str, np.ndarray]]
+class _Embeddings(NamedTuple):
+    """What a tagger computes for one set of notes."""
 
-
-def view_of(network: TokenClassifier, notes: Sequence[Document]) -> View:
-    vectors, doubts, mentions = [], [], []
-    chosen = np.random.default_rng(0).permutation(len(notes))[:_MOST_NOTES]
-    for chunk in in_chunks((notes[index] for index in chosen), lambda note: len(note.text), _CHUNK_CHARACTERS):
-        for note, reading in zip(chunk, network.read([note.text for note in chunk], with_hidden=True), strict=True):
-            if len(reading.logits):
-                vectors.append(reading.hidden.mean(axis=0))
-                doubts.append(1 - softmax(reading.logits.astype(float), axis=1).max(axis=1).mean())
-                states = ((span.type, reading.hidden[reading.units.within(span)]) for span in note.spans)
-                mentions += [(kind, own.mean(axis=0)) for kind, own in states if len(own)]
-    return View(np.array(vectors), np.array(doubts), mentions)
+    notes: np.ndarray  # (notes, width) the mean hidden state of each note
+    uncertainty: np.ndarray  # (notes,) 1 minus the mean probability of the most probable tags
+    mentions: list[tuple[str, np.ndarray]]  # the type and the mean hidden state of each gold span
 
 
 def measure_shift(
-    network: TokenClassifier, train: Sequence[Document], dev: Sequence[Document], tests: dict[str, list[Document]]
+    model: TokenClassifier, train: Sequence[Document], dev: Sequence[Document], tests: dict[str, list[Document]]
 ) -> dict[str, Any]:
-    home, held_out = view_of(network, train), view_of(network, dev)
-    views = {name: view for name, notes in tests.items() if len((view := view_of(network, notes)).notes)}
-    notes = {"train": home.notes} | {name: view.notes for name, view in views.items()}
-    mentions = [mention for view in views.values() for mention in view.mentions]
-    types = [kind for kind, _ in Counter(kind for kind, _ in mentions).most_common(_MOST_GROUPS)]
-    by_type = {kind: np.array([vector for own, vector in mentions if own == kind]) for kind in types}
+    """Return ACS and FAR95 for each test set (`sets`), and the points of three scatter plots (`plots`)."""
+    train_embeddings = _embed_notes(model, train)
+    dev_embeddings = _embed_notes(model, dev)
+    distances = {}
+    note_vectors = {"train": train_embeddings.notes}
+    test_mentions = []
+    for name, notes in tests.items():
+        embeddings = _embed_notes(model, notes)
+        if len(embeddings.notes) == 0:
+            continue
+        distances[name] = {
+            "acs": average_cosine_similarity(train_embeddings.notes, embeddings.notes),
+            "far95": far95(dev_embeddings.uncertainty, embeddings.uncertainty),
+        }
+        note_vectors[name] = embeddings.notes
+        test_mentions += embeddings.mentions
     return {
-        "sets": {
-            name: {"acs": average_cosine_similarity(home.notes, view.notes), "far95": far95(held_out.doubt, view.doubt)}
-            for name, view in views.items()
-        },
+        "sets": distances,
         "plots": {
-            "notes_pca": _flatten(notes, "pca"),
-            "notes_tsne": _flatten(notes, "tsne"),
-            "mentions_tsne": _flatten(by_type, "tsne"),
+            "notes_pca": _project_to_2d(note_vectors, "pca"),
+            "notes_tsne": _project_to_2d(note_vectors, "tsne"),
+            "mentions_tsne": _project_to_2d(_group_by_type(test_mentions), "tsne"),
         },
     }
 
 
 def average_cosine_similarity(train: np.ndarray, test: np.ndarray) -> float:
-    """Of each test note to its nearest training note."""
-    return float((normalize(test) @ normalize(train).T).max(axis=1).mean())
+    """Return ACS: the mean cosine similarity of each test note to its nearest training note."""
+    similarities = normalize(test) @ normalize(train).T  # (test notes, training notes)
+    return float(similarities.max(axis=1).mean())
 
 
-def far95(home_doubt: np.ndarray, other_doubt: np.ndarray) -> float:
-    """The share of home notes that raise an alarm, when it is set to catch 95% of the others."""
-    return float(np.mean(home_doubt >= np.quantile(other_doubt, 0.05, method="lower")))
+def far95(dev_uncertainty: np.ndarray, test_uncertainty: np.ndarray) -> float:
+    """Return FAR95, the false alarm rate: the share of dev notes flagged by a threshold that flags 95% of test notes.
+
+    It is near 0.95 if the test notes are like the dev notes, and near 0 if they are easy to tell apart.
+    """
+    threshold = np.quantile(test_uncertainty, 0.05, method="lower")
+    return float(np.mean(dev_uncertainty >= threshold))
 
 
-def _flatten(groups: dict[str, np.ndarray], method: str) -> dict[str, list[list[float]]]:
-    """Each group's points in the unit square. Empty when there are too few to lay out."""
-    random = np.random.default_rng(0)
-    sampled = {name: random.permutation(vectors)[:_MOST_POINTS] for name, vectors in groups.items()}
-    sizes = [len(vectors) for vectors in sampled.values()]
-    if sum(sizes) < 5 or not (vectors := np.concatenate(list(sampled.values()))).std(axis=0).any():
+def _embed_notes(model: TokenClassifier, notes: Sequence[Document]) -> _Embeddings:
+    """Run the model on a random sample of the notes. Notes without any token are skipped."""
+    indices = np.random.default_rng(0).permutation(len(notes))[:_MAX_NOTES]
+    sample = [notes[index] for index in indices]
+    note_vectors, uncertainties, mentions = [], [], []
+    for chunk in in_chunks(sample, lambda note: len(note.text), _CHUNK_CHARACTERS):
+        outputs = model.read([note.text for note in chunk], with_hidden=True)
+        for note, output in zip(chunk, outputs, strict=True):
+            if len(output.logits) == 0:
+                continue
+            note_vectors.append(output.hidden.mean(axis=0))
+            probabilities = softmax(output.logits.astype(float), axis=1)  # (units, tags)
+            uncertainties.append(1 - probabilities.max(axis=1).mean())
+            for span in note.spans:
+                states = output.hidden[output.units.within(span)]  # (units of the span, width)
+                if len(states):
+                    mentions.append((span.type, states.mean(axis=0)))
+    return _Embeddings(np.array(note_vectors), np.array(uncertainties), mentions)
+
+
+def _group_by_type(mentions: Iterable[tuple[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    """Stack the vectors of each of the most common types."""
+    vectors_by_type: dict[str, list[np.ndarray]] = {}
+    for span_type, vector in mentions:
+        vectors_by_type.setdefault(span_type, []).append(vector)
+    counts = Counter({span_type: len(vectors) for span_type, vectors in vectors_by_type.items()})
+    return {span_type: np.array(vectors_by_type[span_type]) for span_type, _ in counts.most_common(_MAX_PLOTTED_TYPES)}
+
+
+def _project_to_2d(groups: dict[str, np.ndarray], method: Literal["pca", "tsne"]) -> dict[str, list[list[float]]]:
+    """Project a sample of each group's vectors into the unit square.
+
+    The result is empty if there are too few vectors, or if they are all the same.
+    """
+    rng = np.random.default_rng(0)
+    samples = [rng.permutation(vectors)[:_MAX_POINTS_PER_GROUP] for vectors in groups.values()]
+    sizes = [len(sample) for sample in samples]
+    if sum(sizes) < _MIN_POINTS:
         return {}
-    points = PCA(min(50, *vectors.shape), random_state=0).fit_transform(vectors)
+    vectors = np.concatenate(samples)  # (points, width)
+    if not vectors.std(axis=0).any():
+        return {}
+
+    points = PCA(n_components=min(50, *vectors.shape), random_state=0).fit_transform(vectors)
     if method == "tsne":
-        points = TSNE(perplexity=min(30, (len(points) - 1) / 3), max_iter=500, random_state=0).fit_transform(points)
-    points = minmax_scale(points[:, :2].astype(float)).round(3)
-    return {name: part.tolist() for name, part in zip(sampled, np.split(points, np.cumsum(sizes)[:-1]), strict=True)}
+        perplexity = min(30, (len(points) - 1) / 3)
+        points = TSNE(perplexity=perplexity, max_iter=500, random_state=0).fit_transform(points)
+    points = minmax_scale(points[:, :2].astype(float)).round(3)  # (points, 2)
+    points_by_group = np.split(points, np.cumsum(sizes)[:-1])
+    return {name: group_points.tolist() for name, group_points in zip(groups, points_by_group, strict=True)}

@@ -1,4 +1,4 @@
-"""A recipe's rows. A cell is a row and a seed, kept under a hash of all that decides its result."""
+"""Expand a recipe into the rows of its grid: every model, with each of its heads and training methods."""
 
 import json
 from dataclasses import dataclass, replace
@@ -10,120 +10,173 @@ import xxhash
 from corpus.settings import AnnotationSettings
 from runkit.errors import UserError, did_you_mean
 from runkit.progress import warn_once
-from tagging.benchmark.settings import METHOD, BenchmarkRecipe, Entry
+from tagging.benchmark.settings import BenchmarkRecipe, Entry
 from tagging.settings import FinetuneSettings, family_of
 from tagging.training.plan import TrainingPlan
 
-_BUILT_IN = {"cnn": "CNN", "bilstm": "BiLSTM", "word-bilstm": "Word BiLSTM", "dictionary": "Dictionary"}
-# The share of mentions or windows that an augmentation changes in each epoch.
-_AUGMENTED = 0.5
+_BUILT_IN_NAMES = {"cnn": "CNN", "bilstm": "BiLSTM", "word-bilstm": "Word BiLSTM", "dictionary": "Dictionary"}
+# The share of mentions or windows that an augmentation method changes in each epoch.
+_AUGMENTED_SHARE = 0.5
 
 
 @dataclass(frozen=True)
 class Row:
-    name: str
-    model: str
-    method: str
+    """One model with one head and at most one training method. It is trained once for each seed."""
+
+    name: str  # the model's name in the report: "CNN"
+    model: str  # the value of --model: "cnn"
+    method: str  # "average-50", or "" for none
     settings: FinetuneSettings
     seeds: range
-    # The label of the row that it is tested against.
-    reference: str | None
-    # Either what its training follows from, or why it cannot train.
-    plan: TrainingPlan | None
+    # The label of the row that this one is compared with.
+    reference: str | None = None
+    # A row has either a plan to train with, or the reason why it cannot be trained.
+    plan: TrainingPlan | None = None
     failure: str = ""
 
     @property
     def system(self) -> str:
-        return " + ".join([self.name, *["BiLSTM"] * self.settings.bilstm, *["CRF"] * bool(self.settings.crf)])
+        """The model and its head: "CNN + CRF"."""
+        parts = [self.name]
+        if self.settings.bilstm:
+            parts.append("BiLSTM")
+        if self.settings.crf:
+            parts.append("CRF")
+        return " + ".join(parts)
 
     @property
     def label(self) -> str:
+        """The system and its method, which is unique in the grid: "CNN + CRF, average-50"."""
         return f"{self.system}, {self.method}" if self.method else self.system
 
-    def identity(self, **changes: Any) -> str:
-        """Defaults are left out, so a setting that a later release adds does not orphan the cells."""
-        settings, defaults = self.settings.model_copy(update=changes).decisive(), self.settings.defaults()
-        chosen = {name: value for name, value in settings.items() if value != defaults[name]}
-        return digest([self.plan and self.plan.inputs(), chosen])
+    def fingerprint(self, **overrides: Any) -> str:
+        """Hash the model and the settings that affect training, after applying `overrides` to the settings."""
+        settings = self.settings.model_copy(update=overrides).decisive()
+        # Defaults are left out, so that stored cells stay valid when a later release adds a setting.
+        defaults = self.settings.defaults()
+        non_default = {name: value for name, value in settings.items() if value != defaults[name]}
+        model_inputs = self.plan.inputs() if self.plan else None
+        return digest([model_inputs, non_default])
 
-    def cell(self, seed: int, data: str) -> str:
-        kind = family_of(self.model)
-        return f"{'encoder' if kind == 'transformer' else kind}-{digest([self.identity(seed=seed), data])}"
+    def cell_name(self, seed: int, data_fingerprint: str) -> str:
+        """Return the name of a cell's folder: the kind of model, and a hash of everything that affects its result."""
+        family = family_of(self.model)
+        prefix = "encoder" if family == "transformer" else family
+        return f"{prefix}-{digest([self.fingerprint(seed=seed), data_fingerprint])}"
 
 
 def digest(value: object) -> str:
+    """Return a short, stable hash of a JSON-serialisable value."""
     return xxhash.xxh3_64_hexdigest(json.dumps(value, sort_keys=True).encode())
 
 
 def plan_rows(recipe: BenchmarkRecipe) -> list[Row]:
-    names = _names(recipe.models)
-    for wanted in (recipe.analyse, *(entry.against for entry in recipe.models)):
-        if wanted and wanted not in names:
+    """Return all the rows of a recipe, in the order of the report."""
+    names = _unique_names(recipe.models)
+    for name in (recipe.analyse, *(entry.against for entry in recipe.models)):
+        if name and name not in names:
             raise UserError(
-                f"No model is named '{wanted}'. The names are: {', '.join(names)}.{did_you_mean(wanted, names)}"
+                f"No model is named '{name}'. The names are: {', '.join(names)}.{did_you_mean(name, names)}"
             )
-    by_name = {name: _rows_of(name, entry, recipe) for name, entry in zip(names, recipe.models, strict=True)}
-    earlier: list[Row] = []
-    for entry, rows in zip(recipe.models, by_name.values(), strict=True):
-        alike = [row for row in earlier if family_of(row.model) == family_of(entry.model)]
-        for reference in (by_name[entry.against] if entry.against else alike or earlier)[:1]:
+    rows_by_name = {name: _rows_of_model(name, entry, recipe) for name, entry in zip(names, recipe.models, strict=True)}
+
+    # Models are compared with each other through their first rows.
+    earlier_models: list[Row] = []
+    for entry, rows in zip(recipe.models, rows_by_name.values(), strict=True):
+        reference = rows_by_name[entry.against][0] if entry.against else _default_reference(entry, earlier_models)
+        if reference:
             rows[0] = replace(rows[0], reference=reference.label)
-        earlier += [rows[0]] if rows[0].plan else []
-    return [row for rows in by_name.values() for row in rows]
+        if rows[0].plan:
+            earlier_models.append(rows[0])
+    return [row for rows in rows_by_name.values() for row in rows]
 
 
-def _names(entries: list[Entry]) -> list[str]:
-    def short(model: str) -> str:
-        parts = Path(model).resolve().parts
-        return _BUILT_IN.get(family_of(model)) or (parts[-2] if parts[-1] == "model" else parts[-1])
+def _default_reference(entry: Entry, earlier_models: list[Row]) -> Row | None:
+    """Return the first earlier model of the same family, or else the first of all."""
+    same_family = [row for row in earlier_models if family_of(row.model) == family_of(entry.model)]
+    return next(iter(same_family or earlier_models), None)
 
-    names = [entry.name or short(entry.model) for entry in entries]
+
+def _unique_names(entries: list[Entry]) -> list[str]:
+    """Name each model. An automatic name that is already taken gets the model's position: "CNN (2)"."""
+    names = [entry.name or _default_name(entry.model) for entry in entries]
     for index, entry in enumerate(entries):
         if entry.name and names.count(entry.name) > 1:
-            raise UserError(f"Two models are named '{entry.name}'. Give each its own name.")
+            raise UserError(f"Two models are named '{entry.name}'. Give each model a different name.")
         if names[index] in names[:index]:
             names[index] += f" ({index + 1})"
     return names
 
 
-def _rows_of(name: str, entry: Entry, recipe: BenchmarkRecipe) -> list[Row]:
+def _default_name(model: str) -> str:
+    if name := _BUILT_IN_NAMES.get(family_of(model)):
+        return name
+    folder = Path(model).resolve()
+    # `pretrain` writes every checkpoint to OUT/model, so the name of OUT says more.
+    return folder.parent.name if folder.name == "model" else folder.name
+
+
+def _rows_of_model(name: str, entry: Entry, recipe: BenchmarkRecipe) -> list[Row]:
+    """Return a row for each head, followed by a row for each method that is tried on that head.
+
+    A head is compared with the model's first head, and a method with the same head without the method.
+    """
     family = family_of(entry.model)
-    for idle in entry.finetune.without_effect(family):
-        warn_once(f"{name}: {idle} has no effect on this model")
-    if reading := sorted(entry.finetune.model_fields_set & AnnotationSettings.model_fields.keys()):
-        raise UserError(f"{name}: all models read the same labels, so set {reading[0]} in the recipe's own 'finetune'.")
-    shared = recipe.finetune.model_copy(update=entry.finetune.model_dump(exclude_unset=True))
-    seeds = range(shared.seed, shared.seed + (1 if family == "dictionary" else entry.seeds or recipe.seeds))
-    rows: dict[str, Row] = {}
-    for head in (recipe.heads if entry.heads is None else entry.heads) or ("",):
-        plain = shared.model_copy(update={"crf": "crf" in head, "bilstm": "bilstm" in head} if head else {})
-        methods = recipe.methods if entry.methods is None else entry.methods
-        takes_methods = not recipe.method_heads or (head or "plain") in recipe.method_heads
-        reference = next(iter(rows), None)
-        for method in ["", *methods * takes_methods]:
-            changes = _changes(method, family)
-            if changes.keys() & set(plain.model_copy(update=changes).without_effect(family)):
-                warn_once(f"{name} is not run with {method}, which does not apply to it")
+    _check_model_settings(name, entry)
+    model_settings = recipe.finetune.model_copy(update=entry.finetune.model_dump(exclude_unset=True))
+    num_seeds = 1 if family == "dictionary" else (entry.seeds or recipe.seeds)
+    seeds = range(model_settings.seed, model_settings.seed + num_seeds)
+    heads = recipe.heads if entry.heads is None else entry.heads
+    methods = recipe.methods if entry.methods is None else entry.methods
+
+    # A head that this model does not have gives the same label as another row, and is dropped.
+    rows_by_label: dict[str, Row] = {}
+    for head in heads or [None]:
+        head_settings = model_settings.model_copy(update=_head_overrides(head))
+        first_label = next(iter(rows_by_label), None)
+        head_row = _with_plan(Row(name, entry.model, "", head_settings, seeds, reference=first_label))
+        rows_by_label.setdefault(head_row.label, head_row)
+        if recipe.method_heads and (head or "plain") not in recipe.method_heads:
+            continue
+        for method in methods:
+            overrides = _method_overrides(method, family)
+            settings = head_settings.model_copy(update=overrides)
+            if overrides.keys() & set(settings.without_effect(family)):
+                warn_once(f"{name} is not trained with {method}, because the method does not apply to this model")
                 continue
-            row = _checked(Row(name, entry.model, method, plain.model_copy(update=changes), seeds, reference, None))
-            rows.setdefault(row.label, row)
-            reference = row.system
-    return list(rows.values())
+            row = _with_plan(Row(name, entry.model, method, settings, seeds, reference=head_row.label))
+            rows_by_label.setdefault(row.label, row)
+    return list(rows_by_label.values())
 
 
-def _changes(method: str, family: str) -> dict[str, float]:
-    if not (match := METHOD.fullmatch(method)):
-        return {}
-    kind, *value = filter(None, match.groups())
-    if not value:
-        return {kind: _AUGMENTED}
+def _check_model_settings(name: str, entry: Entry) -> None:
+    for setting in entry.finetune.without_effect(family_of(entry.model)):
+        warn_once(f"{name}: {setting} has no effect on this model")
+    if label_settings := sorted(entry.finetune.model_fields_set & AnnotationSettings.model_fields.keys()):
+        raise UserError(
+            f"{name}: all models read the same labels, so set {label_settings[0]} in the recipe's top-level 'finetune'."
+        )
+
+
+def _head_overrides(head: str | None) -> dict[str, bool]:
+    """Return the settings that a head changes. Without a head, the model keeps its own."""
+    return {"crf": "crf" in head, "bilstm": "bilstm" in head} if head else {}
+
+
+def _method_overrides(method: str, family: str) -> dict[str, float]:
+    """Return the settings that a method changes. The recipe has already checked the method's spelling."""
+    kind, _, value = method.partition("-")
     if kind == "average":
-        return {"average_last": int(value[0]) / 100}
-    dropout = "head_dropout" if family == "transformer" else "dropout"
-    return {dropout if kind == "dropout" else "weight_decay": float(value[0])}
+        return {"average_last": int(value) / 100}
+    if kind == "dropout":
+        return {"head_dropout" if family == "transformer" else "dropout": float(value)}
+    if kind == "l2":
+        return {"weight_decay": float(value)}
+    return {kind: _AUGMENTED_SHARE}  # substitution or smoothing
 
 
-def _checked(row: Row) -> Row:
+def _with_plan(row: Row) -> Row:
+    """Check that the row can be trained, and fill in its automatic settings. A row that cannot is kept as failed."""
     try:
         plan = TrainingPlan.from_settings(row.model, row.settings)
     except UserError as error:

@@ -1,4 +1,7 @@
-"""Worker processes, each on its own GPU or its share of the cores. One that dies fails its job alone."""
+"""A pool of worker processes, each with its own GPU or its share of the CPU cores.
+
+Unlike in `ProcessPoolExecutor`, a worker that dies fails only its own job. It is started again for the next one.
+"""
 
 import json
 import os
@@ -6,7 +9,6 @@ import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from queue import LifoQueue
@@ -18,95 +20,144 @@ import torch
 
 from runkit.parallel import usable_cores
 
-# A base-size encoder in training, with the means of its weights.
-_CPU_WORKER_BYTES = 6e9
-_MOST_CPU_WORKERS = 8
+# Enough to train a base-size encoder with weight averaging.
+_BYTES_PER_CPU_WORKER = 6e9
+_MAX_CPU_WORKERS = 8
 
 
 @dataclass(frozen=True)
 class Job:
-    label: str
-    # A function of `cells`, and its arguments.
-    work: str
+    """One function call for a worker."""
+
+    label: str  # for progress messages
+    task: str  # the name of a function in `tasks.py`
     arguments: dict[str, Any]
-    log: Path
+    log: Path  # receives the worker's output
 
 
-def worker_environments(requested: int | None, jobs: int) -> list[dict[str, str]]:
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    count = torch.cuda.device_count()
-    gpus = visible.split(",")[:count] if visible else list(map(str, range(count)))
-    fitting = min(usable_cores(), int(psutil.virtual_memory().available // _CPU_WORKER_BYTES), _MOST_CPU_WORKERS)
-    workers = max(min(requested or len(gpus) or fitting, jobs), 1)
-    threads = {"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS") or str(max(usable_cores() // workers, 1))}
-    return [threads | ({"CUDA_VISIBLE_DEVICES": gpus[each % len(gpus)]} if gpus else {}) for each in range(workers)]
+def worker_environments(requested: int | None, num_jobs: int) -> list[dict[str, str]]:
+    """Return the environment variables of each worker to start.
+
+    By default there is one worker for each GPU or, without GPUs, as many as the cores and the memory allow.
+    """
+    gpus = _visible_gpus()
+    num_workers = requested or len(gpus) or _max_cpu_workers()
+    num_workers = max(min(num_workers, num_jobs), 1)
+    num_threads = os.environ.get("OMP_NUM_THREADS") or str(max(usable_cores() // num_workers, 1))
+    environments = []
+    for index in range(num_workers):
+        environment = {"OMP_NUM_THREADS": num_threads}
+        if gpus:
+            environment["CUDA_VISIBLE_DEVICES"] = gpus[index % len(gpus)]
+        environments.append(environment)
+    return environments
+
+
+def _visible_gpus() -> list[str]:
+    num_gpus = torch.cuda.device_count()
+    if visible := os.environ.get("CUDA_VISIBLE_DEVICES"):
+        return visible.split(",")[:num_gpus]
+    return [str(index) for index in range(num_gpus)]
+
+
+def _max_cpu_workers() -> int:
+    fit_in_memory = int(psutil.virtual_memory().available // _BYTES_PER_CPU_WORKER)
+    return min(usable_cores(), fit_in_memory, _MAX_CPU_WORKERS)
 
 
 class _Worker:
-    def __init__(self, environment: dict[str, str]) -> None:
-        self._environment, self._lock, self._is_closed = environment, Lock(), False
-        self._process: subprocess.Popen[str] | None = None
+    """The parent's handle on one process that runs `worker.py`. The process is started when a job needs it."""
 
-    def do(self, job: Job) -> str | None:
+    def __init__(self, environment: dict[str, str]) -> None:
+        self._environment = environment
+        self._process: subprocess.Popen[str] | None = None
+        self._is_closed = False
+        # `close` is called from the main thread while `run` waits in another.
+        self._lock = Lock()
+
+    def run(self, job: Job) -> str | None:
+        """Run a job to its end. Return the reason if it failed, and None otherwise."""
         with self._lock:
             if self._is_closed:
                 return "stopped"
-            # -P keeps the working folder out of its imports. Ctrl-C reaches only this process, which then ends it.
-            process = self._process = self._process or subprocess.Popen(
-                [sys.executable, "-P", "-m", "tagging.benchmark.worker", str(os.getpid())],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                text=True,
-                env=os.environ | self._environment,
-                process_group=0,
-            )
-        assert process.stdin and process.stdout
+            if self._process is None:
+                self._process = self._start_process()
+            process = self._process
         job.log.parent.mkdir(mode=0o700, exist_ok=True)
-        answer = ""
-        with suppress(OSError, ValueError):
-            line = json.dumps({"work": job.work, "arguments": job.arguments, "log": str(job.log)})
-            print(line, file=process.stdin, flush=True)
-            answer = process.stdout.readline()
-        if answer and json.loads(answer) is None:
-            return None
-        # After a failure its GPU may be left in any state.
-        self.end()
-        return json.loads(answer) if answer else "Its process was killed, perhaps for lack of memory. Lower --workers."
+        if reply := _send_and_wait(process, job):
+            failure = json.loads(reply)
+        else:
+            failure = "The worker process was killed, perhaps because it ran out of memory. Lower --workers."
+        if failure is not None:
+            # After a failure the GPU may be in any state, so the next job gets a new process.
+            self._kill_process()
+        return failure
 
-    def end(self, for_good: bool = False) -> None:
+    def close(self) -> None:
+        """Kill the process, and refuse further jobs."""
         with self._lock:
-            self._is_closed |= for_good
-            if process := self._process:
-                process.kill()
-                process.wait()
+            self._is_closed = True
+        self._kill_process()
+
+    def _start_process(self) -> subprocess.Popen[str]:
+        return subprocess.Popen(
+            # -P keeps the working folder out of the worker's import path.
+            [sys.executable, "-P", "-m", "tagging.benchmark.worker", str(os.getpid())],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            env=os.environ | self._environment,
+            # In its own group, the worker does not get Ctrl-C. The parent gets it, and then kills the worker.
+            process_group=0,
+        )
+
+    def _kill_process(self) -> None:
+        with self._lock:
+            if self._process:
+                self._process.kill()
+                self._process.wait()
                 self._process = None
 
 
-class Pool:
+def _send_and_wait(process: subprocess.Popen[str], job: Job) -> str:
+    """Send a job to a worker process and return its line of reply, or "" if the process died."""
+    assert process.stdin and process.stdout
+    try:
+        request = json.dumps({"task": job.task, "arguments": job.arguments, "log": str(job.log)})
+        print(request, file=process.stdin, flush=True)
+        return process.stdout.readline()
+    except (OSError, ValueError):
+        return ""
+
+
+class WorkerPool:
+    """Runs jobs on one worker for each environment. Leaving the `with` block kills the workers."""
+
     def __init__(self, environments: Sequence[dict[str, str]]) -> None:
         self._workers = [_Worker(environment) for environment in environments]
+        # Each thread only waits for a worker's reply.
         self._threads = ThreadPoolExecutor(len(self._workers))
-        self._idle: LifoQueue[_Worker] = LifoQueue()
+        self._idle_workers: LifoQueue[_Worker] = LifoQueue()
         for worker in self._workers:
-            self._idle.put(worker)
+            self._idle_workers.put(worker)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         for worker in self._workers:
-            worker.end(for_good=True)
+            worker.close()
         self._threads.shutdown(cancel_futures=True)
 
     def run(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, str | None]]:
-        """Each job as it ends, with the reason if it failed."""
-        futures = {self._threads.submit(self._do, job): job for job in jobs}
-        for future in as_completed(futures):
-            yield futures[future], future.result()
+        """Yield each job as it finishes, with the reason if it failed."""
+        jobs_by_future = {self._threads.submit(self._run_on_idle_worker, job): job for job in jobs}
+        for future in as_completed(jobs_by_future):
+            yield jobs_by_future[future], future.result()
 
-    def _do(self, job: Job) -> str | None:
-        worker = self._idle.get()
+    def _run_on_idle_worker(self, job: Job) -> str | None:
+        worker = self._idle_workers.get()
         try:
-            return worker.do(job)
+            return worker.run(job)
         finally:
-            self._idle.put(worker)
+            self._idle_workers.put(worker)

@@ -1,4 +1,4 @@
-"""`results.json`: every figure of a benchmark, worked out from its cells' predictions. It holds no note text."""
+"""Compute every figure of a benchmark from its cells' predictions. The result is `results.json`, without note text."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,126 +7,169 @@ from typing import Any
 import numpy as np
 
 from corpus.annotations.labels import LabelMap
-from tagging.analysis.errors import confusion, mentions_of, pair_up, seen_and_unseen
-from tagging.analysis.statistics import describe, unknown_tokens
-from tagging.benchmark.cells import Cell
+from tagging.analysis.errors import collect_mentions, confusion_matrix, pair_up, score_seen_and_unseen
+from tagging.analysis.statistics import describe_dataset, measure_unknown_tokens
+from tagging.benchmark.cells import TRAINING, Cell
+from tagging.benchmark.experiment import Experiment
 from tagging.benchmark.grid import Row
-from tagging.benchmark.study import Study
-from tagging.scores.intervals import Runs, compare, holm, verdict
+from tagging.benchmark.jobs import ANALYSIS_JOB
+from tagging.scores.intervals import Runs, compare_systems, comparison_verdict, holm_adjust
 from tagging.scores.spans import score_notes
 
 
-def gather_results(study: Study, failures: dict[str, str]) -> dict[str, Any]:
-    recipe, rows, runs, failed = study.recipe, [], {}, []
-    for row in study.rows:
-        cells = study.finished(row)
-        for seed in row.seeds:
-            if seed not in cells:
-                cause = row.failure or failures.get(study.cell(row, seed).folder.name, "Its results are missing.")
-                failed.append({"row": row.label, "seed": seed, "cause": cause})
-        tests = {}
-        for name in study.tests if cells else ():
-            tests[name], runs[row.label, name] = _on_test(study, cells, name)
-        rows.append(_describe_row(study, row, cells) | {"tests": tests})
-    if "analysis" in failures:
-        failed.append({"row": "analysis", "seed": None, "cause": failures["analysis"]})
-    checkpoints = {row.name: row.plan.base for row in study.rows if row.plan and row.plan.base and study.finished(row)}
-    within = {name for name, path in recipe.labels.tests().items() if path in recipe.labels.within}
+def gather_results(experiment: Experiment, failures: dict[str, str]) -> dict[str, Any]:
+    """Return the content of `results.json`. `failures` holds the causes of the jobs that failed in this run."""
+    rows = []
+    failed_cells = []
+    checkpoints = {}
+    # By the name of the test set, then by the row's label.
+    bootstraps: dict[str, dict[str, Runs]] = {name: {} for name in experiment.tests}
+    for row in experiment.rows:
+        cells = experiment.complete_cells(row)
+        failed_cells += [_describe_failure(experiment, row, seed, failures) for seed in row.seeds if seed not in cells]
+        test_results = {}
+        if cells:
+            for name in experiment.tests:
+                test_results[name], bootstraps[name][row.label] = _score_row(experiment, cells, name)
+            if row.plan and row.plan.base:
+                checkpoints[row.name] = row.plan.base
+        rows.append(_describe_row(experiment, row, cells) | {"tests": test_results})
+    if ANALYSIS_JOB in failures:
+        failed_cells.append({"row": ANALYSIS_JOB, "seed": None, "cause": failures[ANALYSIS_JOB]})
+
+    recipe, datasets = experiment.recipe, experiment.datasets
     return {
         "format_version": 1,
         "title": recipe.title,
         "remark": recipe.remark,
         "beta": recipe.beta,
-        "tests": {name: "within-hospital" if name in within else "cross-hospital" for name in study.tests},
-        "data": {name: describe(notes, study.train) for name, notes in study.sets.items()},
+        "tests": {
+            name: "within-hospital" if path in recipe.labels.within else "cross-hospital"
+            for name, path in recipe.labels.tests().items()
+        },
+        "data": {name: describe_dataset(notes, experiment.train) for name, notes in datasets.items()},
         "rows": rows,
-        "comparisons": _comparisons(study, runs),
-        "analysis": _analysis(study),
-        "unknown_tokens": {name: unknown_tokens(base, study.sets) for name, base in checkpoints.items()},
-        "failures": failed,
+        "comparisons": [
+            comparison for name in experiment.tests for comparison in _compare_rows(experiment, name, bootstraps[name])
+        ],
+        "analysis": _analyse_errors(experiment),
+        "unknown_tokens": {name: measure_unknown_tokens(model, datasets) for name, model in checkpoints.items()},
+        "failures": failed_cells,
     }
 
 
-def _describe_row(study: Study, row: Row, cells: dict[int, Cell]) -> dict[str, Any]:
-    trainings = [cell.read("training") or {} for cell in cells.values()]
-    described = {
+def _describe_failure(experiment: Experiment, row: Row, seed: int, failures: dict[str, str]) -> dict[str, Any]:
+    cause = row.failure or failures.get(experiment.cell(row, seed).folder.name, "Its results are missing.")
+    return {"row": row.label, "seed": seed, "cause": cause}
+
+
+def _describe_row(experiment: Experiment, row: Row, cells: dict[int, Cell]) -> dict[str, Any]:
+    if len(cells) == len(row.seeds):
+        status = "done"
+    elif cells:
+        status = "partly failed"
+    else:
+        status = "failed"
+    description = {
         "label": row.label,
         "model": row.name,
         "system": row.system,
         "method": row.method,
         "settings": row.settings.decisive(),
-        "status": "done" if len(cells) == len(row.seeds) else "partly failed" if cells else "failed",
-        "cells": [
-            {
-                "seed": seed,
-                "folder": f"cells/{cell.folder.name}",
-                "dev_f1": each["dev"]["f1"],
-                "seconds": each["seconds"],
-            }
-            for (seed, cell), each in zip(cells.items(), trainings, strict=True)
-        ],
+        "status": status,
+        "cells": [_describe_cell(seed, cell) for seed, cell in cells.items()],
     }
-    costs = [cell.read(f"test-{test}") or {} for cell in cells.values() for test in study.fingerprints.values()]
-    notes = len(cells) * sum(map(len, study.tests.values()))
-    if costs:
-        described["cost"] = {
-            "parameters": trainings[0]["parameters"],
-            "flops_per_note": sum(cost["flops"] for cost in costs) / notes,
-            "notes_per_second": notes / sum(cost["seconds"] for cost in costs),
-            "devices": sorted({cost["device"] for cost in costs}),
-        }
-    return described
+    if cells:
+        description["cost"] = _inference_cost(experiment, list(cells.values()))
+    return description
 
 
-def _on_test(study: Study, cells: dict[int, Cell], name: str) -> tuple[dict[str, Any], Runs]:
-    notes, coarse, seen = study.tests[name], LabelMap.load(study.recipe.coarse), mentions_of(study.train)
-    by_seed = [cell.predictions(study.fingerprints[name]) for cell in cells.values()]
-    scores = [
-        score_notes(notes, each, study.recipe.beta, coarse) | seen_and_unseen(notes, each, seen) for each in by_seed
-    ]
-    runs = Runs.of(notes, by_seed)
+def _describe_cell(seed: int, cell: Cell) -> dict[str, Any]:
+    training = cell.read(TRAINING) or {}
     return {
-        "mean": _mean(scores),
-        "std": {key: float(values.std(ddof=1)) if len(values) > 1 else None for key, values in runs.values.items()},
-        "intervals": {measure: runs.interval(measure) for measure in runs.values},
-        "seeds": [{"seed": seed} | each for seed, each in zip(cells, scores, strict=True)],
-    }, runs
+        "seed": seed,
+        "folder": f"cells/{cell.folder.name}",
+        "dev_f1": training["dev"]["f1"],
+        "seconds": training["seconds"],
+    }
 
 
-def _mean(values: Sequence[Any]) -> Any:
-    """Key by key. A type that only some seeds predicted is averaged over those."""
+def _inference_cost(experiment: Experiment, cells: list[Cell]) -> dict[str, Any]:
+    """Return the size and the speed of a row's tagger, averaged over its cells and all the test notes."""
+    training = cells[0].read(TRAINING) or {}
+    fingerprints = experiment.test_fingerprints.values()
+    test_runs = [cell.read_test(fingerprint) or {} for cell in cells for fingerprint in fingerprints]
+    num_notes = len(cells) * sum(len(notes) for notes in experiment.tests.values())
+    return {
+        "parameters": training["parameters"],
+        "flops_per_note": sum(run["flops"] for run in test_runs) / num_notes,
+        "notes_per_second": num_notes / sum(run["seconds"] for run in test_runs),
+        "devices": sorted({run["device"] for run in test_runs}),
+    }
+
+
+def _score_row(experiment: Experiment, cells: dict[int, Cell], test_name: str) -> tuple[dict[str, Any], Runs]:
+    """Return a row's scores on one test set, and its bootstrap for the comparisons."""
+    notes = experiment.tests[test_name]
+    coarse_map = LabelMap.load(experiment.recipe.coarse)
+    train_mentions = collect_mentions(experiment.train)
+    predictions_by_seed = [cell.read_predictions(experiment.test_fingerprints[test_name]) for cell in cells.values()]
+    scores_by_seed = []
+    for predictions in predictions_by_seed:
+        scores = score_notes(notes, predictions, experiment.recipe.beta, coarse_map)
+        scores_by_seed.append(scores | score_seen_and_unseen(notes, predictions, train_mentions))
+    bootstrap = Runs.of(notes, predictions_by_seed)
+    summary = {
+        "mean": _nested_mean(scores_by_seed),
+        "std": {metric: _standard_deviation(values) for metric, values in bootstrap.values.items()},
+        "intervals": bootstrap.intervals(),
+        "seeds": [{"seed": seed} | scores for seed, scores in zip(cells, scores_by_seed, strict=True)],
+    }
+    return summary, bootstrap
+
+
+def _standard_deviation(values: np.ndarray) -> float | None:
+    return float(values.std(ddof=1)) if len(values) > 1 else None
+
+
+def _nested_mean(values: Sequence[Any]) -> Any:
+    """Average numbers, or nested dicts key by key. A type that only some seeds predicted is averaged over those."""
     if not isinstance(values[0], dict):
         return float(np.mean(values))
-    keys = dict.fromkeys(key for each in values for key in each)
-    return {key: _mean([each[key] for each in values if key in each]) for key in keys}
+    keys = dict.fromkeys(key for scores in values for key in scores)
+    return {key: _nested_mean([scores[key] for scores in values if key in scores]) for key in keys}
 
 
-def _comparisons(study: Study, runs: dict[tuple[str, str], Runs]) -> list[dict[str, Any]]:
+def _compare_rows(experiment: Experiment, test_name: str, bootstraps: dict[str, Runs]) -> list[dict[str, Any]]:
+    """Compare each row with its reference on one test set, and adjust the p-values for the number of comparisons."""
     comparisons = []
-    for name in study.tests:
-        rows = [row for row in study.rows if (row.label, name) in runs and (row.reference, name) in runs]
-        tests = [compare(runs[str(row.reference), name], runs[row.label, name]) for row in rows]
-        for row, test, adjusted in zip(rows, tests, holm([test["p_bootstrap"] for test in tests]), strict=True):
-            place = {"row": row.label, "against": row.reference, "test": name}
-            comparisons.append(
-                place | test | {"p_adjusted": adjusted, "verdict": verdict(test["difference"], adjusted)}
-            )
+    for row in experiment.rows:
+        if row.label in bootstraps and row.reference in bootstraps:
+            names = {"row": row.label, "against": row.reference, "test": test_name}
+            comparisons.append(names | compare_systems(bootstraps[row.reference], bootstraps[row.label]))
+    adjusted = holm_adjust([comparison["p_bootstrap"] for comparison in comparisons])
+    for comparison, p_value in zip(comparisons, adjusted, strict=True):
+        comparison["p_adjusted"] = p_value
+        comparison["verdict"] = comparison_verdict(comparison["difference"], p_value)
     return comparisons
 
 
-def _analysis(study: Study) -> dict[str, Any]:
-    analysed = study.analysed()
+def _analyse_errors(experiment: Experiment) -> dict[str, Any]:
+    """Break down the errors of the analysed cell, and add its domain shift results if it has any."""
+    analysed = experiment.find_analysed_cell()
     assert analysed
     row, cell = analysed
-    pairs = {
-        name: list(pair_up(notes, cell.predictions(study.fingerprints[name]))) for name, notes in study.tests.items()
-    }
-    shift = cell.read(study.analysis_name) or {"sets": {}, "plots": {}}
+    confusions, counts_by_kind = {}, {}
+    for name, notes in experiment.tests.items():
+        pairs = list(pair_up(notes, cell.read_predictions(experiment.test_fingerprints[name])))
+        confusions[name] = confusion_matrix(pairs)
+        counts_by_kind[name] = dict(Counter(pair.kind for pair in pairs))
+    shift = cell.read(experiment.analysis_name) or {"sets": {}, "plots": {}}
     return {
         "row": row.label,
         "seed": row.seeds[0],
         "shift": shift["sets"],
         "plots": shift["plots"],
-        "confusion": {name: confusion(own) for name, own in pairs.items()},
-        "kinds": {name: dict(Counter(pair.kind for pair in own)) for name, own in pairs.items()},
+        "confusion": confusions,
+        "kinds": counts_by_kind,
     }

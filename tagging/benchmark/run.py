@@ -1,4 +1,4 @@
-"""The `benchmark` stage: fill the cells that are missing, then write the report from all of them."""
+"""The `benchmark` stage: train the cells that are missing, then write the report from all the cells."""
 
 from pathlib import Path
 
@@ -7,63 +7,75 @@ from runkit.files import read_json
 from runkit.manifest import StageKind, read_manifest
 from runkit.progress import Progress, say, warn
 from runkit.stage import open_stage
-from tagging.benchmark.pool import Pool, worker_environments
+from tagging.benchmark.experiment import COARSE_MAP, Experiment
+from tagging.benchmark.jobs import analysis_jobs, training_jobs, write_datasets
+from tagging.benchmark.pool import WorkerPool, worker_environments
 from tagging.benchmark.report import OUTPUTS, RESULTS, write_report
 from tagging.benchmark.results import gather_results
 from tagging.benchmark.settings import BenchmarkRecipe
-from tagging.benchmark.study import COARSE_MAP, Study
 
 BENCHMARK = StageKind("benchmark", format_version=1, outputs=OUTPUTS)
 
+_MAX_CHANGES_LISTED = 5
+
 
 def run_benchmark(recipe: BenchmarkRecipe, out: Path, overwrite: bool) -> Path:
-    study = Study.from_recipe(recipe, out)
-    inputs = study.inputs()
+    """Run a recipe into `out`, reusing the cells that are already there. Failed cells are listed in the report."""
+    experiment = Experiment.from_recipe(recipe, out)
+    inputs = experiment.input_fingerprints()
     if not overwrite:
-        _check_only_grows(out, inputs)
+        _check_nothing_is_lost(out, inputs)
+    # The check above replaces the stage's own, which would also refuse additions to the grid.
     with open_stage(out, BENCHMARK, recipe, inputs, overwrite=True) as stage:
-        if stage.complete and not read_json(out / RESULTS)["failures"]:
-            return out
         if stage.complete:
-            say("benchmark: trying the failed cells again")
+            if not read_json(out / RESULTS)["failures"]:
+                return out
+            say("benchmark: retrying the failed cells")
             stage.prepare()
-        study.cells_folder.mkdir(mode=0o700, exist_ok=True)
-        failures = _fill_cells(study, study.write_notes(stage.scratch))
-        if not study.analysed():
-            raise MachineFault(f"Every cell failed. The first: {next(iter(failures.values()))}")
-        results = gather_results(study, failures)
-        write_report(study, results, stage.draft)
+        experiment.cells_folder.mkdir(mode=0o700, exist_ok=True)
+        failures = _run_jobs(experiment, write_datasets(experiment, stage.scratch))
+        if experiment.find_analysed_cell() is None:
+            raise MachineFault(f"Every cell failed. The first failure: {next(iter(failures.values()))}")
+        results = gather_results(experiment, failures)
+        write_report(experiment, results, stage.draft)
         stage.publish()
     if failed := results["failures"]:
-        warn(f"{len(failed)} cell(s) failed, and the report says why. The same command tries them again.")
+        warn(f"{len(failed)} cell(s) failed; the report gives the causes. Run the same command again to retry them.")
     return out
 
 
-def _check_only_grows(out: Path, inputs: dict[str, str]) -> None:
-    """More seeds, rows or test sets lose nothing that the report has."""
-    earlier = read_manifest(out, BENCHMARK) or {"inputs": {}}
-    if changed := [
-        name for name, value in earlier["inputs"].items() if inputs.get(name) != value and name != COARSE_MAP
-    ]:
+def _check_nothing_is_lost(out: Path, inputs: dict[str, str]) -> None:
+    """Refuse to replace a report whose inputs were changed or removed. Adding seeds, rows or test sets is allowed."""
+    manifest = read_manifest(out, BENCHMARK)
+    earlier_inputs = manifest["inputs"] if manifest else {}
+    changed = [name for name, value in earlier_inputs.items() if name != COARSE_MAP and inputs.get(name) != value]
+    if changed:
         raise UserError(
-            f"{out} was made another way. These have changed or gone: {'; '.join(changed[:5])}. "
-            "Pass --overwrite to replace its report (cells that still apply are reused), or name another --out."
+            f"{out} holds a different benchmark. These were changed or removed: "
+            f"{'; '.join(changed[:_MAX_CHANGES_LISTED])}. "
+            "Pass --overwrite to replace its report (cells that still apply are reused), or choose another --out."
         )
 
 
-def _fill_cells(study: Study, files: dict[str, str]) -> dict[str, str]:
-    """Why each failed cell did, by the name of its folder."""
-    jobs, failures = study.training_jobs(files), dict[str, str]()
-    environments = worker_environments(study.recipe.workers, len(jobs))
-    cached = sum(len(study.finished(row)) for row in study.rows)
-    say(f"benchmark: {cached} cell(s) are done; {len(jobs)} training(s) to go, on {len(environments)} worker(s)")
-    with Pool(environments) as pool, Progress("benchmark", len(jobs)) as progress:
+def _run_jobs(experiment: Experiment, files: dict[str, str]) -> dict[str, str]:
+    """Train the missing cells, then run the analysis.
+
+    Return the cause of each failure, by the name of the cell's folder or by the label of the analysis job.
+    """
+    jobs = training_jobs(experiment, files)
+    environments = worker_environments(experiment.recipe.workers, len(jobs))
+    num_complete = sum(len(experiment.complete_cells(row)) for row in experiment.rows)
+    say(f"benchmark: {num_complete} cell(s) are done; {len(jobs)} training(s) to go, on {len(environments)} worker(s)")
+
+    failures: dict[str, str] = {}
+    with WorkerPool(environments) as pool, Progress("benchmark", len(jobs)) as progress:
         for job, failure in pool.run(jobs):
             if failure:
                 warn(f"{job.label} failed: {failure}")
-                failures |= {Path(folder).name: failure for _, folder, _ in job.arguments["cells"]}
+                for request in job.arguments["cells"]:
+                    failures[Path(request["folder"]).name] = failure
             progress.advance(detail=f"finished {job.label}")
-        for job, failure in pool.run(study.analysis_jobs(files)):
+        for job, failure in pool.run(analysis_jobs(experiment, files)):
             if failure:
                 failures[job.label] = failure
     return failures

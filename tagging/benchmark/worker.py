@@ -1,36 +1,51 @@
-"""A worker process: reads a job from each line of standard input, and answers with null or the reason it failed."""
+"""The main program of a worker process.
+
+It reads one JSON job from each line of standard input. For each job it writes one line of JSON to standard output:
+null if the job succeeded, or else the reason why it failed.
+"""
 
 import json
 import os
 import sys
 import traceback
 from pathlib import Path
+from typing import Any
 
 from runkit.errors import UserError
 from runkit.job import when_orphaned
 
+_STDOUT, _STDERR = 1, 2
 
-def serve(parent: int) -> None:
-    when_orphaned(parent, lambda: os._exit(1))
-    answers = os.fdopen(os.dup(1), "w")
+
+def serve(parent_pid: int) -> None:
+    """Run jobs until standard input is closed or the parent process dies."""
+    when_orphaned(parent_pid, lambda: os._exit(1))
+    # Keep the pipe to the parent, because each job redirects standard output to its log.
+    replies = os.fdopen(os.dup(_STDOUT), "w")
+    # Only the owner may read what a job writes: a tagger can hold words of the notes.
     os.umask(0o077)
     for line in sys.stdin:
-        job, failure = json.loads(line), None
-        try:
-            with Path(job["log"]).open("a") as log:
-                os.dup2(log.fileno(), 1)
-                os.dup2(log.fileno(), 2)
-            from tagging.benchmark import cells
+        failure = _run_job(json.loads(line))
+        print(json.dumps(failure), file=replies, flush=True)
 
-            getattr(cells, job["work"])(**job["arguments"])
-        except UserError as error:
-            failure = str(error)
-        except Exception as error:
-            # Its own message might quote a note.
-            traceback.print_tb(error.__traceback__)
-            cause = error.strerror if isinstance(error, OSError) else type(error).__name__
-            failure = f"{cause}; see log.txt in the cell's folder."
-        print(json.dumps(failure), file=answers, flush=True)
+
+def _run_job(job: dict[str, Any]) -> str | None:
+    try:
+        with Path(job["log"]).open("a") as log:
+            os.dup2(log.fileno(), _STDOUT)
+            os.dup2(log.fileno(), _STDERR)
+        # Imported after the redirection, so that whatever the libraries print goes to the log.
+        from tagging.benchmark import tasks
+
+        getattr(tasks, job["task"])(**job["arguments"])
+    except UserError as error:
+        return str(error)
+    except Exception as error:
+        # The exception's message might quote a note, so it is neither logged nor returned.
+        traceback.print_tb(error.__traceback__)
+        cause = error.strerror if isinstance(error, OSError) else type(error).__name__
+        return f"{cause}; see log.txt in the cell's folder."
+    return None
 
 
 if __name__ == "__main__":

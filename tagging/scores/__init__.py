@@ -1,1 +1,1 @@
-"""Scores, and how sure one can be of them."""
+"""Span scores, confidence intervals and significance tests."""

@@ -1,4 +1,4 @@
-"""`score`: one set of labelled notes against another."""
+"""The `score` command: score a file of predictions against a file of gold labels."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from corpus.annotations.labels import LabelMap
 from corpus.document import Document
 from runkit.errors import UserError
 from runkit.files import AnyPath
-from tagging.scores.intervals import Runs, compare, verdict
+from tagging.scores.intervals import Runs, compare_systems, comparison_verdict
 from tagging.scores.spans import Predictions, score_notes
 from tagging.settings import ScoreSettings
 
@@ -15,41 +15,71 @@ from tagging.settings import ScoreSettings
 def score(
     gold: AnyPath, predicted: AnyPath, settings: ScoreSettings | None = None, *, against: AnyPath | None = None
 ) -> dict[str, Any]:
-    """Score predictions on the notes of `gold` and, with `against`, test them against other predictions."""
+    """Score predicted PHI spans against gold labels.
+
+    Args:
+        gold: The labelled notes.
+        predicted: The same notes with predicted spans, as `predict` writes them.
+        settings: How to read the labels, and the options of the F-beta and coarse scores.
+        against: Another system's predictions. If given, the two systems' F1 scores are compared.
+
+    Returns:
+        What `bingli score --json` prints: `precision`, `recall`, `f1`, `char_recall`, `by_type`, 95% `intervals`
+        and more. Rates lie between 0 and 1. With `against`, `comparison` holds the significance tests.
+
+    Raises:
+        UserError: If a file cannot be read, or the files do not hold the same notes.
+
+    Example:
+        >>> scores = bingli.score("labels/test.jsonl", "predicted.jsonl")
+        >>> print(scores["f1"], scores["intervals"]["f1"])
+    """
     settings = settings or ScoreSettings()
     notes = read_annotated(gold, settings)
-    others = _paired(notes, against, settings) if against else None
-    return score_predictions(notes, _paired(notes, predicted, settings), settings, others)
+    baseline = _read_predictions(against, notes, settings) if against else None
+    predictions = _read_predictions(predicted, notes, settings)
+    return score_predictions(notes, predictions, settings, baseline)
 
 
 def score_predictions(
-    notes: list[Document], guesses: Predictions, settings: ScoreSettings, others: Predictions | None = None
+    notes: list[Document], predictions: Predictions, settings: ScoreSettings, baseline: Predictions | None = None
 ) -> dict[str, Any]:
-    runs = Runs.of(notes, [guesses])
-    scores = score_notes(notes, guesses, settings.beta, LabelMap.load(settings.coarse))
-    scores |= {"patients": runs.patients, "intervals": {name: runs.interval(name) for name in runs.values}}
-    if others:
-        test = compare(Runs.of(notes, [others]), runs)
-        scores["comparison"] = test | {"verdict": verdict(test["difference"], test["p_bootstrap"])}
+    """Return all scores with their confidence intervals, and a comparison with `baseline` if it is given."""
+    bootstrap = Runs.of(notes, [predictions])
+    scores = score_notes(notes, predictions, settings.beta, LabelMap.load(settings.coarse))
+    scores["patients"] = bootstrap.num_patients
+    scores["intervals"] = bootstrap.intervals()
+    if baseline:
+        comparison = compare_systems(Runs.of(notes, [baseline]), bootstrap)
+        comparison["verdict"] = comparison_verdict(comparison["difference"], comparison["p_bootstrap"])
+        scores["comparison"] = comparison
     return scores
 
 
-def _paired(gold: list[Document], path: AnyPath, settings: ScoreSettings) -> Predictions:
-    """By id or, where the ids cannot tell, by order."""
+def _read_predictions(path: AnyPath, gold: list[Document], settings: ScoreSettings) -> Predictions:
+    """Read predicted spans in the order of the gold notes.
+
+    Notes are matched by id if both files have the same unique ids, and by position otherwise.
+    """
+    # These two settings describe the gold file only.
     predicted = read_annotated(path, settings.model_copy(update={"utf16_offsets": False, "encoding": None}))
-    by_id = {document.id: document for document in predicted}
-    if len(by_id) == len(predicted) == len(gold) and by_id.keys() == {document.id for document in gold}:
-        predicted = [by_id[document.id] for document in gold]
-    elif len(gold) != len(predicted):
-        missing = next((document.source for document in gold if document.id not in by_id), None)
-        which = f" The note at {missing} has no prediction." if missing else ""
+    predicted_by_id = {note.id: note for note in predicted}
+    gold_ids = {note.id for note in gold}
+
+    if len(predicted) != len(gold):
+        missing = next((note.source for note in gold if note.id not in predicted_by_id), None)
+        detail = f" The note at {missing} has no prediction." if missing else ""
         raise UserError(
-            f"{path} has {len(predicted)} notes and the gold file {len(gold)}.{which} Predict on the gold file itself."
+            f"{path} has {len(predicted)} notes, but the gold file has {len(gold)}.{detail} "
+            "Run `bingli predict` on the gold file."
         )
-    for truth, guess in zip(gold, predicted, strict=True):
-        if truth.text != guess.text:
+    if len(gold_ids) == len(gold) and predicted_by_id.keys() == gold_ids:
+        predicted = [predicted_by_id[note.id] for note in gold]
+
+    for gold_note, predicted_note in zip(gold, predicted, strict=True):
+        if gold_note.text != predicted_note.text:
             raise UserError(
-                f"The text at {guess.source} differs from that at {truth.source}, so their offsets cannot be "
-                "compared. Predict on the gold file itself."
+                f"The text at {predicted_note.source} differs from the text at {gold_note.source}, so their offsets "
+                "cannot be compared. Run `bingli predict` on the gold file."
             )
-    return [document.spans for document in predicted]
+    return [note.spans for note in predicted]

@@ -1,7 +1,7 @@
-"""How far a score can be trusted, and whether two systems really differ.
+"""Confidence intervals for scores, and significance tests between two systems.
 
-Two things vary: which patients are in the test set, and the training seed. Patients are resampled. There are too few
-seeds to resample, so their part is drawn from Student's t around the mean.
+A score varies for two reasons: which patients are in the test set, and the training seed. Patients are resampled
+(the bootstrap). There are too few seeds to resample, so their effect is drawn from Student's t distribution.
 """
 
 from collections.abc import Sequence
@@ -15,103 +15,169 @@ from corpus.annotations.splitting import patient_numbers
 from corpus.document import Document
 from tagging.scores.spans import Predictions, characters_of, count_matches
 
-LEVEL = 0.05
+SIGNIFICANCE_LEVEL = 0.05
 
-_DRAWS = 10_000
-_DRAWS_AT_ONCE = 100
-_COUNTS = ("correct", "gold", "predicted", "covered", "phi")
+_NUM_RESAMPLES = 10_000
+_RESAMPLES_PER_BATCH = 100
+_NUM_RATIO_RESAMPLES = 2_000
+_COUNT_NAMES = ("correct", "gold", "predicted", "covered", "phi")
 
 
 @dataclass(frozen=True)
 class Runs:
-    """One system on one test set, over its seeds. Two of these for the same notes resample the same patients."""
+    """The bootstrapped scores of one system on one test set, over one or more training seeds.
 
-    # For each measure: its value for each seed, and its mean over the seeds in each resampling of the patients.
-    values: dict[str, np.ndarray]
-    resampled: dict[str, np.ndarray]
-    # For each gold span, whether most seeds found it.
-    is_found: np.ndarray
-    patients: int
+    Systems that are scored on the same notes get the same resamples of patients, so they can be compared in pairs.
+    """
+
+    # Both dicts have the keys "f1" and "char_recall".
+    values: dict[str, np.ndarray]  # (seeds,) the score on the whole test set
+    resampled: dict[str, np.ndarray]  # (resamples,) the mean score over the seeds
+    is_found: np.ndarray  # (gold spans,) whether more than half of the seeds found the span
+    num_patients: int
 
     @classmethod
-    def of(cls, notes: Sequence[Document], by_seed: Sequence[Predictions]) -> Self:
-        numbers = patient_numbers(notes)
-        patients = int(numbers.max()) + 1
-        counts = np.zeros((patients, len(by_seed), len(_COUNTS)))
-        found = []
-        for seed, predicted in enumerate(by_seed):
-            guesses = [set(spans) for spans in predicted]
-            for patient, note, guess in zip(numbers, notes, guesses, strict=True):
-                matches = count_matches(set(note.spans), guess, characters_of(guess))
-                counts[patient, seed] += [matches[name] for name in _COUNTS]
-            found.append([span in guess for note, guess in zip(notes, guesses, strict=True) for span in note.spans])
-        random, totals = np.random.default_rng(0), []
-        for _ in range(_DRAWS // _DRAWS_AT_ONCE):
-            drawn = random.integers(patients, size=(_DRAWS_AT_ONCE, patients)) + patients * np.c_[:_DRAWS_AT_ONCE]
-            weights = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
-            totals.append(np.tensordot(weights.astype(float), counts, 1))
-        resampled = {name: values.mean(axis=1) for name, values in _measures(np.concatenate(totals)).items()}
-        return cls(_measures(counts.sum(axis=0)), resampled, np.mean(found, axis=0) > 0.5, patients)
-
-    def interval(self, measure: str) -> list[float] | None:
-        return (
-            _middle(np.clip(self.resampled[measure] + _seed_noise(self.values[measure]), 0, 1))
-            if self.patients > 1
-            else None
+    def of(cls, notes: Sequence[Document], predictions_by_seed: Sequence[Predictions]) -> Self:
+        """Score each seed's predictions on `notes` and on every resample of their patients."""
+        counts = _count_by_patient(notes, predictions_by_seed)  # (patients, seeds, counts)
+        resampled_scores = _scores_from_counts(_resample_patients(counts))  # each (resamples, seeds)
+        found_by_seed = [_is_gold_span_found(notes, predictions) for predictions in predictions_by_seed]
+        return cls(
+            values=_scores_from_counts(counts.sum(axis=0)),
+            resampled={metric: scores.mean(axis=1) for metric, scores in resampled_scores.items()},
+            is_found=np.mean(found_by_seed, axis=0) > 0.5,
+            num_patients=len(counts),
         )
 
+    def interval(self, metric: str) -> list[float] | None:
+        """Return the 95% confidence interval of a metric, or None if there is only one patient."""
+        if self.num_patients == 1:
+            return None
+        samples = self.resampled[metric] + _seed_noise(self.values[metric])
+        return _percentile_interval(np.clip(samples, 0, 1))
 
-def compare(reference: Runs, candidate: Runs) -> dict[str, Any]:
-    """The candidate's F1 less the reference's, with a paired bootstrap test, and McNemar's on the gold spans."""
-    ours, theirs = candidate.values["f1"], reference.values["f1"]
-    # Seed by seed where that is possible, as two rows may share a seed's start, or its whole training.
-    noise = _seed_noise(ours - theirs) if len(ours) == len(theirs) else _seed_noise(ours) - _seed_noise(theirs, 2)
-    differences = candidate.resampled["f1"] - reference.resampled["f1"] + noise
-    tail = min(np.sum(differences <= 0), np.sum(differences >= 0))
+    def intervals(self) -> dict[str, list[float] | None]:
+        """Return the 95% confidence interval of every metric."""
+        return {metric: self.interval(metric) for metric in self.values}
+
+
+def compare_systems(reference: Runs, candidate: Runs) -> dict[str, Any]:
+    """Test whether two systems differ: a paired bootstrap on F1, and McNemar's test on the gold spans.
+
+    `difference` is the candidate's F1 minus the reference's. `gained` counts the gold spans that only the candidate
+    finds, and `lost` those that only the reference finds.
+    """
+    candidate_f1, reference_f1 = candidate.values["f1"], reference.values["f1"]
+    if len(candidate_f1) == len(reference_f1):
+        # Pair the seeds: with the same seed, two systems may share their initial weights, or their whole training.
+        noise = _seed_noise(candidate_f1 - reference_f1)
+    else:
+        noise = _seed_noise(candidate_f1) - _seed_noise(reference_f1, random_seed=2)
+    differences = candidate.resampled["f1"] - reference.resampled["f1"] + noise  # (resamples,)
+
     gained = int(np.sum(candidate.is_found & ~reference.is_found))
     lost = int(np.sum(reference.is_found & ~candidate.is_found))
-    can_tell = reference.patients > 1
     return {
-        "difference": float(ours.mean() - theirs.mean()),
-        "interval": _middle(np.clip(differences, -1, 1)) if can_tell else None,
-        # With few patients, even a win on every one of them may be chance.
-        "p_bootstrap": min(max(float(2 * (tail + 1) / (_DRAWS + 1)), 2.0 ** (1 - reference.patients)), 1.0),
+        "difference": float(candidate_f1.mean() - reference_f1.mean()),
+        "interval": _percentile_interval(np.clip(differences, -1, 1)) if reference.num_patients > 1 else None,
+        "p_bootstrap": _bootstrap_p_value(differences, reference.num_patients),
         "gained": gained,
         "lost": lost,
         "p_mcnemar": float(binomtest(gained, gained + lost).pvalue) if gained + lost else 1.0,
     }
 
 
-def ratio_interval(counts: np.ndarray, groups: np.ndarray) -> list[float]:
-    """Of the first column's sum over the second's, when whole groups are resampled."""
-    _, groups = np.unique(groups, return_inverse=True)
-    sums = np.column_stack([np.bincount(groups, column) for column in counts.T])
-    random = np.random.default_rng(0)
-    totals = np.array([sums[random.integers(len(sums), size=len(sums))].sum(axis=0) for _ in range(_DRAWS // 5)])
-    return _middle(totals[:, 0] / np.maximum(totals[:, 1], 1))
+def comparison_verdict(difference: float, p_value: float) -> str:
+    """Return "better", "worse" or "no clear difference"."""
+    if p_value >= SIGNIFICANCE_LEVEL:
+        return "no clear difference"
+    return "better" if difference > 0 else "worse"
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
-    """Adjusted so that the chance of any false finding among them stays at the level."""
+def holm_adjust(p_values: Sequence[float]) -> list[float]:
+    """Adjust p-values by Holm's method, so that the significance level holds for all the tests together."""
     order = np.argsort(p_values)
-    adjusted = np.maximum.accumulate(np.asarray(p_values)[order] * np.arange(len(order), 0, -1))
-    return np.minimum(adjusted, 1)[np.argsort(order)].tolist()
+    multipliers = np.arange(len(order), 0, -1)
+    adjusted = np.maximum.accumulate(np.asarray(p_values)[order] * multipliers)
+    original_order = np.argsort(order)
+    return np.minimum(adjusted, 1)[original_order].tolist()
 
 
-def verdict(difference: float, p_value: float) -> str:
-    return "no clear difference" if p_value >= LEVEL else "better" if difference > 0 else "worse"
+def ratio_interval(counts: np.ndarray, groups: np.ndarray) -> list[float]:
+    """Return the 95% bootstrap interval of sum(numerators) / sum(denominators).
+
+    `counts` is (items, 2): a numerator and a denominator for each item. `groups` is (items,). Items of one group,
+    such as one patient, are resampled together.
+    """
+    _, group_indices = np.unique(groups, return_inverse=True)
+    group_sums = np.column_stack([np.bincount(group_indices, weights=column) for column in counts.T])  # (groups, 2)
+    num_groups = len(group_sums)
+    rng = np.random.default_rng(0)
+    resamples = (rng.integers(num_groups, size=num_groups) for _ in range(_NUM_RATIO_RESAMPLES))
+    totals = np.array([group_sums[resample].sum(axis=0) for resample in resamples])  # (resamples, 2)
+    return _percentile_interval(totals[:, 0] / np.maximum(totals[:, 1], 1))
 
 
-def _seed_noise(values: np.ndarray, stream: int = 1) -> np.ndarray:
-    if len(values) == 1:
-        return np.zeros(_DRAWS)
-    return np.random.default_rng(stream).standard_t(len(values) - 1, _DRAWS) * values.std(ddof=1) / len(values) ** 0.5
+def _count_by_patient(notes: Sequence[Document], predictions_by_seed: Sequence[Predictions]) -> np.ndarray:
+    """Return the match counts as (patients, seeds, counts), in the order of `_COUNT_NAMES`."""
+    patient_indices = patient_numbers(notes)
+    num_patients = int(patient_indices.max()) + 1
+    counts = np.zeros((num_patients, len(predictions_by_seed), len(_COUNT_NAMES)))
+    for seed_index, predictions in enumerate(predictions_by_seed):
+        for patient, note, spans in zip(patient_indices, notes, predictions, strict=True):
+            matches = count_matches(set(note.spans), set(spans), characters_of(spans))
+            counts[patient, seed_index] += [matches[name] for name in _COUNT_NAMES]
+    return counts
 
 
-def _measures(counts: np.ndarray) -> dict[str, np.ndarray]:
+def _is_gold_span_found(notes: Sequence[Document], predictions: Predictions) -> list[bool]:
+    is_found = []
+    for note, spans in zip(notes, predictions, strict=True):
+        predicted = set(spans)
+        is_found += [span in predicted for span in note.spans]
+    return is_found
+
+
+def _resample_patients(counts: np.ndarray) -> np.ndarray:
+    """Sum the counts of patients drawn with replacement: (patients, seeds, counts) -> (resamples, seeds, counts)."""
+    num_patients = len(counts)
+    rng = np.random.default_rng(0)
+    # Gives each resample its own range of bins, so that one `bincount` serves a whole batch.
+    offsets = num_patients * np.arange(_RESAMPLES_PER_BATCH)[:, None]
+    totals = []
+    for _ in range(_NUM_RESAMPLES // _RESAMPLES_PER_BATCH):
+        drawn = rng.integers(num_patients, size=(_RESAMPLES_PER_BATCH, num_patients))
+        times_drawn = np.bincount((drawn + offsets).ravel(), minlength=drawn.size).reshape(drawn.shape)
+        totals.append(np.tensordot(times_drawn.astype(float), counts, axes=1))
+    return np.concatenate(totals)
+
+
+def _scores_from_counts(counts: np.ndarray) -> dict[str, np.ndarray]:
+    """Compute the metrics from an array whose last axis is `_COUNT_NAMES`."""
     correct, gold, predicted, covered, phi = np.moveaxis(counts, -1, 0)
-    return {"f1": 2 * correct / np.maximum(gold + predicted, 1), "char_recall": covered / np.maximum(phi, 1)}
+    return {
+        "f1": 2 * correct / np.maximum(gold + predicted, 1),
+        "char_recall": covered / np.maximum(phi, 1),
+    }
 
 
-def _middle(draws: np.ndarray) -> list[float]:
-    return np.quantile(draws, (LEVEL / 2, 1 - LEVEL / 2)).tolist()
+def _seed_noise(scores_by_seed: np.ndarray, random_seed: int = 1) -> np.ndarray:
+    """Draw an error of the mean over seeds for each resample. With one seed it cannot be estimated, and is 0."""
+    num_seeds = len(scores_by_seed)
+    if num_seeds == 1:
+        return np.zeros(_NUM_RESAMPLES)
+    t_samples = np.random.default_rng(random_seed).standard_t(num_seeds - 1, _NUM_RESAMPLES)
+    return t_samples * scores_by_seed.std(ddof=1) / num_seeds**0.5
+
+
+def _bootstrap_p_value(differences: np.ndarray, num_patients: int) -> float:
+    """Return the two-sided p-value for a true difference of 0."""
+    smaller_tail = min(np.sum(differences <= 0), np.sum(differences >= 0))
+    p_value = float(2 * (smaller_tail + 1) / (_NUM_RESAMPLES + 1))
+    # With few patients, even a win on every one of them may be chance. This is the probability of that.
+    lowest_p_value = 2.0 ** (1 - num_patients)
+    return min(max(p_value, lowest_p_value), 1.0)
+
+
+def _percentile_interval(samples: np.ndarray) -> list[float]:
+    return np.quantile(samples, (SIGNIFICANCE_LEVEL / 2, 1 - SIGNIFICANCE_LEVEL / 2)).tolist()

@@ -8,7 +8,7 @@ import transformers
 import yaml
 
 import bingli
-from bingli.sharing.measures import membership
+from bingli.sharing.metrics import membership_inference
 from corpus.store import Corpus
 from corpus.surrogates import Surrogates
 from corpus.synthetic.generator import wording_files
@@ -81,7 +81,7 @@ def test_surrogates_keep_names_and_canaries_out_of_the_model(hospital, key_file)
 
 
 def test_membership_figures():
-    found = membership(np.array([0.0, 1, 2, 9]), np.array([1.5, 5, 6, 7]))
+    found = membership_inference(np.array([0.0, 1, 2, 9]), np.array([1.5, 5, 6, 7]))
     assert (found["auc"]["value"], found["true_positives"]["value"]) == (11 / 16, 0.5)
 
 
@@ -134,5 +134,5 @@ def test_a_hospitals_lists_are_not_exported(cli, tmp_path):
         tmp_path / "own",
     )
     assert bingli.Deidentifier.load(tmp_path / "own").redact("林小禾") == "[PERSON]"
-    assert "stay behind" in cli("export", tmp_path / "own", "--out", tmp_path / "gift").err
+    assert "are not exported" in cli("export", tmp_path / "own", "--out", tmp_path / "gift").err
     assert not any("林小禾".encode() in content for content in snapshot(tmp_path / "gift").values())

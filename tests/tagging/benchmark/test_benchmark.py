@@ -100,7 +100,7 @@ def test_a_worker_that_dies_fails_its_job_alone(tmp_path):
     # Stands in for a cell that the kernel kills: opening a pipe for its log blocks until then.
     os.mkfifo(tmp_path / "log")
     jobs = [pool.Job("stuck", "", {}, tmp_path / "log"), pool.Job("next", "", {}, tmp_path)]
-    with pool.Pool([{}]) as workers:
+    with pool.WorkerPool([{}]) as workers:
         threading.Timer(0.5, lambda: workers._workers[0]._process.kill()).start()
         (_, first), (_, second) = workers.run(jobs)
     assert "was killed" in first and "Is a directory" in second

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from corpus.document import Document, Span
-from tagging.analysis.errors import confusion, pair_up, seen_and_unseen
+from tagging.analysis.errors import confusion_matrix, pair_up, score_seen_and_unseen
 from tagging.analysis.shift import average_cosine_similarity, far95
-from tagging.scores.intervals import Runs, compare, holm
+from tagging.scores.intervals import Runs, compare_systems, holm_adjust
 
 SPANS = tuple(Span(start, start + 1, "A") for start in range(5))
 
@@ -26,7 +26,7 @@ def test_equal_systems_are_rarely_called_different_and_unequal_ones_are():
     random, notes = np.random.default_rng(0), patients(40)
 
     def findings(other, trials):
-        tests = (compare(simulated(random, notes, 0.8), simulated(random, notes, other)) for _ in range(trials))
+        tests = (compare_systems(simulated(random, notes, 0.8), simulated(random, notes, other)) for _ in range(trials))
         return sum(test["p_bootstrap"] < 0.05 for test in tests)
 
     assert findings(0.8, 40) <= 2 and findings(0.3, 10) >= 9
@@ -42,13 +42,13 @@ def test_more_notes_of_the_same_patients_do_not_narrow_the_interval():
 
 def test_a_handful_of_patients_proves_nothing():
     notes = patients(3)
-    test = compare(Runs.of(notes, [[SPANS[:2]] * 3]), Runs.of(notes, [[SPANS] * 3]))
+    test = compare_systems(Runs.of(notes, [[SPANS[:2]] * 3]), Runs.of(notes, [[SPANS] * 3]))
     assert test["p_bootstrap"] == 0.25 and (test["gained"], test["lost"]) == (9, 0)
     assert test["p_mcnemar"] == pytest.approx(2 * 0.5**9)
 
 
 def test_holm():
-    assert holm([0.04, 0.01, 0.03]) == pytest.approx([0.06, 0.03, 0.06])
+    assert holm_adjust([0.04, 0.01, 0.03]) == pytest.approx([0.06, 0.03, 0.06])
 
 
 def test_distances():
@@ -63,7 +63,7 @@ def test_errors_by_kind_type_and_novelty():
     predicted = [[Span(0, 2, "A"), Span(2, 4, "B"), Span(5, 6, "A"), Span(8, 9, "B")]]
     pairs = list(pair_up(notes, predicted))
     assert [pair.kind for pair in pairs] == ["correct", "wrong type", "wrong edges", "missed", "spurious"]
-    assert pairs[2].in_context() == [("abcd", "plain"), ("e", "missed"), ("f", "found"), ("ghij", "plain")]
-    assert confusion(pairs) == {"A": {"A": 2, "B": 1}, "B": {"(none)": 1}, "(none)": {"B": 1}}
-    apart = seen_and_unseen(notes, predicted, {"ab", "g"})
+    assert pairs[2].context_segments() == [("abcd", "plain"), ("e", "missed"), ("f", "found"), ("ghij", "plain")]
+    assert confusion_matrix(pairs) == {"A": {"A": 2, "B": 1}, "B": {"(none)": 1}, "(none)": {"B": 1}}
+    apart = score_seen_and_unseen(notes, predicted, {"ab", "g"})
     assert (apart["seen"]["recall"], apart["seen"]["precision"], apart["unseen"]["f1"]) == (0.5, 1, 0)
