@@ -1,4 +1,4 @@
-"""De-identifiers on test hospitals, whole and by halves; and how much they hide of text that has hardly any PHI.
+"""Score a de-identifier on test hospitals, and measure how much it hides in text that has almost no PHI.
 
 python -m perf.cross_hospital scores DEIDENTIFIER LABELLED...
 python -m perf.cross_hospital overreach DEIDENTIFIER CONSULTATIONS
@@ -23,42 +23,58 @@ from tagging.scores.spans import Predictions, score_spans
 app = cyclopts.App()
 
 
-def _line(notes: list[Document], predicted: Predictions) -> str:
-    scores, runs = score_spans(zip((note.spans for note in notes), predicted, strict=True)), Runs.of(notes, [predicted])
-    f1, covered = (
-        "{:.1f}-{:.1f}".format(*(100 * each for each in runs.interval(name) or (0, 1))) for name in runs.values
-    )
+def _format_scores(notes: list[Document], predicted: Predictions) -> str:
+    span_scores = score_spans(zip((note.spans for note in notes), predicted, strict=True))
+    runs = Runs.of(notes, [predicted])
+
+    def format_interval(measure: str) -> str:
+        # With a single patient there is no interval.
+        low, high = runs.interval(measure) or (0, 1)
+        return f"{100 * low:.1f}-{100 * high:.1f}"
+
     return (
-        f"precision {scores['precision']:.1%}, F1 {100 * scores['f1']:.1f} ({f1}), "
-        f"covered {scores['char_recall']:.2%} ({covered})"
+        f"precision {span_scores['precision']:.1%}, F1 {100 * span_scores['f1']:.1f} ({format_interval('f1')}), "
+        f"covered {span_scores['char_recall']:.2%} ({format_interval('char_recall')})"
     )
 
 
 @app.command
 def scores(deidentifier: Path, /, *labelled: Path) -> None:
-    """The halves take every second patient, in the order of their ids."""
+    """Score each labelled set whole and in two halves. A half takes every second patient, in the order of their IDs."""
     system = Deidentifier.load(deidentifier)
     for path in labelled:
         notes = read_annotated(path)
-        predicted = list(map(hidden_spans, system.decide(notes)))
-        print(f"{path.stem}: {_line(notes, predicted)}")
-        patients = sorted({note.patient_id or "" for note in notes})
-        for name, half in (("first", patients[::2]), ("second", patients[1::2])):
-            own = [index for index, note in enumerate(notes) if note.patient_id in half]
-            print(f"  {name} half: {_line([notes[at] for at in own], [predicted[at] for at in own])}")
-        print("  errors:", dict(Counter(pair.kind for pair in pair_up(notes, predicted)).most_common()), flush=True)
+        predicted = [hidden_spans(decisions) for decisions in system.decide(notes)]
+        print(f"{path.stem}: {_format_scores(notes, predicted)}")
+
+        patient_ids = sorted({note.patient_id or "" for note in notes})
+        for name, half in (("first", patient_ids[::2]), ("second", patient_ids[1::2])):
+            indices = [index for index, note in enumerate(notes) if note.patient_id in half]
+            half_notes = [notes[index] for index in indices]
+            half_predicted = [predicted[index] for index in indices]
+            print(f"  {name} half: {_format_scores(half_notes, half_predicted)}")
+
+        errors = Counter(pair.kind for pair in pair_up(notes, predicted))
+        print("  errors:", dict(errors.most_common()), flush=True)
 
 
 @app.command
 def overreach(deidentifier: Path, consultations: Path, /, *, count: int = 500) -> None:
-    """Everything hidden counts, whether it is PHI or not."""
-    notes = drawn(open_notes([consultations], ReadSettings(text_field=["title", "ask", "answer"])), count)
-    hidden, characters = Counter[str](), sum(len(note.text) for note in notes)
+    """Print the share of characters hidden in `count` consultations. Everything hidden counts, PHI or not."""
+    all_notes = open_notes([consultations], ReadSettings(text_field=["title", "ask", "answer"]))
+    notes = drawn(all_notes, count)
+    hidden_by_type = Counter[str]()
     for decisions in Deidentifier.load(deidentifier).decide(notes):
         for span in hidden_spans(decisions):
-            hidden[span.type] += span.end - span.start
-    print(f"{characters:,} characters; hidden {hidden.total() / characters:.3%}", end="")
-    print(f", or {(hidden.total() - hidden['AGE']) / characters:.3%} without ages: {dict(hidden.most_common())}")
+            hidden_by_type[span.type] += span.end - span.start
+
+    num_characters = sum(len(note.text) for note in notes)
+    hidden_share = hidden_by_type.total() / num_characters
+    share_without_ages = (hidden_by_type.total() - hidden_by_type["AGE"]) / num_characters
+    print(
+        f"{num_characters:,} characters; hidden {hidden_share:.3%}, "
+        f"or {share_without_ages:.3%} without ages: {dict(hidden_by_type.most_common())}"
+    )
 
 
 if __name__ == "__main__":

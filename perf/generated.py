@@ -1,4 +1,4 @@
-"""Inputs that the benchmarks make for themselves."""
+"""Generate notes and a model for the speed benchmarks, so that they need no download."""
 
 import json
 import random
@@ -9,51 +9,60 @@ from pathlib import Path
 from corpus.readers import open_inputs
 from corpus.settings import ReadSettings
 
-_HAN = [chr(point) for point in range(0x4E00, 0x9FA6)]
+_HAN_CHARACTERS = [chr(code_point) for code_point in range(0x4E00, 0x9FA6)]
 _CLAUSE = re.compile(r"[^，。！？\s]{4,30}")
-_BERT_VOCABULARY = 21_128
+_BERT_VOCAB_SIZE = 21_128
+_DUPLICATE_SHARE = 0.05
+_NOTES_PER_PATIENT = 8
 
 
-def read_texts(notes: Sequence[Path], text_fields: list[str] | None) -> list[str]:
-    files = open_inputs(notes, ReadSettings(text_field=text_fields or []))
+def read_texts(paths: Sequence[Path], text_fields: list[str] | None) -> list[str]:
+    files = open_inputs(paths, ReadSettings(text_field=text_fields or []))
     return [note.text for file in files for note in file.documents_or_stop()]
 
 
-def edited(chance: random.Random, text: str, edits: int) -> str:
-    """With characters replaced, inserted or removed at random places."""
+def edited(rng: random.Random, text: str, num_edits: int) -> str:
+    """Replace, insert or remove single characters of `text` at random positions."""
     characters = list(text)
-    for _ in range(edits):
-        place = chance.randrange(len(characters))
-        characters[place : place + chance.choice((0, 1, 1))] = chance.choice(
-            ([], [chance.choice(text)], [chance.choice(text)])
-        )
+    for _ in range(num_edits):
+        position = rng.randrange(len(characters))
+        # Two edits in three insert a character, and two in three remove one.
+        inserted = rng.choice(([], [rng.choice(text)], [rng.choice(text)]))
+        num_removed = rng.choice((0, 1, 1))
+        characters[position : position + num_removed] = inserted
     return "".join(characters)
 
 
 def recombined(texts: Sequence[str]) -> Iterator[str]:
-    """Endless notes made of the clauses of real ones. 5% are copies, and each ends with one of 200 stock sentences."""
-    chance = random.Random(0)
+    """Yield notes without end, made of the clauses of real ones.
+
+    5% are exact or near copies of a recent note. Each ends with one of 200 boilerplate sentences.
+    """
+    rng = random.Random(0)
     clauses = sorted({clause for text in texts for clause in _CLAUSE.findall(text)})
 
-    def sentence() -> str:
-        return "，".join(chance.choices(clauses, k=3)) + "。"
+    def make_sentence() -> str:
+        return "，".join(rng.choices(clauses, k=3)) + "。"
 
-    stock = [sentence() for _ in range(200)]
-    recent = [sentence()] * 1000
+    boilerplate = [make_sentence() for _ in range(200)]
+    recent_notes = [make_sentence()] * 1000
     while True:
-        if chance.random() < 0.05:
-            yield edited(chance, chance.choice(recent), chance.randint(0, 2))
+        if rng.random() < _DUPLICATE_SHARE:
+            yield edited(rng, rng.choice(recent_notes), rng.randint(0, 2))
         else:
-            note = "".join(sentence() for _ in range(chance.randint(2, 16))) + chance.choice(stock)
-            recent[chance.randrange(len(recent))] = note
+            body = "".join(make_sentence() for _ in range(rng.randint(2, 16)))
+            note = body + rng.choice(boilerplate)
+            recent_notes[rng.randrange(len(recent_notes))] = note
             yield note
 
 
-def write_notes(path: Path, notes: Iterator[str], megabytes: float = float("inf")) -> Path:
+def write_notes(path: Path, texts: Iterator[str], megabytes: float = float("inf")) -> Path:
+    """Write `texts` as JSON Lines, until they end or the file reaches `megabytes`."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as stream:
-        for number, text in enumerate(notes):
-            record = {"id": f"{path.stem}-{number}", "patient_id": f"{path.stem}-{number // 8}", "text": text}
+        for number, text in enumerate(texts):
+            patient_number = number // _NOTES_PER_PATIENT
+            record = {"id": f"{path.stem}-{number}", "patient_id": f"{path.stem}-{patient_number}", "text": text}
             stream.write(json.dumps(record, ensure_ascii=False).encode() + b"\n")
             if stream.tell() >= megabytes * 1e6:
                 break
@@ -61,18 +70,21 @@ def write_notes(path: Path, notes: Iterator[str], megabytes: float = float("inf"
 
 
 def random_notes(count: int) -> Iterator[str]:
-    """Random characters, in notes about as long as the consultations."""
-    chance = random.Random(0)
+    """Yield notes of random Chinese characters, with about the same lengths as the real consultations."""
+    rng = random.Random(0)
+    alphabet = _HAN_CHARACTERS[:5000]
     for _ in range(count):
-        yield "".join(chance.choices(_HAN[:5000], k=min(max(round(chance.lognormvariate(5.36, 0.3)), 20), 510)))
+        length = round(rng.lognormvariate(5.36, 0.3))
+        clipped_length = min(max(length, 20), 510)
+        yield "".join(rng.choices(alphabet, k=clipped_length))
 
 
 def write_random_bert(folder: Path) -> Path:
-    """The shape of bert-base-chinese, with no download."""
+    """Write a model with the architecture and vocabulary size of bert-base-chinese, and random weights."""
     from transformers import BertConfig, BertForMaskedLM, BertTokenizer
 
-    entries = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *_HAN]
-    entries += [f"[unused{number}]" for number in range(_BERT_VOCABULARY - len(entries))]
-    BertTokenizer(vocab={entry: index for index, entry in enumerate(entries)}).save_pretrained(folder)
-    BertForMaskedLM(BertConfig(vocab_size=len(entries))).save_pretrained(folder)
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *_HAN_CHARACTERS]
+    tokens += [f"[unused{number}]" for number in range(_BERT_VOCAB_SIZE - len(tokens))]
+    BertTokenizer(vocab={token: index for index, token in enumerate(tokens)}).save_pretrained(folder)
+    BertForMaskedLM(BertConfig(vocab_size=len(tokens))).save_pretrained(folder)
     return folder

@@ -1,4 +1,4 @@
-"""The speed of rules and gazetteers on one core, and the memory that `redact` takes.
+"""Measure the speed of the rules and gazetteers on one core, and the peak memory of `redact`.
 
 python -m perf.redact_speed rules LABELLED... [--presidio PYTHON]
 python -m perf.redact_speed memory [--deidentifier DIR]
@@ -22,54 +22,77 @@ from redaction.detection.ensemble import DetectorEnsemble
 
 app = cyclopts.App()
 
-_PEAK = "import sys, bingli, runkit.processor as p; bingli.redact(*sys.argv[1:]); print(p.peak_memory_bytes())"
+_REPEATS = 3
+_NOTES_PER_PATIENT = 5
+_REDACT_AND_PRINT_PEAK = """
+import sys, bingli
+from runkit.processor import peak_memory_bytes
+bingli.redact(*sys.argv[1:])
+print(peak_memory_bytes())
+"""
 
 
-def _speed(ensemble: DetectorEnsemble, texts: list[str]) -> float:
-    notes, seconds = [Document("", text) for text in texts], []
-    for _ in range(3):
+def _megabytes(texts: list[str]) -> float:
+    return len("".join(texts).encode()) / 1e6
+
+
+def _megabytes_per_second(ensemble: DetectorEnsemble, texts: list[str]) -> float:
+    """Time the detectors in CPU seconds, and take the best of several runs."""
+    notes = [Document("", text) for text in texts]
+    seconds = []
+    for _ in range(_REPEATS):
         start = time.process_time()
         ensemble.find(notes)
         seconds.append(time.process_time() - start)
-    return len("".join(texts).encode()) / min(seconds) / 1e6
+    return _megabytes(texts) / min(seconds)
 
 
 @app.command
 def rules(*labelled: Path, presidio: Path | None = None) -> None:
+    """Print the speed on each labelled set, on generated English, and on long runs of digits and spaces."""
     ensemble = DetectorEnsemble.untrained()
-    sets = {path.stem: [note.text for note in read_annotated(path)] for path in labelled}
-    sets["generated English"] = [note.text for note in generate_notes("en", 300_000, "speed")]
-    for name, texts in sets.items():
-        ours = _speed(ensemble, texts)
-        theirs = presidio and len("".join(texts).encode()) / run_presidio(presidio, "patterns", texts)["seconds"] / 1e6
-        print(f"{name:20}{ours:6.2f} MB/s" + (f", {ours / theirs:.1f}x Presidio's patterns" if theirs else ""))
+    text_sets = {path.stem: [note.text for note in read_annotated(path)] for path in labelled}
+    text_sets["generated English"] = [note.text for note in generate_notes("en", 300_000, "speed")]
+    for name, texts in text_sets.items():
+        speed = _megabytes_per_second(ensemble, texts)
+        line = f"{name:20}{speed:6.2f} MB/s"
+        if presidio:
+            presidio_speed = _megabytes(texts) / run_presidio(presidio, "patterns", texts)["seconds"]
+            line += f", {speed / presidio_speed:.1f}x Presidio's patterns"
+        print(line)
+
+    # A pattern that backtracks would be much slower on the longer run.
     for filler in ("1", " ", "1 "):
-        short, long = (_speed(ensemble, [filler * size]) for size in (20_000, 200_000))
-        print(f"a run of {filler!r}: {short:.2f} MB/s, and {long:.2f} at ten times the length")
+        short_speed = _megabytes_per_second(ensemble, [filler * 20_000])
+        long_speed = _megabytes_per_second(ensemble, [filler * 200_000])
+        print(f"a run of {filler!r}: {short_speed:.2f} MB/s, and {long_speed:.2f} at ten times the length")
 
 
 @app.command
 def memory(*, deidentifier: Path | None = None) -> None:
-    texts = [note.text for note in generate_notes("zh", 500_000, "memory")]
-    cases = {"a note of 1 MB": ["\n".join(texts).encode()[:1_000_000].decode(errors="ignore")]}
-    for count in () if deidentifier else (10_000, 100_000):
-        cases[f"{count:,} notes"] = list(islice(cycle(texts), count))
-    for name, own in cases.items():
-        with tempfile.TemporaryDirectory() as folder:
-            source, start = Path(folder) / "notes.jsonl", time.perf_counter()
-            source.write_text(
-                "".join(json.dumps({"patient_id": at // 5, "text": text}) + "\n" for at, text in enumerate(own))
-            )
-            command = [
-                sys.executable,
-                "-c",
-                _PEAK,
-                source,
-                source.with_name("out.jsonl"),
-                *filter(None, [deidentifier]),
-            ]
-            peak = int(subprocess.check_output(list(map(str, command)), stderr=subprocess.DEVNULL))
-        print(f"{name:20}{time.perf_counter() - start:7.1f} s{peak / 1e6:8.0f} MB")
+    """Print the time and peak memory of `redact` on one huge note and, with rules alone, on many short ones."""
+    generated = [note.text for note in generate_notes("zh", 500_000, "memory")]
+    huge_note = "\n".join(generated).encode()[:1_000_000].decode(errors="ignore")
+    cases = {"a note of 1 MB": [huge_note]}
+    if not deidentifier:
+        for count in (10_000, 100_000):
+            cases[f"{count:,} notes"] = list(islice(cycle(generated), count))
+    for name, texts in cases.items():
+        start = time.perf_counter()
+        peak_bytes = _redact_in_new_process(texts, deidentifier)
+        print(f"{name:20}{time.perf_counter() - start:7.1f} s{peak_bytes / 1e6:8.0f} MB")
+
+
+def _redact_in_new_process(texts: list[str], deidentifier: Path | None) -> int:
+    """Return the peak memory of that process, in bytes."""
+    with tempfile.TemporaryDirectory() as folder:
+        source = Path(folder) / "notes.jsonl"
+        records = ({"patient_id": number // _NOTES_PER_PATIENT, "text": text} for number, text in enumerate(texts))
+        source.write_text("".join(json.dumps(record) + "\n" for record in records))
+        command = [sys.executable, "-c", _REDACT_AND_PRINT_PEAK, str(source), str(source.with_name("out.jsonl"))]
+        if deidentifier:
+            command.append(str(deidentifier))
+        return int(subprocess.check_output(command, stderr=subprocess.DEVNULL))
 
 
 if __name__ == "__main__":

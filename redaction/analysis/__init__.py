@@ -1,1 +1,1 @@
-"""How a de-identifier fares: its ablation, and how far new notes lie from those it learned from."""
+"""Analyse a de-identifier: what each of its parts contributes, and how much new notes differ from its training data."""

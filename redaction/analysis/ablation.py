@@ -1,25 +1,19 @@
-"""The ablation of Ye (2025): each detector alone, each fusion, and the system with one part taken out."""
+"""The ablation of Ye (2025): score each detector alone, each fusion, and the system with one part removed."""
 
 import json
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from corpus.annotations.inputs import notes_fingerprint
 from corpus.document import Document
+from redaction.analysis.variants import find_for_variants, make_variants
 from redaction.deidentifier import Deidentifier, read_description
-from redaction.detection.detectors.gazetteer import Gazetteer
-from redaction.detection.ensemble import DetectorEnsemble
-from redaction.detection.findings import Findings, hidden_spans
-from redaction.detection.fusion.calibration import OFF
-from redaction.detection.fusion.resolver import SpanResolver
-from redaction.detection.fusion.voting import Fusion
 from redaction.settings import FitSettings
 from redaction.training.data import TrainingData, leading
-from redaction.training.fusing import fusion_notes, learn_fusion
+from redaction.training.fusing import fusion_notes
 from redaction.training.inputs import labelled_notes, language_of
 from runkit.errors import UserError
 from runkit.files import AnyPath, files_under, fingerprint, write_json
@@ -33,132 +27,110 @@ from tagging.scores.intervals import Runs
 from tagging.scores.spans import Predictions, characters_of, score_spans, share
 
 ABLATION = StageKind("ablation", format_version=1, outputs=("results.json", "report.html"))
-_COST_CHARACTERS = 8_000
 
+# By variant, then by test set.
+Scores = dict[str, dict[str, dict[str, Any]]]
+# By detector, and "all" for the whole ensemble.
+Costs = dict[str, dict[str, float]]
 
-@dataclass(frozen=True)
-class Variant:
-    name: str
-    resolver: SpanResolver
-    # For each of its voters: whose findings it gets.
-    voters: dict[str, str]
-
-    def spans(self, notes: Sequence[Document], findings: Sequence[Findings]) -> Predictions:
-        return list(map(hidden_spans, self.resolver.decide(notes, _votes(self.voters, findings))))
-
-
-def _votes(voters: dict[str, str], findings: Sequence[Findings]) -> list[Findings]:
-    return [{name: each[source] for name, source in voters.items()} for each in findings]
+_COST_SAMPLE_CHARACTERS = 8_000
+_SCORE_COLUMNS = {
+    "Precision": "precision",
+    "Recall": "recall",
+    "F1": "f1",
+    "Covered": "char_recall",
+    "Leakage": "leakage",
+}
+_COST_HEADINGS = ("Detector", "Characters per second", "Peak memory, MB", "Peak GPU memory, MB")
+_LEGEND = (
+    "Covered is the share of PHI characters that are hidden. "
+    "Leakage is the share of PHI mentions with at least one character left."
+)
 
 
 def run_ablation(folder: AnyPath, tests: Sequence[AnyPath], dev: AnyPath | None, out: Path, overwrite: bool) -> Path:
-    """`dev` trains the fusion again where a detector is taken out."""
-    folder, reading = Path(folder), FitSettings()
-    read_description(folder)
-    sets = {Path(path).stem: labelled_notes(path, reading) for path in tests}
-    if not sets or len(sets) < len(tests):
-        raise UserError("Give a --test or a --cross set for the de-identifier, each with a name of its own.")
-    tuning = labelled_notes(dev, reading)
-    inputs = {name: notes_fingerprint(notes) for name, notes in (sets | {"dev notes": tuning}).items()}
-    with open_stage(
-        out, ABLATION, Settings(), inputs | {"de-identifier": fingerprint(files_under(folder))}, overwrite
-    ) as stage:
+    """Score the variants of the de-identifier in `folder` on each test set, and write results.json and report.html.
+
+    The `dev` notes train a new fusion for each variant that lacks a detector.
+    """
+    folder = Path(folder)
+    read_description(folder)  # Fails early if this is not a de-identifier.
+    fit_settings = FitSettings()
+    test_sets = {Path(path).stem: labelled_notes(path, fit_settings) for path in tests}
+    if not test_sets or len(test_sets) < len(tests):
+        raise UserError("Pass at least one --test or --cross set for the de-identifier, each with a different name.")
+    dev_notes = labelled_notes(dev, fit_settings)
+
+    fingerprints = {name: notes_fingerprint(notes) for name, notes in test_sets.items()}
+    fingerprints["dev notes"] = notes_fingerprint(dev_notes)
+    fingerprints["de-identifier"] = fingerprint(files_under(folder))
+    with open_stage(out, ABLATION, Settings(), fingerprints, overwrite) as stage:
         if stage.complete:
             return out
-        system, everything = Deidentifier.load(folder), [note for notes in sets.values() for note in notes]
-        notes = fusion_notes(TrainingData(reading, language_of(everything)), tuning)
-        rows: dict[str, dict[str, Any]] = {}
-        variants = list(
-            make_variants(system.resolver, list(system.ensemble.detectors), notes, all_findings(system.ensemble, notes))
-        )
-        for name, notes in sets.items():
-            say(f"benchmark: {name}")
-            findings = all_findings(system.ensemble, notes)
-            for variant in variants:
-                rows.setdefault(variant.name, {})[name] = _scores(notes, variant.spans(notes, findings))
-        costs = {name: _cost(folder, name, everything) for name in (*system.ensemble.detectors, "all")}
-        write_json(stage.draft / "results.json", {"format_version": 1, "rows": rows, "costs": costs})
-        verdict = (
-            "Covered is the share of PHI characters hidden. Leakage is the share of mentions of which any is left."
-        )
-        write_tables(stage.draft / "report.html", "De-identifier ablation", verdict, list(_tables(rows, costs)), [])
+        deidentifier = Deidentifier.load(folder)
+        test_notes = [note for notes in test_sets.values() for note in notes]
+        tuning_notes = fusion_notes(TrainingData(fit_settings, language_of(test_notes)), dev_notes)
+        scores = _score_variants(deidentifier, tuning_notes, test_sets)
+        costs = {name: _cost(folder, name, test_notes) for name in (*deidentifier.ensemble.detectors, "all")}
+
+        write_json(stage.draft / "results.json", {"format_version": 1, "rows": scores, "costs": costs})
+        tables = [*(_score_table(name, scores) for name in test_sets), _cost_table(costs)]
+        write_tables(stage.draft / "report.html", "De-identifier ablation", _LEGEND, tables, [])
         stage.publish()
     return out
 
 
-def all_findings(ensemble: DetectorEnsemble, notes: Sequence[Document]) -> list[Findings]:
-    """Also those of the seq2seq model without its examples, and of the BiLSTM without its gazetteer."""
-    findings = ensemble.find(notes)
-    detectors: dict[str, Any] = ensemble.detectors
-    bare = {"bare seq2seq": detectors["seq2seq"].without_examples()} if "seq2seq" in detectors else {}
-    if "bilstm" in detectors:
-        bare["bare bilstm"] = detectors["bilstm"].reading(Gazetteer({}))
-    if bare:
-        findings = [ours | theirs for ours, theirs in zip(findings, DetectorEnsemble(bare).find(notes), strict=True)]
-    return findings
+def _score_variants(
+    deidentifier: Deidentifier, tuning_notes: Sequence[Document], test_sets: dict[str, list[Document]]
+) -> Scores:
+    variants = list(make_variants(deidentifier, tuning_notes))
+    scores: Scores = {variant.name: {} for variant in variants}
+    for test_name, notes in test_sets.items():
+        say(f"benchmark: {test_name}")
+        findings = find_for_variants(deidentifier.ensemble, notes)
+        for variant in variants:
+            scores[variant.name][test_name] = _score(notes, variant.predict(notes, findings))
+    return scores
 
 
-def make_variants(
-    resolver: SpanResolver, names: list[str], notes: Sequence[Document], findings: Sequence[Findings]
-) -> Iterator[Variant]:
-    everyone, plain = {name: name for name in names}, replace(resolver, threshold=OFF)
-
-    def learned(name: str, voters: dict[str, str]) -> Variant:
-        return Variant(name, replace(plain, fusion=learn_fusion(notes, _votes(voters, findings))), voters)
-
-    yield Variant("The de-identifier", resolver, everyone)
-    for name in names:
-        yield Variant(f"{name} alone", SpanResolver(Fusion("union", [name]), False, False), {name: name})
-    for method in sorted({"majority", "union"} - {resolver.fusion.method}):
-        yield Variant(f"Fused by {method}", replace(plain, fusion=Fusion(method, names)), everyone)
-    if resolver.fusion.method != "svm":
-        yield learned("Fused by svm", everyone)
-    for name in names if len(names) > 1 else ():
-        others = {each: each for each in names if each != name}
-        yield learned(
-            f"Without {name}", others | ({"bilstm": "bare bilstm"} if name == "gazetteer" and "bilstm" in names else {})
-        )
-    if "seq2seq" in names:
-        yield learned("Without retrieved examples", everyone | {"seq2seq": "bare seq2seq"})
-    yield Variant("Without consistency", replace(plain, keeps_consistent=False), everyone)
-    yield Variant("Without boundary rules", replace(plain, settles_boundaries=False), everyone)
-
-
-def _scores(notes: Sequence[Document], predicted: Predictions) -> dict[str, Any]:
-    scores, runs = score_spans(zip((note.spans for note in notes), predicted, strict=True)), Runs.of(notes, [predicted])
-    leaks = [
-        any(at not in hidden and not note.text[at].isspace() for at in range(span.start, span.end))
-        for note, hidden in zip(notes, map(characters_of, predicted), strict=True)
-        for span in note.spans
-    ]
-    return scores | {
-        "leakage": share(sum(leaks), len(leaks)),
-        "intervals": {name: runs.interval(name) for name in runs.values},
+def _score(notes: Sequence[Document], predicted: Predictions) -> dict[str, Any]:
+    span_scores = score_spans(zip((note.spans for note in notes), predicted, strict=True))
+    runs = Runs.of(notes, [predicted])
+    is_leaked = list(_find_leaks(notes, predicted))
+    return span_scores | {
+        "leakage": share(sum(is_leaked), len(is_leaked)),
+        "intervals": {measure: runs.interval(measure) for measure in runs.values},
     }
 
 
-def _cost(folder: Path, name: str, notes: Sequence[Document]) -> dict[str, float]:
-    """In a process of its own, so that the peak is its own."""
-    texts = [note.text for note in leading(notes, _COST_CHARACTERS) or notes[:1]]
-    command = [sys.executable, "-P", "-m", "redaction.analysis.cost", str(folder), name]
-    return json.loads(
-        subprocess.run(command, input=json.dumps(texts), stdout=subprocess.PIPE, text=True, check=True).stdout
-    )
+def _find_leaks(notes: Sequence[Document], predicted: Predictions) -> Iterator[bool]:
+    """Yield for each gold span whether any of its characters, other than white space, is left visible."""
+    for note, predicted_spans in zip(notes, predicted, strict=True):
+        hidden = characters_of(predicted_spans)
+        for span in note.spans:
+            visible = (note.text[offset] for offset in range(span.start, span.end) if offset not in hidden)
+            yield any(not character.isspace() for character in visible)
 
 
-def _tables(rows: dict[str, dict[str, Any]], costs: dict[str, dict[str, float]]) -> Iterator[Table]:
-    measures = {
-        "Precision": "precision",
-        "Recall": "recall",
-        "F1": "f1",
-        "Covered": "char_recall",
-        "Leakage": "leakage",
-    }
-    for test in next(iter(rows.values())):
-        cells = [[name, *(f"{100 * row[test][key]:.1f}" for key in measures.values())] for name, row in rows.items()]
-        yield Table(
-            test, test, "Percentages. results.json has intervals.", [("", each) for each in ("", *measures)], cells
-        )
-    cells = [[name, *(f"{each:,.0f}" for each in cost.values())] for name, cost in costs.items()]
-    columns = [("", each) for each in ("Detector", "Characters a second", "Peak memory, MB", "Peak GPU memory, MB")]
-    yield Table("costs", "Cost", "Each in a fresh process, on the first test notes.", columns, cells)
+def _cost(folder: Path, detector_name: str, notes: Sequence[Document]) -> dict[str, float]:
+    """Measure the speed and peak memory of a detector, in a new process so that nothing else adds to the peak."""
+    sample = leading(notes, _COST_SAMPLE_CHARACTERS) or notes[:1]
+    texts = json.dumps([note.text for note in sample])
+    command = [sys.executable, "-P", "-m", "redaction.analysis.cost", str(folder), detector_name]
+    process = subprocess.run(command, input=texts, stdout=subprocess.PIPE, text=True, check=True)
+    return json.loads(process.stdout)
+
+
+def _score_table(test_name: str, scores: Scores) -> Table:
+    rows = []
+    for variant_name, scores_by_test in scores.items():
+        percentages = [f"{100 * scores_by_test[test_name][key]:.1f}" for key in _SCORE_COLUMNS.values()]
+        rows.append([variant_name, *percentages])
+    columns = [("", heading) for heading in ("", *_SCORE_COLUMNS)]
+    return Table(test_name, test_name, "Percentages. The confidence intervals are in results.json.", columns, rows)
+
+
+def _cost_table(costs: Costs) -> Table:
+    rows = [[name, *(f"{value:,.0f}" for value in cost.values())] for name, cost in costs.items()]
+    columns = [("", heading) for heading in _COST_HEADINGS]
+    return Table("costs", "Cost", "Each row is measured in a new process, on the first test notes.", columns, rows)

@@ -1,1 +1,1 @@
-"""What takes the place of PHI: masks, or surrogates that follow from a secret key."""
+"""Replace PHI with masks, or with surrogates that are derived from a secret key."""

@@ -1,9 +1,10 @@
-"""The secret that surrogates, date offsets and new ids follow from."""
+"""The secret key from which surrogates, date offsets and pseudonyms are derived."""
 
 import codecs
 import hmac
 import os
 import secrets
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,43 +12,64 @@ from runkit.errors import UserError
 from runkit.files import require_file
 from runkit.progress import say, warn
 
+# A generated key starts with its format version. Any other file content is accepted as a secret too.
 _PREFIX = b"bingli-key-"
-_SHORT = 16
+_VERSION_1_PREFIX = _PREFIX + b"1:"
+_KEY_BYTES = 32
+_MIN_SAFE_LENGTH = 16
 
 
-class Key:
+class SecretKey:
+    """An HMAC key that is read from `path`, or created there if it is missing. Without a path it is a one-time key."""
+
     def __init__(self, path: Path | None) -> None:
         self.is_stored = path is not None
-        self._secret = _read(path) if path else secrets.token_bytes(32)
+        self._secret = _load_or_create_key(path) if path else secrets.token_bytes(_KEY_BYTES)
 
     def digest(self, *parts: str) -> bytes:
-        """Part of the key's format: a change here would give every stored key other surrogates."""
-        return hmac.digest(self._secret, "\x1f".join(parts).encode(errors="surrogatepass"), "sha256")
+        """Return the HMAC-SHA256 of `parts`.
 
-    def number(self, *parts: str) -> int:
-        return int.from_bytes(self.digest(*parts)[:8], "big")
+        This is part of the key format: any change here would give every stored key different surrogates.
+        """
+        message = "\x1f".join(parts).encode(errors="surrogatepass")
+        return hmac.digest(self._secret, message, "sha256")
+
+    def choose(self, options: Sequence[int], *parts: str) -> int:
+        """Pick one of `options`. The same key and `parts` always pick the same one."""
+        number = int.from_bytes(self.digest(*parts)[:8], "big")
+        return options[number % len(options)]
 
 
-def secret_in(path: Path) -> bytes:
-    """An editor may add a byte-order mark or a line end, or save it as UTF-16. It is the same secret."""
+def read_secret(path: Path) -> bytes:
+    """Read a key or a token from a file.
+
+    A text editor may add a byte-order mark or a line ending, or save the file as UTF-16. The secret stays the same.
+    """
     content = require_file(path).read_bytes()
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         with suppress(UnicodeError):
             content = content.decode("utf-16").encode()
-    if not (secret := content.removeprefix(codecs.BOM_UTF8).strip()):
-        raise UserError(f"{path} is empty. Put the secret back, or remove the file.")
+    secret = content.removeprefix(codecs.BOM_UTF8).strip()
+    if not secret:
+        raise UserError(f"{path} is empty. Restore the secret, or remove the file.")
     return secret
 
 
-def _read(path: Path) -> bytes:
+def _load_or_create_key(path: Path) -> bytes:
     with suppress(FileExistsError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as stream:
-            stream.write(_PREFIX + b"1:" + secrets.token_hex(32).encode() + b"\n")
-        say(f"made a new key in {path}. Keep it secret, and keep it: the same key gives the same surrogates.")
-    secret = secret_in(path)
-    if secret.startswith(_PREFIX) and not secret.startswith(_PREFIX + b"1:"):
+        _create_key(path)
+    secret = read_secret(path)
+    if secret.startswith(_PREFIX) and not secret.startswith(_VERSION_1_PREFIX):
         raise UserError(f"{path} is a key of a newer format. Upgrade bingli.")
-    if len(secret) < _SHORT:
-        warn(f"the key in {path} is short enough to guess. Name a file that does not exist, and bingli makes one.")
+    if len(secret) < _MIN_SAFE_LENGTH:
+        warn(f"the key in {path} is short enough to guess. To get a strong key, pass a path that does not exist yet.")
     return secret
+
+
+def _create_key(path: Path) -> None:
+    """Write a random key that only its owner can read. Raise FileExistsError rather than replace a file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    with os.fdopen(descriptor, "wb") as stream:
+        stream.write(_VERSION_1_PREFIX + secrets.token_hex(_KEY_BYTES).encode() + b"\n")
+    say(f"created a new key in {path}. Keep it secret and back it up: the same key gives the same surrogates.")

@@ -1,4 +1,7 @@
-"""Surrogate names. Surname and given name are drawn apart, so that 王主任 and 王芳 still share theirs."""
+"""Surrogate person names.
+
+The surname and the given name are drawn separately, so 王主任 (Director Wang) and 王芳 still share a surname.
+"""
 
 import re
 import string
@@ -7,53 +10,70 @@ from functools import cache
 
 from corpus.folding import HAS_HAN, fold
 from corpus.surrogates import Surrogates, name_table, value_lists
+from redaction.anonymization.casing import match_case
 
-# For a locale and a label of what is drawn: a generator that follows from the key and the patient.
-Source = Callable[[str, str], Surrogates]
+# (locale, label) -> a generator whose seed depends on the key, the patient and the label.
+GeneratorFactory = Callable[[str, str], Surrogates]
 
-_PIECE = re.compile(rf"{HAS_HAN.pattern}(?:[ ·.*X]*{HAS_HAN.pattern})*|[^\W\d_]+|\d+")
-_LONGEST_HAN_NAME = 4
-
-
-def surrogate_name(mention: str, source: Source) -> str:
-    return _PIECE.sub(lambda piece: _piece(piece[0], source), fold(mention))
-
-
-def _piece(name: str, source: Source) -> str:
-    if name.isdigit():
-        return source("en_US", name).same_shape(name)
-    if not HAS_HAN.match(name):
-        return _word(name, source)
-    name = name.replace(" ", "")
-    if len(name) > _LONGEST_HAN_NAME or not name.isalpha():
-        return _other(name, source("zh_CN", name), lambda values: values.make("minority_name"))
-    surname = name[:2] if name[:2] in value_lists("zh_CN")["compound_surname"] else name[0]
-    given = name.removeprefix(surname)
-    new_surname = _other(surname, source("zh_CN", f"surname {surname}"), lambda values: values.make("surname"))
-    template = "{given_character}" * len(given)
-    return new_surname + _other(given, source("zh_CN", f"given {given}"), lambda values: values.grammar.text(template))
+# It may hold spaces, the dot of a transliterated name, or the * and X of a partly masked one.
+_CHINESE_NAME = rf"{HAS_HAN.pattern}(?:[ ·.*X]*{HAS_HAN.pattern})*"
+_NAME_PART = re.compile(rf"{_CHINESE_NAME}|[^\W\d_]+|\d+")
+_MAX_HAN_NAME_LENGTH = 4
 
 
-def _word(word: str, source: Source) -> str:
-    values = source("en_US", word.lower())
+def replace_name(mention: str, make_generator: GeneratorFactory) -> str:
+    """Replace every Chinese name, word and number in `mention`, and keep the punctuation between them."""
+
+    def replace_part(match: re.Match[str]) -> str:
+        part = match[0]
+        if part.isdigit():
+            return make_generator("en_US", part).same_shape(part)
+        if HAS_HAN.match(part):
+            return _replace_chinese_name(part.replace(" ", ""), make_generator)
+        return _replace_word(part, make_generator)
+
+    return _NAME_PART.sub(replace_part, fold(mention))
+
+
+def _replace_chinese_name(name: str, make_generator: GeneratorFactory) -> str:
+    if len(name) > _MAX_HAN_NAME_LENGTH or not name.isalpha():
+        generator = make_generator("zh_CN", name)
+        return _draw_different(name, lambda: generator.make("minority_name"))
+
+    has_compound_surname = name[:2] in value_lists("zh_CN")["compound_surname"]
+    surname = name[:2] if has_compound_surname else name[0]
+    surname_generator = make_generator("zh_CN", f"surname {surname}")
+    new_surname = _draw_different(surname, lambda: surname_generator.make("surname"))
+
+    given_name = name.removeprefix(surname)
+    given_generator = make_generator("zh_CN", f"given {given_name}")
+    template = "{given_character}" * len(given_name)
+    return new_surname + _draw_different(given_name, lambda: given_generator.grammar.text(template))
+
+
+def _replace_word(word: str, make_generator: GeneratorFactory) -> str:
+    """Replace an initial, a given name or a surname with another one, in the same case."""
+    generator = make_generator("en_US", word.lower())
     if len(word) == 1:
-        new = _other(word, values, lambda values: values.random.choice(string.ascii_uppercase))
+        new_word = _draw_different(word, lambda: generator.random.choice(string.ascii_uppercase))
     else:
-        new = _other(word, values, lambda values: values.make("given" if word.title() in _given_names() else "surname"))
-    return new.upper() if word.isupper() else new.lower() if word.islower() else new
+        list_name = "given" if word.title() in _given_names() else "surname"
+        new_word = _draw_different(word, lambda: generator.make(list_name))
+    return match_case(new_word, word)
 
 
-def _other(old: str, values: Surrogates, draw: Callable[[Surrogates], str]) -> str:
-    """Nothing of a Chinese name stays in its part of the new one."""
-    while old:
-        new = draw(values)
-        if new.lower() != old.lower() and (
-            new.isascii() or set(HAS_HAN.findall(new)).isdisjoint(old[:_LONGEST_HAN_NAME])
-        ):
-            return new
-    return ""
+def _draw_different(original: str, draw: Callable[[], str]) -> str:
+    """Call `draw` until the result differs from `original` and has none of its first four Chinese characters."""
+    if not original:
+        return ""
+    forbidden = set(original[:_MAX_HAN_NAME_LENGTH])
+    while True:
+        candidate = draw()
+        if candidate.lower() != original.lower() and forbidden.isdisjoint(HAS_HAN.findall(candidate)):
+            return candidate
 
 
 @cache
 def _given_names() -> frozenset[str]:
-    return frozenset([*name_table("en_US", "first_names")[0], *value_lists("en_US")["world_given"]])
+    census_names, _ = name_table("en_US", "first_names")
+    return frozenset([*census_names, *value_lists("en_US")["world_given"]])

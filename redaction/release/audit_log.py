@@ -1,4 +1,4 @@
-"""The audit log: a JSON line for each span that any detector pointed at. It holds numbers and types, never text."""
+"""The audit log: one JSON line for each span that a detector found. It holds numbers and types, never note text."""
 
 import json
 import re
@@ -6,30 +6,42 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from corpus.document import Document
-from redaction.anonymization.anonymizer import Change
+from redaction.anonymization.anonymizer import AnonymizedText
 from redaction.detection.findings import Decision
 
 _FORMAT_VERSION = 1
-# Fainter votes are many, and say nothing.
-_WORTH_NOTING = 0.1
-_LINE = re.compile(r":(\d+)$")
+# A span that stays in the note is logged only with a vote this high. Lower votes are many and mean little.
+_MIN_LOGGED_VOTE = 0.1
+_LINE_NUMBER = re.compile(r":(\d+)$")
 
 
-def audit_entries(decisions: Sequence[Decision], change: Change) -> Iterator[dict[str, Any]]:
-    done = iter(zip(change.new_spans, change.actions, strict=True))
-    for each in decisions:
-        if each.is_hidden or max(each.votes.values()) >= _WORTH_NOTING:
-            entry = each.span._asdict() | {"votes": {name: round(vote, 4) for name, vote in each.votes.items()}}
-            entry |= {"confidence": round(each.confidence, 4), "decision": "left"}
-            if each.is_hidden:
-                span, action = next(done)
-                entry |= {"decision": action, "new_start": span.start, "new_end": span.end}
-            yield entry
+def audit_entries(decisions: Sequence[Decision], anonymized: AnonymizedText) -> Iterator[dict[str, Any]]:
+    """Describe each decision about one note: its offsets, type and votes, and what was done to the span."""
+    # One pair for each hidden span, in the order of the decisions.
+    outcomes = zip(anonymized.new_spans, anonymized.actions, strict=True)
+    for decision in decisions:
+        if not decision.is_hidden and max(decision.votes.values()) < _MIN_LOGGED_VOTE:
+            continue
+        entry = decision.span._asdict() | {
+            "votes": {detector: round(vote, 4) for detector, vote in decision.votes.items()},
+            "confidence": round(decision.confidence, 4),
+            "decision": "left",
+        }
+        if decision.is_hidden:
+            new_span, action = next(outcomes)
+            entry |= {"decision": action, "new_start": new_span.start, "new_end": new_span.end}
+        yield entry
 
 
-def audit_lines(place: dict[str, Any], note: Document, decisions: Sequence[Decision], change: Change) -> Iterator[str]:
-    """A note goes by its number and its line, as its id or its file's name may hold a patient's."""
-    line = _LINE.search(note.source)
-    head = {"format_version": _FORMAT_VERSION} | place | ({"line": int(line[1])} if line else {})
-    for entry in audit_entries(decisions, change):
-        yield json.dumps(head | entry, ensure_ascii=False) + "\n"
+def audit_lines(
+    position: dict[str, int], note: Document, decisions: Sequence[Decision], anonymized: AnonymizedText
+) -> Iterator[str]:
+    """Yield the log lines of one note. Each starts with `position`, such as `{"note": 3}`.
+
+    A note is identified by numbers alone, because its ID or its file name may contain a patient's.
+    """
+    header = {"format_version": _FORMAT_VERSION} | position
+    if line_number := _LINE_NUMBER.search(note.source):
+        header["line"] = int(line_number[1])
+    for entry in audit_entries(decisions, anonymized):
+        yield json.dumps(header | entry, ensure_ascii=False) + "\n"

@@ -1,6 +1,9 @@
-"""Go through notes twice: once to find PHI in batches, and once to rewrite them with all that is known of a patient.
+"""De-identify notes in two passes, whatever file or request they come from.
 
-Between the passes the decisions wait in a temporary SQLite database, which has no name on the disk. Memory therefore
+The first pass finds PHI, in batches. The second rewrites each note, and also hides what was found in the other notes of
+its patient. The code for a format only walks through its input and hands each value to an `Editor`, once for each pass.
+
+Between the passes, the decisions are kept in a temporary SQLite database that has no name on disk. Memory use therefore
 does not grow with the number of notes.
 """
 
@@ -8,7 +11,7 @@ import json
 import sqlite3
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from functools import cache, lru_cache
 from typing import TypeVar
@@ -16,7 +19,7 @@ from typing import TypeVar
 from corpus.annotations.labels import LabelMap
 from corpus.document import Document, Span, without_overlaps
 from corpus.readers.fields import metadata_role
-from redaction.anonymization.anonymizer import Change
+from redaction.anonymization.anonymizer import AnonymizedText
 from redaction.deidentifier import Deidentifier
 from redaction.detection.detectors.rule_book import shipped_rules
 from redaction.detection.detectors.rules import RuleDetector
@@ -26,141 +29,213 @@ from redaction.identity import identity_type
 from runkit.errors import UserError
 
 Result = TypeVar("Result")
-Listener = Callable[[Document, Sequence[Decision], Change], None]
+# Called in the second pass for each rewritten text.
+RewriteCallback = Callable[[Document, Sequence[Decision], AnonymizedText], None]
+# Called in the first pass with the number of characters in each finished batch.
+ProgressCallback = Callable[[int], None]
 
 _BATCH_CHARACTERS = 30_000
-_VALUES_LOOKED_AT = 500
-_CHANGED = "The input changed while it was being read. Wait until it is written, and run this again."
+# Counted for each note, so that a batch of empty notes fills up too.
+_NOTE_OVERHEAD = 10
+_MAX_VALUES_CHECKED = 500
 
 
 class Editor:
-    """What a format's walker hands its values to. This one changes nothing."""
+    """Receives the values of a file, and returns what to write in their place. This base class changes nothing."""
 
-    def note(self, note: Document) -> Change:
-        return Change(note.text)
+    def note(self, note: Document) -> AnonymizedText:
+        """Edit free text, which may contain PHI anywhere."""
+        return AnonymizedText(note.text)
 
-    def value(self, note: Document, kind: str) -> str:
-        """For a field that is PHI from end to end."""
+    def value(self, note: Document, phi_type: str) -> str:
+        """Edit a field whose whole text is PHI of a known type."""
         return note.text
 
     def pseudonym(self, identifier: str) -> str:
+        """Edit an ID that other records may refer to."""
         return identifier
 
-    def leave(self, name: str, value: object, patient: str | None) -> None:
-        """A field that goes out as it came in."""
+    def leave(self, name: str, value: object, patient_id: str | None) -> None:
+        """Report a field that is copied to the output unchanged."""
 
 
 class TwoPasses:
+    """Runs a walk over the input twice: first to find PHI, then to replace it."""
+
     def __init__(
-        self, deidentifier: Deidentifier, listener: Listener, advance: Callable[[int], None] | None = None
+        self, deidentifier: Deidentifier, on_rewrite: RewriteCallback, on_progress: ProgressCallback | None = None
     ) -> None:
-        self._deidentifier, self._listener, self._advance = deidentifier, listener, advance
-        # By field: whether it looks as if it identifies someone.
-        self.left_alone: dict[str, bool] = {}
+        self._deidentifier = deidentifier
+        self._on_rewrite = on_rewrite
+        self._on_progress = on_progress
+        self.unchanged_fields = UnchangedFields()
+        # The number of "notes", and of spans for each action: "mask", "surrogate" and "kept".
         self.counts = Counter[str]()
 
     def run(self, walk: Callable[[Editor, bool], Result]) -> Result:
-        """`walk` must hand over the same notes in the same order. It is told when its output counts."""
-        with closing(sqlite3.connect("")) as spool:
-            spool.execute("CREATE TABLE notes (number INTEGER PRIMARY KEY, digest INTEGER, decisions TEXT)")
-            spool.execute(
-                "CREATE TABLE mentions (patient, mention, type, PRIMARY KEY (patient, mention)) WITHOUT ROWID"
-            )
-            finder = _Finder(self._deidentifier, spool, self._advance)
+        """Call `walk(editor, is_final_pass)` for each pass, and return its second result.
+
+        `walk` must hand over the same notes in the same order both times, and write output only in the final pass.
+        """
+        with closing(sqlite3.connect("")) as connection:
+            store = _DecisionStore(connection)
+            finder = _FindingEditor(self._deidentifier, store, self._on_progress)
             walk(finder, False)
             finder.flush()
-            return walk(_Applier(self._deidentifier, spool, self._listener, self.left_alone, self.counts), True)
+            rewriter = _RewritingEditor(self._deidentifier, store, self._on_rewrite, self.unchanged_fields, self.counts)
+            return walk(rewriter, True)
 
 
-class _Finder(Editor):
-    def __init__(
-        self, deidentifier: Deidentifier, spool: sqlite3.Connection, advance: Callable[[int], None] | None
-    ) -> None:
-        self._deidentifier, self._spool, self._advance = deidentifier, spool, advance
-        self._waiting: list[Document] = []
-        self._size = 0
+class UnchangedFields:
+    """The fields that were copied unchanged, so that the user can be warned of those that look like PHI."""
 
-    def note(self, note: Document) -> Change:
-        # A walker may go on to change the record.
-        self._waiting.append(Document("", note.text, "", note.metadata, record=dict(note.record)))
-        self._size += len(note.text) + 10
-        if self._size >= _BATCH_CHARACTERS:
+    def __init__(self) -> None:
+        # By field name, in the order of first appearance.
+        self.may_identify: dict[str, bool] = {}
+        self._num_values = Counter[str]()
+
+    def add(self, name: str, value: object, patient_id: str | None) -> None:
+        self._num_values[name] += 1
+        if not self.may_identify.get(name):
+            self.may_identify[name] = self._looks_like_phi(name, value, patient_id)
+
+    def _looks_like_phi(self, name: str, value: object, patient_id: str | None) -> bool:
+        contains_patient_id = patient_id is not None and len(patient_id) > 2 and patient_id in str(value)
+        if contains_patient_id or identity_type(name) is not None:
+            return True
+        if self._num_values[name] > _MAX_VALUES_CHECKED or metadata_role(name) == "id":
+            return False
+        return any(finding.confidence >= SURE for finding in _rule_detector().find_in(str(value)))
+
+
+@cache
+def _rule_detector() -> RuleDetector:
+    return RuleDetector(shipped_rules())
+
+
+class _DecisionStore:
+    """What the first pass found: the decisions of each note, and the mentions of each patient."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        connection.execute("CREATE TABLE notes (number INTEGER PRIMARY KEY, text_hash INTEGER, decisions TEXT)")
+        connection.execute(
+            "CREATE TABLE mentions (patient, mention, type, PRIMARY KEY (patient, mention)) WITHOUT ROWID"
+        )
+
+    def add_note(self, text: str, decisions: Sequence[Decision]) -> None:
+        self._connection.execute("INSERT INTO notes VALUES (NULL, ?, ?)", (hash(text), json.dumps(decisions)))
+
+    def add_mentions(self, patient_id: str, types_by_mention: dict[str, str]) -> None:
+        rows = ((patient_id, mention, phi_type) for mention, phi_type in types_by_mention.items())
+        self._connection.executemany("INSERT OR REPLACE INTO mentions VALUES (?, ?, ?)", rows)
+
+    def read_notes(self) -> Iterator[tuple[int, list[Decision]]]:
+        """Yield the hash of each note's text and its decisions, in the order in which the notes were added."""
+        for text_hash, decisions in self._connection.execute("SELECT text_hash, decisions FROM notes ORDER BY number"):
+            yield text_hash, [Decision(*fields) for fields in json.loads(decisions)]
+
+    def read_mentions(self, patient_id: str) -> dict[str, str]:
+        return dict(self._connection.execute("SELECT mention, type FROM mentions WHERE patient = ?", (patient_id,)))
+
+
+class _FindingEditor(Editor):
+    """The first pass: collects notes into batches, runs the detectors and stores the decisions."""
+
+    def __init__(self, deidentifier: Deidentifier, store: _DecisionStore, on_progress: ProgressCallback | None) -> None:
+        self._ensemble = deidentifier.ensemble
+        self._resolver = deidentifier.resolver
+        self._store = store
+        self._on_progress = on_progress
+        self._batch: list[Document] = []
+        self._batch_characters = 0
+
+    def note(self, note: Document) -> AnonymizedText:
+        # The record is copied, because the caller may change it before the batch is full.
+        self._batch.append(Document("", note.text, "", note.metadata, record=dict(note.record)))
+        self._batch_characters += len(note.text) + _NOTE_OVERHEAD
+        if self._batch_characters >= _BATCH_CHARACTERS:
             self.flush()
-        return Change(note.text)
+        return AnonymizedText(note.text)
 
     def flush(self) -> None:
-        notes, resolver = self._waiting, self._deidentifier.resolver
-        for note, first in zip(notes, resolver.first(notes, self._deidentifier.ensemble.find(notes)), strict=True):
-            self._spool.execute("INSERT INTO notes VALUES (NULL, ?, ?)", (hash(note.text), json.dumps(first)))
+        """Process the notes that are waiting in the batch."""
+        notes = self._batch
+        findings = self._ensemble.find(notes)
+        for note, decisions in zip(notes, self._resolver.first(notes, findings), strict=True):
+            self._store.add_note(note.text, decisions)
             if note.patient_id:
-                rows = ((note.patient_id, *pair) for pair in resolver.mentions(note, first).items())
-                self._spool.executemany("INSERT OR REPLACE INTO mentions VALUES (?, ?, ?)", rows)
-        if self._advance:
-            self._advance(sum(len(note.text) for note in notes))
-        self._waiting, self._size = [], 0
+                self._store.add_mentions(note.patient_id, self._resolver.mentions(note, decisions))
+        if self._on_progress:
+            self._on_progress(sum(len(note.text) for note in notes))
+        self._batch = []
+        self._batch_characters = 0
 
 
-class _Applier(Editor):
+class _RewritingEditor(Editor):
+    """The second pass: completes the stored decisions with each patient's mentions, and replaces the PHI."""
+
     def __init__(
         self,
         deidentifier: Deidentifier,
-        spool: sqlite3.Connection,
-        listener: Listener,
-        left: dict[str, bool],
+        store: _DecisionStore,
+        on_rewrite: RewriteCallback,
+        unchanged_fields: UnchangedFields,
         counts: Counter[str],
     ) -> None:
-        self._resolver, self._anonymizer, self._listener = deidentifier.resolver, deidentifier.anonymizer, listener
-        self._left, self._counts, self._kinds = left, counts, LabelMap.load("liu")
-        self._looked_at = Counter[str]()
-        self._rows = spool.execute("SELECT digest, decisions FROM notes ORDER BY number")
-        query = "SELECT mention, type FROM mentions WHERE patient = ?"
-        self._known = lru_cache(maxsize=64)(lambda patient: dict(spool.execute(query, (patient,))))
+        self._resolver = deidentifier.resolver
+        self._anonymizer = deidentifier.anonymizer
+        self._on_rewrite = on_rewrite
+        self._unchanged_fields = unchanged_fields
+        self._counts = counts
+        self._label_map = LabelMap.load("liu")
+        self._stored_notes = store.read_notes()
+        self._patient_mentions = lru_cache(maxsize=64)(store.read_mentions)
 
-    def note(self, note: Document) -> Change:
-        digest, stored = self._rows.fetchone() or (None, "")
-        if digest != hash(note.text):
-            raise UserError(_CHANGED)
-        first = [Decision(*each) for each in json.loads(stored)]
-        known = self._known(note.patient_id) if note.patient_id else self._resolver.mentions(note, first)
+    def note(self, note: Document) -> AnonymizedText:
+        text_hash, decisions = next(self._stored_notes, (None, []))
+        if text_hash != hash(note.text):
+            raise UserError("The input changed while it was being read. Wait until it is complete, and run this again.")
+        if note.patient_id:
+            known_mentions = self._patient_mentions(note.patient_id)
+        else:
+            known_mentions = self._resolver.mentions(note, decisions)
+        decisions = self._resolver.final(note, decisions, known_mentions)
         self._counts["notes"] += 1
-        return self._changed(note, self._with_labels(note, self._resolver.final(note, first, known)))
+        return self._anonymize(note, _add_labelled_phi(decisions, note.spans, self._label_map))
 
-    def value(self, note: Document, kind: str) -> str:
-        start, size = len(note.text) - len(note.text.lstrip()), len(note.text.strip())
-        return self._changed(
-            note, [Decision(start, start + size, kind, CERTAIN, {"field": CERTAIN}, True)] if size else []
-        ).text
+    def value(self, note: Document, phi_type: str) -> str:
+        # White space around the value stays.
+        start = len(note.text) - len(note.text.lstrip())
+        end = len(note.text.rstrip())
+        decisions = [Decision(start, end, phi_type, CERTAIN, {"field": CERTAIN}, True)] if start < end else []
+        return self._anonymize(note, decisions).text
 
     def pseudonym(self, identifier: str) -> str:
         return self._anonymizer.pseudonym(identifier)
 
-    def leave(self, name: str, value: object, patient: str | None) -> None:
-        holds_patient = patient is not None and len(patient) > 2 and patient in str(value)
-        self._left[name] = self._left.get(name) or holds_patient or identity_type(name) is not None
-        self._looked_at[name] += 1
-        if not self._left[name] and self._looked_at[name] <= _VALUES_LOOKED_AT and metadata_role(name) != "id":
-            self._left[name] = any(each.confidence >= SURE for each in _rules().find_in(str(value)))
+    def leave(self, name: str, value: object, patient_id: str | None) -> None:
+        self._unchanged_fields.add(name, value, patient_id)
 
-    def _changed(self, note: Document, decisions: Sequence[Decision]) -> Change:
-        change = self._anonymizer.change(note, hidden_spans(decisions))
-        self._counts.update(change.actions)
-        self._listener(note, decisions, change)
-        return change
-
-    def _with_labels(self, note: Document, decisions: list[Decision]) -> list[Decision]:
-        """PHI that the input labels is hidden too, along its own edges, so that each label moves exactly."""
-        spans = (Span(start, end, self._kinds.get(kind) or "") for start, end, kind in note.spans)
-        labelled = []
-        for span in without_overlaps(each for each in spans if each.type in TYPES):
-            first = bisect_right(decisions, span.start, key=lambda each: each.end)
-            inside = decisions[first : bisect_left(decisions, span.end, key=lambda each: each.start)]
-            votes = {name: vote for each in inside for name, vote in each.votes.items()}
-            labelled.append(Decision(*span, CERTAIN, votes | {"label": CERTAIN}, True))
-        return (
-            sorted([*labelled, *uncovered(decisions, labelled)], key=lambda each: each.start) if labelled else decisions
-        )
+    def _anonymize(self, note: Document, decisions: Sequence[Decision]) -> AnonymizedText:
+        anonymized = self._anonymizer.change(note, hidden_spans(decisions))
+        self._counts.update(anonymized.actions)
+        self._on_rewrite(note, decisions, anonymized)
+        return anonymized
 
 
-@cache
-def _rules() -> RuleDetector:
-    return RuleDetector(shipped_rules())
+def _add_labelled_phi(decisions: list[Decision], labels: Sequence[Span], label_map: LabelMap) -> list[Decision]:
+    """Also hide the PHI that the input labels.
+
+    A label's boundaries win over a detector's, so that the label covers exactly its replacement afterwards.
+    """
+    spans = (Span(start, end, label_map.get(label) or "") for start, end, label in labels)
+    labelled = []
+    for span in without_overlaps(span for span in spans if span.type in TYPES):
+        first = bisect_right(decisions, span.start, key=lambda decision: decision.end)
+        stop = bisect_left(decisions, span.end, key=lambda decision: decision.start)
+        votes = {detector: vote for decision in decisions[first:stop] for detector, vote in decision.votes.items()}
+        labelled.append(Decision(*span, CERTAIN, votes | {"label": CERTAIN}, True))
+    if not labelled:
+        return decisions
+    return sorted([*labelled, *uncovered(decisions, labelled)], key=lambda decision: decision.start)

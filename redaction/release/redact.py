@@ -1,23 +1,22 @@
-"""`redact`: write notes again without their PHI, in the format that they came in."""
+"""`redact`: write de-identified copies of notes, in the format of the input."""
 
-import shutil
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from itertools import count
 from pathlib import Path
 from typing import TextIO
 
 from corpus.document import Document
 from corpus.readers.fields import describe
 from corpus.store import CORPUS, Corpus
-from redaction.anonymization.anonymizer import Change
+from redaction.anonymization.anonymizer import AnonymizedText
 from redaction.deidentifier import Deidentifier
 from redaction.detection.findings import Decision
 from redaction.release.audit_log import audit_lines
 from redaction.release.editing import Editor, TwoPasses
 from redaction.release.files.corpus_folder import is_corpus, rewrite_corpus
 from redaction.release.files.exports import Exports
-from redaction.release.review import Review
+from redaction.release.outputs import audit_log_path, check_outputs, draft_output
+from redaction.release.review import ReviewWriter
 from redaction.settings import RedactSettings
 from runkit.errors import UserError
 from runkit.files import AnyPath, atomic_text, files_under, fingerprint
@@ -25,6 +24,8 @@ from runkit.manifest import link_to
 from runkit.progress import Progress, say, warn
 from runkit.settings import Settings
 from runkit.stage import open_stage
+
+_MAX_LISTED_FIELDS = 50
 
 
 def redact(
@@ -35,133 +36,138 @@ def redact(
     *,
     overwrite: bool = False,
 ) -> Path:
-    """Rewrite one file into the file `out`, or several, a folder or a corpus into the folder `out`."""
-    settings, out = settings or RedactSettings(), Path(out)
-    paths = [Path(each) for each in ([inputs] if isinstance(inputs, str | Path) else inputs)]
+    """De-identify notes by masking or replacing their PHI, and write an audit log.
+
+    The output has the format and layout of the input. Nothing appears at `out` until everything is written.
+
+    Args:
+        inputs: Files or folders of notes, or one corpus folder.
+        out: A file if the input is one file, and otherwise a folder.
+        deidentifier: The output folder of `fit`, or a tagger's folder. Without one, only rules and gazetteers are
+            used, which miss names in running text.
+        settings: Masks or surrogates, the key, and the other flags of `bingli redact`.
+        overwrite: Replace earlier output. An input is never replaced.
+
+    Returns:
+        The file or folder that was written. The audit log is `OUT.audit.jsonl`, unless `settings.log` is set.
+
+    Raises:
+        UserError: If an input cannot be read or rewritten, or if the output would replace an input or (without
+            `overwrite`) earlier output.
+
+    Example:
+        >>> settings = bingli.RedactSettings(mode="surrogate", key_file="secret.key")
+        >>> bingli.redact(["notes.csv"], "released.csv", "deid", settings)
+    """
+    settings = settings or RedactSettings()
+    paths = [Path(inputs)] if isinstance(inputs, str | Path) else [Path(path) for path in inputs]
     if not paths:
-        raise UserError("No input was given. Name at least one file or folder of notes.")
+        raise UserError("No input was given. Pass at least one file or folder of notes.")
     if is_corpus(paths):
-        return _redact_corpus(paths[0], out, deidentifier, settings, overwrite)
+        return _redact_corpus(paths[0], Path(out), deidentifier, settings, overwrite)
+    return _redact_files(paths, Path(out), deidentifier, settings, overwrite)
+
+
+def _redact_files(
+    paths: list[Path], out: Path, deidentifier_folder: AnyPath | None, settings: RedactSettings, overwrite: bool
+) -> Path:
     exports = Exports.from_settings(paths, settings)
     if exports.is_one_file and out.is_dir():
         out = out / paths[0].name
     elif exports.is_one_file and out.suffix.lower() != paths[0].suffix.lower():
-        warn(f"{out} will be a {paths[0].suffix} file, like its input, whatever its name says")
+        warn(f"{out} will be a {paths[0].suffix} file like its input, although its name has another suffix")
     if any(path.is_dir() and out.resolve().is_relative_to(path.resolve()) for path in paths):
-        raise UserError(f"{out} lies in the input folder, among notes with PHI. Name another --out.")
+        raise UserError(f"{out} is inside the input folder, among notes with PHI. Choose another --out.")
     targets = [exports.target(path, out) for path in exports.paths]
-    _check_outputs(out, targets, exports.paths, settings, overwrite)
-    loaded = Deidentifier.load(deidentifier, settings)
-    with atomic_text(_log(out, settings)) as log, _drafted(out) as draft:
-        _run(
-            loaded,
-            settings,
-            log,
-            exports.characters,
-            lambda editor, writes: exports.rewrite(editor, draft if writes else None),
-        )
+    check_outputs(out, targets, exports.paths, settings, overwrite)
+
+    deidentifier = Deidentifier.load(deidentifier_folder, settings)
+    with atomic_text(audit_log_path(out, settings)) as log, draft_output(out) as draft:
+
+        def walk(editor: Editor, is_final_pass: bool) -> None:
+            exports.rewrite(editor, draft if is_final_pass else None)
+
+        _run_passes(walk, deidentifier, settings, log, exports.characters)
     return out
 
 
 def _redact_corpus(
-    folder: Path, out: Path, deidentifier: AnyPath | None, settings: RedactSettings, overwrite: bool
+    folder: Path, out: Path, deidentifier_folder: AnyPath | None, settings: RedactSettings, overwrite: bool
 ) -> Path:
     if out.resolve().is_relative_to(folder.resolve()):
-        raise UserError(f"{out} is the input, or lies in it, and the input is never replaced. Name another --out.")
+        raise UserError(f"{out} is the input or is inside it, and the input is never replaced. Choose another --out.")
     corpus = Corpus(folder)
-    _check_outputs(out, [], files_under(folder), settings, overwrite or out.exists())
-    loaded = Deidentifier.load(deidentifier, settings)
-    inputs = {
+    # If `out` exists, `open_stage` decides whether it may be replaced.
+    check_outputs(out, [], files_under(folder), settings, overwrite or out.exists())
+
+    deidentifier = Deidentifier.load(deidentifier_folder, settings)
+    deidentifier_files = files_under(Path(deidentifier_folder)) if deidentifier_folder else []
+    fingerprints = {
         "notes": corpus.fingerprint,
-        "de-identifier": fingerprint(
-            [*(files_under(Path(deidentifier)) if deidentifier else ()), *settings.list_files()]
-        ),
+        "de-identifier": fingerprint([*deidentifier_files, *settings.list_files()]),
         "rewriting": f"{settings.mode} {settings.date_order} {sorted(settings.keep)}",
-        "key": loaded.anonymizer.pseudonym("") if settings.key_file else "one-time",
+        # A pseudonym tells two keys apart without revealing either.
+        "key": deidentifier.anonymizer.pseudonym("") if settings.key_file else "one-time",
     }
-    with open_stage(out, CORPUS, Settings(), inputs, overwrite) as stage:
-        if not stage.complete:
-            with atomic_text(_log(out, settings)) as log:
-                _run(
-                    loaded,
-                    settings,
-                    log,
-                    corpus.characters,
-                    lambda editor, writes: rewrite_corpus(folder, corpus, editor, stage.draft if writes else None),
-                )
-            stage.publish(original=link_to(folder, out))
+    with open_stage(out, CORPUS, Settings(), fingerprints, overwrite) as stage:
+        if stage.complete:
+            return out
+
+        def walk(editor: Editor, is_final_pass: bool) -> None:
+            rewrite_corpus(folder, corpus, editor, stage.draft if is_final_pass else None)
+
+        with atomic_text(audit_log_path(out, settings)) as log:
+            _run_passes(walk, deidentifier, settings, log, corpus.characters)
+        stage.publish(original=link_to(folder, out))
     return out
 
 
-def _run(
-    loaded: Deidentifier, settings: RedactSettings, log: TextIO, characters: int, walk: Callable[[Editor, bool], None]
+def _run_passes(
+    walk: Callable[[Editor, bool], None],
+    deidentifier: Deidentifier,
+    settings: RedactSettings,
+    log: TextIO,
+    num_characters: int,
 ) -> None:
-    review, number = Review(settings), 0
+    """Run both passes over the input, write the audit log and the review files, and print a summary."""
+    review = ReviewWriter(settings)
+    note_numbers = count(1)
 
-    def record(note: Document, decisions: Sequence[Decision], change: Change) -> None:
-        nonlocal number
-        number += 1
-        log.writelines(audit_lines({"note": number}, note, decisions, change))
-        review.add(number, note, decisions)
+    def on_rewrite(note: Document, decisions: Sequence[Decision], anonymized: AnonymizedText) -> None:
+        note_number = next(note_numbers)
+        log.writelines(audit_lines({"note": note_number}, note, decisions, anonymized))
+        review.add(note_number, note, decisions)
 
-    with Progress("redact", characters) as progress:
-        passes = TwoPasses(loaded, record, progress.advance)
+    with Progress("redact", num_characters) as progress:
+        passes = TwoPasses(deidentifier, on_rewrite, progress.advance)
         passes.run(walk)
     review.write()
+    _print_summary(passes)
+
+
+def _print_summary(passes: TwoPasses) -> None:
     counts = passes.counts
     say(
         f"redact: {counts['notes']:,} notes; {counts['mask']:,} spans masked, {counts['surrogate']:,} replaced, "
         f"{counts['kept']:,} kept on request"
     )
-    if passes.left_alone:
-        say(f"redact: left alone: {_named(list(passes.left_alone))}")
-    if telling := [name for name, identifies in passes.left_alone.items() if identifies]:
-        warn(f"these were left alone, and may identify someone: {_named(telling)}. --also-field hides one.")
+    may_identify = passes.unchanged_fields.may_identify
+    if may_identify:
+        say(f"redact: fields left alone: {_list_fields(list(may_identify))}")
+    suspicious = [name for name in may_identify if may_identify[name]]
+    if suspicious:
+        warn(
+            f"these fields were copied unchanged, and may identify someone: {_list_fields(suspicious)}. "
+            "Use --also-field NAME to hide one."
+        )
 
 
-def _named(fields: list[str]) -> str:
-    """A file without a proper header has values for names."""
-    return ", ".join(f"'{name}'" if describe([name]).startswith("Its fields") else "one more" for name in fields[:50])
-
-
-def _log(out: Path, settings: RedactSettings) -> Path:
-    return settings.log or out.resolve().with_name(f"{out.resolve().name}.audit.jsonl")
-
-
-def _check_outputs(
-    out: Path, targets: Sequence[Path], inputs: Sequence[Path], settings: RedactSettings, overwrite: bool
-) -> None:
-    others = [_log(out, settings), *filter(None, (settings.review, settings.corrections))]
-    protected = [*inputs, *settings.list_files(), *filter(None, [settings.key_file])]
-    identities = {(status.st_dev, status.st_ino) for path in protected if path.exists() and (status := path.stat())}
-    if len({path.resolve() for path in (out, *others, *filter(None, [settings.key_file]))}) < len(others) + 1 + bool(
-        settings.key_file
-    ):
-        raise UserError("--out, --log, --review, --corrections and --key-file each need a path of their own.")
-    for path in (*targets, *others):
-        if path.exists() and (path.stat().st_dev, path.stat().st_ino) in identities:
-            raise UserError(f"{path} is one of the inputs, and an input is never replaced. Name another --out.")
-    for path in (*targets, *others[1:]):
-        if path.is_file() and not overwrite:
-            raise UserError(f"{path} exists. Pass --overwrite to replace it, or name another path.")
-    if settings.corrections and settings.corrections.is_dir() and any(settings.corrections.iterdir()):
-        raise UserError(f"{settings.corrections} is not empty, and may hold corrections. Name a new folder.")
-    if out.exists() and not out.is_dir() and (targets != [out] or not out.is_file()):
-        raise UserError(f"{out} is not a folder or a plain file that this input could go to. Name another --out.")
-
-
-@contextmanager
-def _drafted(out: Path) -> Iterator[Path]:
-    """Nothing appears under `out` until everything is written."""
-    out = out.resolve()
-    out.parent.mkdir(parents=True, exist_ok=True)
-    folder = Path(tempfile.mkdtemp(dir=out if out.is_dir() else out.parent, prefix=".draft-"))
-    try:
-        yield (draft := folder / "draft")
-        if not out.is_dir():
-            draft.replace(out)
-        for path in files_under(draft) if draft.is_dir() else ():
-            (out / path.relative_to(draft)).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            path.replace(out / path.relative_to(draft))
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
+def _list_fields(names: list[str]) -> str:
+    """List field names for a message. In a file without a header the "names" are data, which must not be printed."""
+    shown = []
+    for name in names[:_MAX_LISTED_FIELDS]:
+        quoted = f"'{name}'"
+        # `describe` quotes a name only if it does not look like data.
+        is_printable = not name or quoted in describe([name])
+        shown.append(quoted if is_printable else "one more")
+    return ", ".join(shown)

@@ -1,8 +1,10 @@
-"""For people who check the result: a page of the least certain spans, and the notes with their spans to correct."""
+"""Output for people who check a redaction: a page of the least certain spans, and annotated notes to correct.
+
+Both contain the original PHI.
+"""
 
 import heapq
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from corpus.annotations.convert import write_annotated
@@ -14,43 +16,51 @@ from redaction.settings import RedactSettings
 from runkit.page import write_page
 
 _TEMPLATE = Path(__file__).parent / "templates" / "review.html"
-_MOST_ROWS, _CONTEXT = 1_000, 30
+_MAX_ROWS = 1_000
+_CONTEXT_CHARACTERS = 30
 
 
-@dataclass
-class Review:
-    settings: RedactSettings
-    _rows: list[tuple[float, int, dict[str, object]]] = field(default_factory=list)
-    _notes: list[Document] = field(default_factory=list)
-    _spans: int = 0
+class ReviewWriter:
+    """Collects and writes what `--review` and `--corrections` ask for. Without those flags it does nothing."""
 
-    def add(self, number: int, note: Document, decisions: Sequence[Decision]) -> None:
-        if self.settings.corrections:
-            self._notes.append(
-                Document(
-                    f"note-{number}",
-                    note.text,
-                    note.source,
-                    note.metadata,
-                    tuple(hidden_spans(decisions)),
-                    dict(note.metadata),
-                )
+    def __init__(self, settings: RedactSettings) -> None:
+        self._settings = settings
+        # A min-heap of (uncertainty, -span number, row). It drops the most certain row first, and the latest of equals.
+        self._heap: list[tuple[float, int, dict[str, object]]] = []
+        self._num_spans = 0
+        self._annotated_notes: list[Document] = []
+
+    def add(self, note_number: int, note: Document, decisions: Sequence[Decision]) -> None:
+        if self._settings.corrections:
+            spans = tuple(hidden_spans(decisions))
+            self._annotated_notes.append(
+                Document(f"note-{note_number}", note.text, note.source, note.metadata, spans, dict(note.metadata))
             )
-        for each in decisions if self.settings.review else ():
-            if each.is_hidden or is_doubtful(each):
-                text, self._spans = note.text, self._spans + 1
-                parts = (
-                    text[max(each.start - _CONTEXT, 0) : each.start],
-                    text[each.start : each.end],
-                    text[each.end : each.end + _CONTEXT],
-                )
-                row = {"number": number, "source": note.source, "decision": each, "parts": parts}
-                keep = heapq.heappush if len(self._rows) < _MOST_ROWS else heapq.heappushpop
-                keep(self._rows, (-abs(each.confidence - SURE), -self._spans, row))
+        if self._settings.review:
+            for decision in decisions:
+                if decision.is_hidden or is_doubtful(decision):
+                    self._add_row(note_number, note, decision)
 
     def write(self) -> None:
-        if self.settings.review:
-            rows = [row for *_, row in sorted(self._rows, reverse=True)]
-            write_page(_TEMPLATE, self.settings.review, title="Spans to review", rows=rows, spans=self._spans)
-        if self.settings.corrections:
-            write_annotated(self._notes, self.settings.corrections, self.settings.corrections_format, ConvertSettings())
+        settings = self._settings
+        if settings.review:
+            rows = [row for _, _, row in sorted(self._heap, reverse=True)]
+            write_page(_TEMPLATE, settings.review, title="Spans to review", rows=rows, num_spans=self._num_spans)
+        if settings.corrections:
+            write_annotated(self._annotated_notes, settings.corrections, settings.corrections_format, ConvertSettings())
+
+    def _add_row(self, note_number: int, note: Document, decision: Decision) -> None:
+        start, end = decision.start, decision.end
+        row = {
+            "note_number": note_number,
+            "source": note.source,
+            "decision": decision,
+            "before": note.text[max(start - _CONTEXT_CHARACTERS, 0) : start],
+            "mention": note.text[start:end],
+            "after": note.text[end : end + _CONTEXT_CHARACTERS],
+        }
+        self._num_spans += 1
+        uncertainty = -abs(decision.confidence - SURE)
+        heapq.heappush(self._heap, (uncertainty, -self._num_spans, row))
+        if len(self._heap) > _MAX_ROWS:
+            heapq.heappop(self._heap)

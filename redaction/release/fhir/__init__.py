@@ -1,1 +1,1 @@
-"""De-identify FHIR R4, for files and for the service."""
+"""De-identify FHIR R4 resources, for `redact` and for the HTTP service."""

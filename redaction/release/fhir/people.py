@@ -1,4 +1,4 @@
-"""What FHIR resources say about their people, to be looked for in the notes."""
+"""Collect the names, numbers and addresses in FHIR resources, so that the gazetteer can find them in the notes."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -11,52 +11,74 @@ from corpus.readers.formats.fhir import referenced_id
 Json = dict[str, Any]
 
 
-class People:
-    def __init__(self, resource: Json) -> None:
-        entries = [(each.get("fullUrl", ""), each.get("resource") or {}) for each in resource.get("entry", [])]
+class PeopleIndex:
+    """The patients, practitioners and organisations in a Bundle. For any other resource it is empty."""
+
+    def __init__(self, root: Json) -> None:
+        # By every ID that a reference may use.
         self._patients: dict[str | None, Json] = {}
-        self._others = [own for _, own in entries if own.get("resourceType") in ("Practitioner", "Organization")]
-        for address, own in entries:
-            if own.get("resourceType") == "Patient":
-                self._patients |= dict.fromkeys(
-                    filter(None, (own.get("id"), referenced_id({"reference": address}))), own
-                )
+        self._providers: list[Json] = []
+        for entry in root.get("entry", []):
+            resource = entry.get("resource") or {}
+            if resource.get("resourceType") in ("Practitioner", "Organization"):
+                self._providers.append(resource)
+            elif resource.get("resourceType") == "Patient":
+                url_id = referenced_id({"reference": entry.get("fullUrl", "")})
+                for patient_id in filter(None, (resource.get("id"), url_id)):
+                    self._patients[patient_id] = resource
 
-    def note(self, resource: Json, source: str) -> Document:
-        """Without text: the patient and the known details of every text in the resource."""
-        subject, contained = resource.get("subject") or {}, resource.get("contained", [])
-        name = referenced_id(subject)
-        patient = self._patients.get(name, {})
-        if name and name.startswith("#"):
-            # A contained id means nothing outside its resource.
-            patient = next((each for each in contained if each.get("id") == name[1:]), {})
-            name = next((each.get("value") for each in patient.get("identifier", [])), None)
-        else:
-            name = patient.get("id", name)
-        people = [patient, *patient.get("contact", []), *contained, *self._others]
-        references = (subject, resource.get("authenticator") or {}, *resource.get("author", []))
-        addresses = [each for person in people for each in _listed(person.get("address"))]
-        record = {
-            "name": [
-                *(each for person in people for each in _names(person)),
-                *(each.get("display") for each in references),
-            ],
-            "mrn": [each.get("value") for person in people for each in person.get("identifier", [])],
-            "phone": [each.get("value") for person in people for each in person.get("telecom", [])],
-            "address": [part for each in addresses for part in (each.get("text"), *each.get("line", []))],
-            "hospital_name": [(resource.get("custodian") or {}).get("display"), *(each.get("name") for each in people)],
-        }
-        # All the dates of a resource move together, even where it names no patient.
-        name = name or xxhash.xxh3_128_hexdigest(ascii(resource).encode())
-        return Document("", "", source, {"patient_id": name}, record=record)
+    def note_template(self, resource: Json, source: str) -> Document:
+        """Return a note without text, which holds the patient ID and the known PHI for all texts in `resource`."""
+        patient, patient_id = self._find_patient(resource)
+        people = [patient, *patient.get("contact", []), *resource.get("contained", []), *self._providers]
+        record = _known_phi(resource, people)
+        # All the dates of a resource are shifted together, even if it names no patient.
+        patient_id = patient_id or xxhash.xxh3_128_hexdigest(ascii(resource).encode())
+        return Document("", "", source, {"patient_id": patient_id}, record=record)
+
+    def _find_patient(self, resource: Json) -> tuple[Json, str | None]:
+        """Return the Patient that is the subject of `resource` (empty if it is not included), and the patient's ID."""
+        subject_id = referenced_id(resource.get("subject") or {})
+        if not (subject_id and subject_id.startswith("#")):
+            patient = self._patients.get(subject_id, {})
+            return patient, patient.get("id", subject_id)
+        # The ID of a contained resource means nothing outside its container, so its first identifier is used.
+        matches = (contained for contained in resource.get("contained", []) if contained.get("id") == subject_id[1:])
+        patient = next(matches, {})
+        identifier_values = (identifier.get("value") for identifier in patient.get("identifier", []))
+        return patient, next(identifier_values, None)
 
 
-def _names(person: Json) -> Iterator[str | None]:
-    for name in _listed(person.get("name")):
-        family, given = name.get("family", ""), name.get("given", [])
-        yield from (name.get("text"), family + "".join(given), " ".join([*given, family]), family, *given)
+def _known_phi(resource: Json, people: list[Json]) -> Json:
+    """Return a record with the field names that the gazetteer knows. Its lists may hold None."""
+    references = [resource.get("subject") or {}, resource.get("authenticator") or {}, *resource.get("author", [])]
+    names = [name for person in people for name in _name_variants(person)]
+    names += [reference.get("display") for reference in references]
+    addresses = [address for person in people for address in _as_objects(person.get("address"))]
+    custodian = resource.get("custodian") or {}
+    return {
+        "name": names,
+        "mrn": [identifier.get("value") for person in people for identifier in person.get("identifier", [])],
+        "phone": [telecom.get("value") for person in people for telecom in person.get("telecom", [])],
+        "address": [line for address in addresses for line in (address.get("text"), *address.get("line", []))],
+        # Only the name of an Organization is a plain string.
+        "hospital_name": [custodian.get("display"), *(person.get("name") for person in people)],
+    }
 
 
-def _listed(value: Any) -> list[Json]:
-    """An element that one resource type repeats, another has once, and a third has as plain text."""
-    return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, dict)]
+def _name_variants(person: Json) -> Iterator[str | None]:
+    """Yield each name as written, in Chinese order, in Western order, and part by part."""
+    for name in _as_objects(person.get("name")):
+        family = name.get("family", "")
+        given = name.get("given", [])
+        yield name.get("text")
+        yield family + "".join(given)
+        yield " ".join([*given, family])
+        yield family
+        yield from given
+
+
+def _as_objects(element: Any) -> list[Json]:
+    """Return the JSON objects in an element. Depending on the resource type it is a list, one object or a string."""
+    items = element if isinstance(element, list) else [element]
+    return [item for item in items if isinstance(item, dict)]

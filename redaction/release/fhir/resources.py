@@ -1,194 +1,134 @@
-"""De-identify FHIR R4 resources. The result is built anew from the elements known here, so nothing else gets out."""
+"""De-identify FHIR R4 resources.
 
-import base64
-import re
-import uuid
+The result is built from an allow-list of elements, so an element that is not named here never reaches the output.
+"""
+
 from collections.abc import Callable
-from dataclasses import replace
-from html import escape
-from typing import Any
 
-import xxhash
-
-from corpus.document import Document
-from corpus.readers.encoding import is_undecoded
-from corpus.readers.formats.fhir import TEXT_TYPES, attached_text, media_type
-from corpus.readers.formats.html_page import page_text
 from redaction.release.editing import Editor
-from redaction.release.fhir.people import Json, People
-from redaction.release.markup import Markup, edit_page
+from redaction.release.fhir.datatypes import DataTypeCleaner, UnsupportedResourceError, clean_elements
+from redaction.release.fhir.people import Json, PeopleIndex
 from runkit.errors import UserError
 
-_CODES = {
-    "status": "current superseded entered-in-error",
-    "docStatus": "preliminary final amended entered-in-error",
-    "code": "replaces transforms signs appends",
-    "gender": "male female other unknown",
-    "type": "document message transaction transaction-response batch batch-response history searchset collection",
-    "method": "GET HEAD POST PUT DELETE PATCH",
-}
-_REFERRED = (
-    "Patient Practitioner PractitionerRole Organization Encounter EpisodeOfCare DocumentReference Device Group "
-    "RelatedPerson"
+_SUPPORTED_TYPES = ("Bundle", "DocumentReference", "Patient", "Practitioner", "Organization")
+
+
+def _one_of(codes: str) -> Callable[[str], str]:
+    """Make a cleaner that accepts only these space-separated codes. Any other value could be PHI."""
+    allowed = codes.split()
+
+    def check(code: str) -> str:
+        if code not in allowed:
+            raise ValueError("unknown code")
+        return code
+
+    return check
+
+
+_check_status = _one_of("current superseded entered-in-error")
+_check_doc_status = _one_of("preliminary final amended entered-in-error")
+_check_relation = _one_of("replaces transforms signs appends")
+_check_gender = _one_of("male female other unknown")
+_check_method = _one_of("GET HEAD POST PUT DELETE PATCH")
+_check_bundle_type = _one_of(
+    "document message transaction transaction-response batch batch-response history searchset collection"
 )
-_PUBLIC_SYSTEM = re.compile(r"https?://(?:loinc\.org|snomed\.info|(?:terminology\.)?hl7\.org|ihe\.net)(?:/[\w./-]*)?")
-_DATE = re.compile(r"(\d{4}(?:-\d\d){0,2})(T[\d:.]+(?:Z|[+-]\d\d:\d\d))?")
 
 
-class Unsupported(UserError):
-    """It is valid FHIR, but cannot be de-identified."""
+def deidentify_resource(resource: Json, editor: Editor, source: str) -> Json:
+    """Return a de-identified copy of a resource. `source` names it in error messages, which never quote it.
 
-
-def deidentify_resource(resource: Json, editor: Editor, place: str) -> Json:
+    Raises:
+        UnsupportedResourceError: If the resource is valid, but has a part that cannot be de-identified.
+        UserError: If the resource is malformed.
+    """
     try:
-        return _Cleaner(editor, Document("", "", place), People(resource)).resource(resource)
+        return _clean_resource(resource, editor, PeopleIndex(resource), source)
     except (AttributeError, TypeError, LookupError, ValueError, RecursionError) as error:
-        raise UserError(f"{place}: the resource does not have the structure that FHIR gives it. Mend it.") from error
+        raise UserError(f"{source}: the resource does not have a valid FHIR structure. Correct it.") from error
 
 
-class _Cleaner:
-    def __init__(self, editor: Editor, note: Document, people: People) -> None:
-        self._editor, self._note, self._people = editor, note, people
+def _clean_resource(resource: Json, editor: Editor, people: PeopleIndex, source: str) -> Json:
+    resource_type = resource["resourceType"]
+    if resource_type not in _SUPPORTED_TYPES or resource.get("modifierExtension"):
+        raise UnsupportedResourceError(
+            f"{source}: only DocumentReference, Bundle, Patient, Practitioner and Organization resources without "
+            "modifier extensions can be de-identified. Remove the others."
+        )
+    # Each resource has its own cleaner, because the resources of a Bundle may be about different patients.
+    cleaner = DataTypeCleaner(editor, people.note_template(resource, source))
 
-    def resource(self, resource: Json) -> Json:
-        kind = resource["resourceType"]
-        makers = {"Bundle": _Cleaner._bundle, "DocumentReference": _Cleaner._document, "Patient": _Cleaner._patient}
-        if kind not in (*makers, "Practitioner", "Organization") or resource.get("modifierExtension"):
-            raise Unsupported(
-                f"{self._note.source}: only DocumentReference, Bundle, Patient, Practitioner and Organization, "
-                "without modifier extensions, can be de-identified. Leave the others out."
-            )
-        own = _Cleaner(self._editor, self._people.note(resource, self._note.source), self._people)
-        common = own._each(resource, id=own._id, identifier=own._identifier, contained=own.resource)
-        return {"resourceType": kind} | common | (makers[kind](own, resource) if kind in makers else {})
+    def clean_nested(nested: Json) -> Json:
+        return _clean_resource(nested, editor, people, source)
 
-    def _each(self, value: Json, /, **cleaners: Callable[[Any], Any]) -> Json:
-        """The named elements, each through its cleaner. FHIR allows no empty one."""
-        result = {}
-        for key, clean in cleaners.items():
-            if (old := value.get(key)) is not None:
-                result[key] = [new for each in old if (new := clean(each))] if isinstance(old, list) else clean(old)
-        return {key: new for key, new in result.items() if new}
+    cleaned = {"resourceType": resource_type}
+    cleaned |= clean_elements(
+        resource, id=cleaner.clean_id, identifier=cleaner.clean_identifier, contained=clean_nested
+    )
+    if resource_type == "Bundle":
+        cleaned |= _clean_bundle(resource, cleaner, clean_nested)
+    elif resource_type == "DocumentReference":
+        cleaned |= _clean_document_reference(resource, cleaner)
+    elif resource_type == "Patient":
+        cleaned |= clean_elements(resource, gender=_check_gender)
+    return cleaned
 
-    def _bundle(self, bundle: Json) -> Json:
-        def entry(each: Json) -> Json:
-            new = self._each(each, fullUrl=self._full_url, resource=self.resource)
-            if request := each.get("request"):
-                url = self._address(request["url"]) if "/" in request["url"].partition("?")[0] else None
-                new["request"] = {
-                    "method": _code("method")(request["method"]),
-                    "url": url or new["resource"]["resourceType"],
-                }
-            return new
 
-        return {"type": _code("type")(bundle["type"])} | self._each(bundle, timestamp=self._date, entry=entry)
+def _clean_bundle(bundle: Json, cleaner: DataTypeCleaner, clean_nested: Callable[[Json], Json]) -> Json:
+    def clean_entry(entry: Json) -> Json:
+        cleaned = clean_elements(entry, fullUrl=cleaner.clean_full_url, resource=clean_nested)
+        if request := entry.get("request"):
+            # The URL is TYPE/ID, or TYPE with an optional query, which may hold PHI.
+            has_id = "/" in request["url"].partition("?")[0]
+            url = cleaner.clean_url(request["url"]) if has_id else None
+            cleaned["request"] = {
+                "method": _check_method(request["method"]),
+                "url": url or cleaned["resource"]["resourceType"],
+            }
+        return cleaned
 
-    def _patient(self, patient: Json) -> Json:
-        return self._each(patient, gender=_code("gender"))
+    bundle_type = _check_bundle_type(bundle["type"])
+    return {"type": bundle_type} | clean_elements(bundle, timestamp=cleaner.clean_date, entry=clean_entry)
 
-    def _document(self, document: Json) -> Json:
-        def context(each: Json) -> Json:
-            references = dict.fromkeys(("encounter", "sourcePatientInfo", "related"), self._reference)
-            concepts = dict.fromkeys(("event", "facilityType", "practiceSetting"), self._concept)
-            return self._each(
-                each, **references, **concepts, period=lambda own: self._each(own, start=self._date, end=self._date)
-            )
 
-        if not document.get("content"):
-            raise KeyError("content")
-        return {"status": _code("status")(document["status"])} | self._each(
-            document,
-            text=self._narrative,
-            masterIdentifier=self._identifier,
-            docStatus=_code("docStatus"),
-            **dict.fromkeys(("type", "category", "securityLabel"), self._concept),
-            **dict.fromkeys(("subject", "author", "authenticator", "custodian"), self._reference),
-            date=self._date,
-            description=self._text,
-            relatesTo=lambda each: self._each(each, code=_code("code"), target=self._reference),
-            content=lambda each: (
-                {"attachment": self._attachment(each["attachment"])} | self._each(each, format=self._coding)
-            ),
-            context=context,
+def _clean_document_reference(document: Json, cleaner: DataTypeCleaner) -> Json:
+    def clean_relation(relation: Json) -> Json:
+        return clean_elements(relation, code=_check_relation, target=cleaner.clean_reference)
+
+    def clean_content(content: Json) -> Json:
+        attachment = cleaner.clean_attachment(content["attachment"])
+        return {"attachment": attachment} | clean_elements(content, format=cleaner.clean_coding)
+
+    def clean_context(context: Json) -> Json:
+        return clean_elements(
+            context,
+            encounter=cleaner.clean_reference,
+            sourcePatientInfo=cleaner.clean_reference,
+            related=cleaner.clean_reference,
+            event=cleaner.clean_concept,
+            facilityType=cleaner.clean_concept,
+            practiceSetting=cleaner.clean_concept,
+            period=cleaner.clean_period,
         )
 
-    def _attachment(self, attachment: Json) -> Json:
-        if not attachment.get("data") or media_type(attachment) not in TEXT_TYPES:
-            raise Unsupported(
-                f"{self._note.source}: an attachment is a link, a PDF, an image or the like, which cannot be "
-                "de-identified. Embed it as text/plain or text/html, or leave it out."
-            )
-        text = attached_text(attachment)
-        if is_undecoded(text) or "\0" in text or text.startswith(("%PDF-", "{\\rtf")):
-            raise Unsupported(f"{self._note.source}: an attachment is not text in its charset. Mend its contentType.")
-        if "html" in media_type(attachment):
-            if (markup := Markup(text, is_html=True)).embeds_files:
-                raise Unsupported(f"{self._note.source}: an HTML attachment embeds a picture. Leave that out.")
-            edit_page(markup, self._note, self._editor)
-        content = (str(markup) if "html" in media_type(attachment) else self._text(text)).encode()
-        form = {"contentType": f"{media_type(attachment)}; charset=utf-8", "data": base64.b64encode(content).decode()}
-        return (
-            form
-            | {"size": len(content)}
-            | self._each(attachment, language=_language, title=self._text, creation=self._date)
-        )
-
-    def _narrative(self, narrative: Json) -> Json:
-        lines = self._text(page_text(narrative["div"])).split("\n")
-        body = "<br/>".join(map(escape, lines)) or "-"
-        return {"status": "generated", "div": f'<div xmlns="http://www.w3.org/1999/xhtml">{body}</div>'}
-
-    def _text(self, text: str) -> str:
-        if not isinstance(text, str) or is_undecoded(text):
-            raise TypeError
-        return self._editor.note(replace(self._note, text=text)).text
-
-    def _date(self, value: str) -> str | None:
-        """A mask is no date, so the element is left out."""
-        date = _DATE.fullmatch(value)
-        new = self._editor.value(replace(self._note, text=date[1]), "DATE") if date else ""
-        return new + (date[2] or "") if date and _DATE.fullmatch(new) else None
-
-    def _concept(self, concept: Json) -> Json:
-        return self._each(concept, coding=self._coding, text=self._text)
-
-    def _coding(self, coding: Json) -> Json:
-        """A local system's address names the hospital."""
-        is_public = _PUBLIC_SYSTEM.fullmatch(coding.get("system", "")) and re.fullmatch(
-            r"[\w:.-]{1,64}", coding.get("code", ""), re.ASCII
-        )
-        return ({key: coding[key] for key in ("system", "code")} if is_public else {}) | self._each(
-            coding, display=self._text
-        )
-
-    def _id(self, value: str) -> str:
-        return self._editor.pseudonym(value.strip())
-
-    def _identifier(self, identifier: Json) -> Json:
-        return self._each(identifier, value=self._id)
-
-    def _reference(self, reference: Json) -> Json:
-        return self._each(reference, reference=self._address, identifier=self._identifier)
-
-    def _address(self, address: str) -> str | None:
-        if address.startswith("#"):
-            return "#" + self._id(address[1:])
-        if address.startswith("urn:"):
-            return self._full_url(address)
-        kind, _, name = address.split("/_history")[0].rpartition("/")
-        kind = kind.rpartition("/")[2]
-        return f"{kind}/{self._id(name)}" if kind in _REFERRED.split() and "?" not in address else None
-
-    def _full_url(self, address: str) -> str | None:
-        if not address.startswith("urn:"):
-            return (relative := self._address(address)) and f"http://example.org/fhir/{relative}"
-        return uuid.UUID(bytes=xxhash.xxh3_128_digest(self._id(address).encode()), version=4).urn
-
-
-def _language(tag: str) -> str | None:
-    return tag if re.fullmatch("[a-z]{2,3}(?:-[A-Za-z]{2,4}){0,2}", tag) else None
-
-
-def _code(name: str) -> Callable[[str], str]:
-    codes = _CODES[name].split()
-    return lambda value: codes[codes.index(value)]
+    if not document.get("content"):
+        raise KeyError("content")
+    status = _check_status(document["status"])
+    return {"status": status} | clean_elements(
+        document,
+        text=cleaner.clean_narrative,
+        masterIdentifier=cleaner.clean_identifier,
+        docStatus=_check_doc_status,
+        type=cleaner.clean_concept,
+        category=cleaner.clean_concept,
+        securityLabel=cleaner.clean_concept,
+        subject=cleaner.clean_reference,
+        author=cleaner.clean_reference,
+        authenticator=cleaner.clean_reference,
+        custodian=cleaner.clean_reference,
+        date=cleaner.clean_date,
+        description=cleaner.clean_text,
+        relatesTo=clean_relation,
+        content=clean_content,
+        context=clean_context,
+    )
