@@ -156,7 +156,9 @@ def test_the_token_and_the_address(client, guarded, cli, monkeypatch):
     assert guarded.post("/redact", content="a", headers={"Authorization": "Bearer no"}).status_code == 401
     assert client.post("/redact", content="a", headers={"Host": "elsewhere.example"}).status_code == 403
     monkeypatch.delenv("BINGLI_TOKEN", raising=False)
-    assert cli("serve", "--host", "192.0.2.1").refused("needs a token")
+    with monkeypatch.context() as patch:
+        patch.setattr("socket.create_server", lambda *_, **__: pytest.fail("it tried to listen"))
+        assert cli("serve", "--host", "192.0.2.1").refused("needs a token")
     assert cli("serve", "--port", client.base_url.port).refused("Cannot listen")
 
 
