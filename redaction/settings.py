@@ -6,9 +6,11 @@ from typing import Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from corpus.settings import AnnotationSettings, ReadSettings
+from runkit.plugins import DETECTORS, plugin_names
 from runkit.settings import Settings
 
-DetectorName = Literal["rules", "gazetteer", "tagger", "bilstm", "seq2seq"]
+BUILT_IN_DETECTORS = ("rules", "gazetteer", "tagger", "bilstm", "seq2seq")
+
 FusionName = Literal["svm", "majority", "union"]
 Part = Literal["generator", "restyling", "consistency", "boundaries"]
 
@@ -29,8 +31,10 @@ class FitSettings(ListSettings, AnnotationSettings):
     language: Literal["auto", "zh", "en"] = Field(
         default="auto", description="zh covers both scripts and mixed English. auto goes by the notes, else zh."
     )
-    detectors: list[DetectorName] = Field(
-        default=["rules", "gazetteer", "tagger"], min_length=1, description="A detector to use. Repeat it for several."
+    detectors: list[str] = Field(
+        default=["rules", "gazetteer", "tagger"],
+        min_length=1,
+        description=f"A detector to use: {', '.join(BUILT_IN_DETECTORS)} or an installed plug-in. Repeat for several.",
     )
     tagger: list[Path] = Field(default=[], description="A tagger that `finetune` trained, as one more detector.")
     fusion: FusionName = Field(default="svm", description="How the detectors' votes become a decision.")
@@ -69,6 +73,15 @@ class FitSettings(ListSettings, AnnotationSettings):
         *("rules", "names", "places", "hospitals", "tagger", "carrier", "unlabelled", "start", "calibration"),
         *("model", "seq2seq_model", "precision", "allow_pickle"),
     }
+
+    @field_validator("detectors")
+    @classmethod
+    def _check_detectors_exist(cls, kinds: list[str]) -> list[str]:
+        for kind in kinds:
+            if kind not in BUILT_IN_DETECTORS and kind not in plugin_names(DETECTORS):
+                known = ", ".join([*BUILT_IN_DETECTORS, *plugin_names(DETECTORS)])
+                raise ValueError(f"there is no detector '{kind}'. Choose from {known}, or install its plug-in")
+        return kinds
 
     @field_validator("detectors", "without")
     @classmethod

@@ -8,6 +8,7 @@ from typing import Self
 
 from corpus.document import Document
 from redaction.detection.detectors.gazetteer import Gazetteer, own_lists
+from redaction.detection.detectors.plugin import DETECTOR_NAME, PluginDetector, is_plugin
 from redaction.detection.detectors.rule_book import RuleBook, shipped_rules
 from redaction.detection.detectors.rules import AllowList, RuleDetector
 from redaction.detection.findings import Detector, Findings
@@ -65,10 +66,12 @@ class DetectorEnsemble:
 
 
 def load_detector(folder: Path, name: str, kind: str) -> Detector:
-    if kind not in _CLASSES or not name.replace("-", "").isalnum():
+    if not DETECTOR_NAME.fullmatch(name):
         raise UserError(f"{folder} holds a detector that this bingli does not know. Upgrade bingli.")
-    module, _, detector = _CLASSES[kind].partition(".")
     try:
+        if is_plugin(kind):
+            return PluginDetector.load(kind, folder / name)
+        module, _, detector = _CLASSES[kind].partition(".")
         return getattr(import_module(f"redaction.detection.detectors.{module}"), detector).load(folder / name)
     except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
         raise UserError(f"{folder / name} lacks a file or is damaged. Copy the folder again.") from error

@@ -4,9 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from shutil import rmtree
+from typing import cast
 
 from corpus.document import Document
 from redaction.deidentifier import read_description
+from redaction.detection.detectors.plugin import PluginDetector, check_plugin_names, is_plugin
 from redaction.detection.detectors.rule_book import shipped_rules
 from redaction.detection.detectors.rules import RuleDetector
 from redaction.detection.detectors.tagger import TaggerDetector
@@ -44,6 +46,17 @@ def check_models(material: TrainingData) -> dict[str, str]:
     return inputs
 
 
+def create_plugins(settings: FitSettings) -> dict[str, PluginDetector]:
+    """Construct the requested plug-ins. One that is in the `--start` de-identifier is loaded from there."""
+    check_plugin_names(settings.detectors)
+    plugins = {}
+    for kind in filter(is_plugin, settings.detectors):
+        folder = _started(settings).get(kind)
+        detector = load_detector(folder.parent, kind, kind) if folder else PluginDetector.create(kind)
+        plugins[kind] = cast(PluginDetector, detector)
+    return plugins
+
+
 @dataclass
 class Trainer:
     material: TrainingData
@@ -52,9 +65,9 @@ class Trainer:
     # Where the encoder tagger last came to rest.
     _tagger: Path | None = None
 
-    def ensemble(self, given: Sequence[TaggerDetector]) -> DetectorEnsemble:
+    def ensemble(self, given: Sequence[TaggerDetector], plugins: dict[str, PluginDetector]) -> DetectorEnsemble:
         settings, untrained = self.material.settings, DetectorEnsemble.untrained().detectors
-        detectors: dict[str, Detector] = {}
+        detectors: dict[str, Detector] = dict(plugins)
         if "tagger" in settings.detectors:
             detectors["tagger"] = self._encoder()
         detectors |= {f"tagger-{number}": each for number, each in enumerate(given, 2)}

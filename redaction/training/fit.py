@@ -17,7 +17,7 @@ from redaction.detection.profile import PROFILE, Profile
 from redaction.settings import FitSettings
 from redaction.training.agreement import agreed_passages
 from redaction.training.data import TrainingData
-from redaction.training.detectors import Trainer, check_models
+from redaction.training.detectors import Trainer, check_models, create_plugins
 from redaction.training.fusing import fusion_notes, learn_fusion
 from redaction.training.inputs import FitInputs, drawn
 from runkit.errors import UserError
@@ -51,15 +51,19 @@ def fit(
         raise UserError(f"What this run starts from lies in {out}, where it would be replaced. Name another --out.")
     DetectorEnsemble.untrained().extended(settings)
     given = [TaggerDetector.load(folder) for folder in settings.tagger]
+    plugins = create_plugins(settings)
     inputs = FitInputs.read(train, dev, settings)
     if settings.start and settings.language == "auto" and (settings.start / "report.json").is_file():
         inputs = replace(inputs, language=read_json(settings.start / "report.json")["language"])
     material = TrainingData(settings, inputs.language, inputs.train, inputs.carrier)
-    with open_stage(out, FIT, settings, check_models(material) | inputs.fingerprints(settings), overwrite) as stage:
+    fingerprints = check_models(material) | inputs.fingerprints(settings)
+    fingerprints |= {f"{kind} plug-in": plugin.fingerprint() for kind, plugin in plugins.items()}
+    stage_kind = replace(FIT, outputs=(*FIT.outputs, *plugins))
+    with open_stage(out, stage_kind, settings, fingerprints, overwrite) as stage:
         if stage.complete:
             return out
         trainer, notes = Trainer(material, inputs.dev, stage.scratch), fusion_notes(material, inputs.dev)
-        ensemble = trainer.ensemble(given)
+        ensemble = trainer.ensemble(given, plugins)
         resolver, findings = _fused(ensemble, notes, settings)
         if inputs.unlabelled and (agreed := _agreed(ensemble, resolver, inputs.unlabelled, material)):
             ensemble = DetectorEnsemble(ensemble.detectors | {"tagger": trainer.adapted(agreed)})
