@@ -9,6 +9,8 @@ The entry point's name is the detector's kind, and its object is a class like th
         @classmethod
         def load(cls, folder: Path) -> Self: ...
 
+A span is a `bingli.Span` or a plain tuple `(start, end, type)`. A confidence may follow as a fourth item.
+
 Every failure of a plug-in stops the run, because skipping it would release the PHI that it was meant to find.
 """
 
@@ -16,13 +18,13 @@ import re
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from numbers import Integral
+from numbers import Integral, Real
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 from corpus.document import Document
-from redaction.detection.findings import CERTAIN, Finding, united
+from redaction.detection.findings import CERTAIN, TYPES, Finding, united
 from redaction.settings import BUILT_IN_DETECTORS
 from runkit.errors import MachineFault, UserError
 from runkit.files import check_format, files_under, fingerprint, read_json, write_json
@@ -57,8 +59,8 @@ def check_plugin_names(kinds: Sequence[str]) -> None:
 class PluginDetector:
     """Adapts a plug-in to the `Detector` interface, and checks everything that it returns.
 
-    Its spans have the confidence `CERTAIN`, like the hospital's own rules and lists, so they are always hidden.
-    With a lower confidence, the SVM would ignore a plug-in whose kind of PHI does not occur in the dev notes.
+    A span without a confidence is `CERTAIN`, like a match of the hospital's own rules, so it is always hidden.
+    With a lower default, the SVM would ignore a plug-in whose type of PHI does not occur in the dev notes.
     """
 
     def __init__(self, kind: str, plugin: Any) -> None:
@@ -74,6 +76,7 @@ class PluginDetector:
 
     @classmethod
     def load(cls, kind: str, folder: Path) -> Self:
+        """Load a saved plug-in. `kind` only selects an installed entry point: the folder never names a module."""
         if kind not in plugin_names(DETECTORS):
             raise UserError(
                 f"{folder.parent} needs the detector '{kind}', which is not installed. Install the package that "
@@ -113,19 +116,28 @@ class PluginDetector:
         if len(spans_by_note) != len(notes):
             raise _plugin_error(self.kind, f"returned {len(spans_by_note)} list(s) of spans for {len(notes)} text(s)")
         return [
-            united(self._to_finding(span, len(note.text)) for span in spans)
+            united(self._to_finding(span, note.text) for span in spans)
             for note, spans in zip(notes, spans_by_note, strict=True)
         ]
 
-    def _to_finding(self, span: object, text_length: int) -> Finding:
+    def _to_finding(self, span: object, text: str) -> Finding:
         # The messages quote nothing of the span: its numbers might be a misplaced phone or record number.
         match span:
-            case (Integral() as start, Integral() as end, str(span_type)) if span_type.strip():
-                finding = Finding(int(start), int(end), span_type, CERTAIN)
+            case (Integral() as start, Integral() as end, str(phi_type)):
+                finding = Finding(int(start), int(end), phi_type, CERTAIN)
+            case (Integral() as start, Integral() as end, str(phi_type), Real() as confidence):
+                finding = Finding(int(start), int(end), phi_type, float(confidence))
             case _:
-                raise _plugin_error(self.kind, "returned something other than a bingli.Span(start, end, type)")
-        if not 0 <= finding.start < finding.end <= text_length:
+                raise _plugin_error(self.kind, "returned a span that is not (start, end, type[, confidence])")
+        if not 0 <= finding.start < finding.end <= len(text):
             raise _plugin_error(self.kind, "returned a span that is empty or lies outside its text")
+        if not 0 < finding.confidence <= CERTAIN:
+            raise _plugin_error(self.kind, "returned a confidence that is not above 0 and at most 1")
+        if not finding.type.strip():
+            raise _plugin_error(self.kind, "returned a span without a type")
+        # The mask shows the type, so this mistake would write the PHI back into the note.
+        if finding.type == text[finding.start : finding.end] and finding.type not in TYPES:
+            raise _plugin_error(self.kind, "returned a span's text in place of its type")
         return finding
 
 

@@ -134,6 +134,18 @@ def test_a_detectors_name_cannot_point_outside_the_folder(folder):
         bingli.Deidentifier.load(folder)
 
 
+@pytest.mark.parametrize("kind", ["planted", "planted:Detector", "planted.Detector"])
+def test_a_folder_cannot_name_a_module_to_import(folder, monkeypatch, kind):
+    (folder / "planted.py").write_text("class Detector: ...")
+    monkeypatch.syspath_prepend(folder)
+    description = json.loads((folder / "deidentifier.json").read_text())
+    description["detectors"]["wrist_band"] = kind
+    (folder / "deidentifier.json").write_text(json.dumps(description))
+    with pytest.raises(bingli.UserError, match="not installed"):
+        bingli.Deidentifier.load(folder)
+    assert "planted" not in sys.modules
+
+
 def test_an_unknown_kind_lists_the_known_ones(install, cli, tmp_path):
     assert cli(*fit_flags(tmp_path, "wristband")).refused("'wristband'", "rules, gazetteer", "wrist_band")
     with pytest.raises(ValueError, match="no detector 'wristband'"):
@@ -170,12 +182,16 @@ def test_a_broken_plugin_is_refused_before_training(install, cli, tmp_path, meth
         ([""], "a list of spans for each text"),
         ([], "0 list"),
         ([[], []], "2 list"),
-        ([bingli.Span(0, 2, "PERSON")], "other than a bingli.Span"),
-        ([["王芳"]], "other than a bingli.Span"),
-        ([[(0, 2)]], "other than a bingli.Span"),
-        ([[(0, 2, "PERSON", 0.9)]], "other than a bingli.Span"),
-        ([[(0.0, 2.0, "PERSON")]], "other than a bingli.Span"),
-        ([[(0, 2, "")]], "other than a bingli.Span"),
+        ([bingli.Span(0, 2, "PERSON")], "span that is not"),
+        ([["王芳"]], "span that is not"),
+        ([[(0, 2)]], "span that is not"),
+        ([[(0, 2, "PERSON", "high")]], "span that is not"),
+        ([[(0, 2, "PERSON", 0)]], "a confidence"),
+        ([[(0, 2, "PERSON", 90)]], "a confidence"),
+        ([[(0, 2, "PERSON", float("nan"))]], "a confidence"),
+        ([[(0, 2, "王芳")]], "text in place of its type"),
+        ([[(0.0, 2.0, "PERSON")]], "span that is not"),
+        ([[(0, 2, "")]], "without a type"),
         ([[(-1, 2, "PERSON")]], "outside its text"),
         ([[(2, 5, "PERSON")]], "outside its text"),
         ([[(2, 2, "PERSON")]], "is empty"),
@@ -185,6 +201,10 @@ def test_a_malformed_result_is_an_error(result, cause):
     with pytest.raises(bingli.UserError, match=f"'wrist_band'.*{cause}") as raised:
         run_find(lambda texts: result)
     assert "王芳" not in str(raised.value)
+
+
+def test_a_span_may_have_a_confidence():
+    assert run_find(lambda texts: [[(0, 2, "PERSON", np.float32(0.25))]]) == [[(0, 2, "PERSON", 0.25)]]
 
 
 def test_spans_may_be_lazy_unordered_and_overlapping():
