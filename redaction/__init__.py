@@ -1,1 +1,1 @@
-"""Find PHI with several detectors, fuse their votes, and rewrite notes. Internal: the public API is `bingli`."""
+"""Find PHI in notes, and release the notes without it. This package is internal: the public API is `bingli`."""

@@ -1,7 +1,7 @@
-"""A de-identifier: detectors, the judge of their votes, and the folder that holds both."""
+"""The `Deidentifier`, which finds and replaces PHI, and the folder that it is stored in."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,82 +16,174 @@ from runkit.errors import UserError
 from runkit.files import AnyPath, check_format, read_json, write_json
 from runkit.progress import warn_once
 
+# The file that lists a de-identifier's detectors and holds its resolver. Each detector has a subfolder.
 DESCRIPTION = "deidentifier.json"
 _FORMAT_VERSION = 1
 
 
 class Deidentifier:
-    """Finds PHI and rewrites it. `load`, `find`, `redact` and `redact_many` are public; the rest is internal."""
+    """Finds the PHI in a text, and masks it or replaces it with surrogates.
+
+    The `ensemble` of detectors proposes spans, the `resolver` decides which to hide, and the `anonymizer` rewrites
+    them. Only `load`, `find`, `redact` and `redact_many` are public.
+
+    Example:
+        >>> deidentifier = bingli.Deidentifier.load("deid")
+        >>> deidentifier.redact("姓名：王芳，电话13800000000")
+        '姓名：[PERSON]，电话[CONTACT]'
+    """
 
     def __init__(
         self, ensemble: DetectorEnsemble, resolver: SpanResolver, settings: RewriteSettings | None = None
     ) -> None:
         self.settings = settings or RewriteSettings()
-        self.ensemble, self.resolver = ensemble.extended(self.settings), resolver
+        self.ensemble = ensemble.with_hospital_lists(self.settings)
+        self.resolver = resolver
         self.anonymizer = Anonymizer(self.settings)
 
     @classmethod
     def load(cls, folder: AnyPath | None = None, settings: RewriteSettings | None = None) -> Self:
-        """Open a folder that `fit` wrote. A tagger's folder is joined with the rules; no folder is the rules alone."""
-        if folder is not None and (Path(folder) / DESCRIPTION).is_file():
-            return cls(*_read(Path(folder)), settings)
-        ensemble = DetectorEnsemble.untrained()
+        """Load a de-identifier.
+
+        Args:
+            folder: The output of `fit`, or a tagger from `finetune`, which is combined with the built-in rules and
+                gazetteer. Without a folder, only the rules and the gazetteer are used, and they miss many names.
+            settings: How to rewrite PHI, and any further rules and lists. By default, PHI is masked.
+
+        Returns:
+            The de-identifier.
+
+        Raises:
+            UserError: The folder is not a de-identifier or a tagger, is damaged, or needs a detector plug-in that
+                is not installed; or a file in `settings` is invalid.
+
+        Example:
+            >>> settings = bingli.RewriteSettings(mode="surrogate", key_file="secret.key")
+            >>> deidentifier = bingli.Deidentifier.load("deid", settings)
+        """
         if folder is None:
             warn_once(
                 "no de-identifier was given, so only rules and gazetteers are used. Names in running text will be "
-                "missed, and many places and jobs. Train one with `bingli fit`, which needs no labels."
+                "missed, as will many places and jobs. Train one with `bingli fit`, which needs no labels."
             )
+            ensemble = DetectorEnsemble.untrained()
+        elif (Path(folder) / DESCRIPTION).is_file():
+            ensemble, resolver = _read_deidentifier(Path(folder))
+            return cls(ensemble, resolver, settings)
         elif (Path(folder) / "tagger.json").is_file():
             from redaction.detection.detectors.tagger import TaggerDetector
 
-            ensemble = DetectorEnsemble({"tagger": TaggerDetector.load(Path(folder)), **ensemble.detectors})
+            tagger = TaggerDetector.load(Path(folder))
+            ensemble = DetectorEnsemble({"tagger": tagger, **DetectorEnsemble.untrained().detectors})
         else:
-            raise UserError(f"{folder} is not a de-identifier or a tagger. Name the --out of a finished `bingli fit`.")
+            raise UserError(
+                f"{folder} is not a de-identifier or a tagger. Give the --out folder of a finished `bingli fit`."
+            )
         return cls(ensemble, SpanResolver(Fusion("union", list(ensemble.detectors))), settings)
 
     def find(self, text: str) -> list[Span]:
-        """The spans of PHI, in order."""
-        return hidden_spans(self.decide([Document("", text)])[0])
+        """Find the PHI in a text.
+
+        Args:
+            text: One note.
+
+        Returns:
+            The spans of PHI, sorted and without overlaps.
+
+        Example:
+            >>> deidentifier.find("电话13800000000")
+            [Span(start=2, end=13, type='CONTACT')]
+        """
+        (decisions,) = self.decide([Document("", text)])
+        return hidden_spans(decisions)
 
     def redact(self, text: str, patient_id: str | None = None) -> str:
-        """The text with its PHI masked or replaced. One patient's surrogates stay the same from call to call."""
+        """Mask or replace the PHI in a text.
+
+        Args:
+            text: One note.
+            patient_id: Whose note it is. A patient's surrogates stay the same from call to call.
+
+        Returns:
+            The de-identified text.
+
+        Raises:
+            UserError: `text` is not a string.
+
+        Example:
+            >>> deidentifier.redact("电话13800000000", patient_id="p1")
+            '电话[CONTACT]'
+        """
         return self.redact_many([text], [patient_id])[0]
 
     def redact_many(self, texts: Sequence[str], patient_ids: Sequence[str | None] | None = None) -> list[str]:
-        """Faster than one call for each, and a name found in one of a patient's texts is hidden in them all."""
+        """Mask or replace the PHI in several texts.
+
+        This is faster than calling `redact` on each, and a name that is found in one of a patient's texts is hidden
+        in all of them.
+
+        Args:
+            texts: The notes.
+            patient_ids: The patient of each text, or None where that is unknown.
+
+        Returns:
+            The de-identified texts, in the same order.
+
+        Raises:
+            UserError: `texts` is not a list of strings, or `patient_ids` has a different length.
+
+        Example:
+            >>> deidentifier.redact_many(["姓名：林小禾，女", "林小禾今日好转"], ["p1", "p1"])
+            ['姓名：[PERSON]，女', '[PERSON]今日好转']
+        """
         if isinstance(texts, str) or not all(isinstance(text, str) for text in texts):
             raise UserError("The texts must be a list of strings.")
-        if patient_ids is not None and len(patient_ids) != len(texts):
-            raise UserError(f"There are {len(texts)} texts and {len(patient_ids)} patient ids. Give one for each.")
-        notes = [
-            Document("", text, metadata={} if patient in (None, "") else {"patient_id": str(patient)})
-            for text, patient in zip(texts, patient_ids or [None] * len(texts), strict=True)
+        if patient_ids is None:
+            patient_ids = [None] * len(texts)
+        if len(patient_ids) != len(texts):
+            raise UserError(
+                f"There are {len(texts)} texts and {len(patient_ids)} patient ids. Give one id for each text."
+            )
+        notes = [_make_note(text, patient_id) for text, patient_id in zip(texts, patient_ids, strict=True)]
+        return [
+            self.anonymizer.change(note, hidden_spans(decisions)).text
+            for note, decisions in zip(notes, self.decide(notes), strict=True)
         ]
-        pairs = zip(notes, self.decide(notes), strict=True)
-        return [self.anonymizer.change(note, hidden_spans(decisions)).text for note, decisions in pairs]
 
     def decide(self, notes: Sequence[Document]) -> list[list[Decision]]:
+        """Return each note's decisions, including the spans that a detector proposed but that are not hidden."""
         return self.resolver.decide(notes, self.ensemble.find(notes))
 
 
+def _make_note(text: str, patient_id: str | None) -> Document:
+    metadata = {} if patient_id in (None, "") else {"patient_id": str(patient_id)}
+    return Document("", text, metadata=metadata)
+
+
 def write_deidentifier(folder: Path, ensemble: DetectorEnsemble, resolver: SpanResolver) -> None:
-    description = {"format_version": _FORMAT_VERSION, "detectors": ensemble.save(folder), "judge": asdict(resolver)}
+    kinds = ensemble.save(folder)
+    description = {"format_version": _FORMAT_VERSION, "detectors": kinds, "judge": asdict(resolver)}
     write_json(folder / DESCRIPTION, description, indent=None)
 
 
 def read_description(folder: Path) -> dict[str, Any]:
-    if not (folder / DESCRIPTION).is_file():
-        raise UserError(f"{folder} is not a de-identifier. Name the --out of a finished `bingli fit`.")
-    description = read_json(folder / DESCRIPTION)
-    check_format(folder / DESCRIPTION, description, _FORMAT_VERSION)
+    """Read `deidentifier.json`: "detectors" maps each name to its kind, and "judge" holds the `SpanResolver`."""
+    path = folder / DESCRIPTION
+    if not path.is_file():
+        raise UserError(f"{folder} is not a de-identifier. Give the --out folder of a finished `bingli fit`.")
+    description = read_json(path)
+    check_format(path, description, _FORMAT_VERSION)
     return description
 
 
-def _read(folder: Path) -> tuple[DetectorEnsemble, SpanResolver]:
+def _read_deidentifier(folder: Path) -> tuple[DetectorEnsemble, SpanResolver]:
     description = read_description(folder)
     try:
-        kinds, resolver = description["detectors"], SpanResolver(**description["judge"])
-        resolver = replace(resolver, fusion=Fusion(**description["judge"]["fusion"]))
+        kinds = description["detectors"]
+        resolver_fields = description["judge"]
+        fusion = Fusion(**resolver_fields["fusion"])
+        resolver = SpanResolver(**(resolver_fields | {"fusion": fusion}))
     except (KeyError, TypeError) as error:
         raise UserError(f"{folder / DESCRIPTION} is damaged. Copy the folder again.") from error
-    return DetectorEnsemble({name: load_detector(folder, name, kind) for name, kind in kinds.items()}), resolver
+    detectors = {name: load_detector(folder, name, kind) for name, kind in kinds.items()}
+    return DetectorEnsemble(detectors), resolver

@@ -1,4 +1,4 @@
-"""Settings of `fit`, `redact`, `serve` and `survey`."""
+"""The settings of `fit`, `redact`, `serve` and `survey`."""
 
 from pathlib import Path
 from typing import Literal, Self
@@ -12,63 +12,83 @@ from runkit.settings import Settings
 BUILT_IN_DETECTORS = ("rules", "gazetteer", "tagger", "bilstm", "seq2seq")
 
 FusionName = Literal["svm", "majority", "union"]
-Part = Literal["generator", "restyling", "consistency", "boundaries"]
+OptionalComponent = Literal["generator", "restyling", "consistency", "boundaries"]
 
 
 class ListSettings(Settings):
-    """The hospital's own knowledge. `fit` stores it, and `redact` and `serve` can add to it."""
+    """The hospital's own rules and lists. `fit` stores them, and `redact` and `serve` can add to them."""
 
-    rules: list[Path] = Field(default=[], description="A YAML file of more rules, and of terms to leave alone.")
-    names: list[Path] = Field(default=[], description="A list of staff or patients: a text file or a table.")
-    places: list[Path] = Field(default=[], description="A list of places, employers or schools.")
-    hospitals: list[Path] = Field(default=[], description="A list of hospitals and clinics.")
+    rules: list[Path] = Field(default=[], description="A YAML file of extra rules, and of terms that are not PHI.")
+    names: list[Path] = Field(default=[], description="A text file or table that lists staff or patient names.")
+    places: list[Path] = Field(default=[], description="A text file or table that lists places, employers or schools.")
+    hospitals: list[Path] = Field(default=[], description="A text file or table that lists hospitals and clinics.")
 
     def list_files(self) -> list[Path]:
+        """Return the paths of all the rule files and lists."""
         return [*self.rules, *self.names, *self.places, *self.hospitals]
 
 
 class FitSettings(ListSettings, AnnotationSettings):
+    """The settings of `fit`. Each field is a flag of `bingli fit`, and an invalid value raises `ValueError`.
+
+    Example:
+        >>> bingli.FitSettings(language="en", names=["staff.csv"], target_recall=0.95)
+    """
+
     language: Literal["auto", "zh", "en"] = Field(
-        default="auto", description="zh covers both scripts and mixed English. auto goes by the notes, else zh."
+        default="auto",
+        description="The notes' language. zh covers Simplified, Traditional and mixed-in English. "
+        "auto detects it from the notes, and is zh if there are none.",
     )
     detectors: list[str] = Field(
         default=["rules", "gazetteer", "tagger"],
         min_length=1,
-        description=f"A detector to use: {', '.join(BUILT_IN_DETECTORS)} or an installed plug-in. Repeat for several.",
+        description=f"A detector to use: {', '.join(BUILT_IN_DETECTORS)} or an installed plug-in. "
+        "Repeat the flag for several.",
     )
-    tagger: list[Path] = Field(default=[], description="A tagger that `finetune` trained, as one more detector.")
-    fusion: FusionName = Field(default="svm", description="How the detectors' votes become a decision.")
+    tagger: list[Path] = Field(default=[], description="A tagger from `finetune`, to use as an extra detector.")
+    fusion: FusionName = Field(default="svm", description="How to combine the detectors' votes into a decision.")
     model: str | None = Field(
-        default=None, description="The tagger's encoder: bert-base-chinese, or dslim/bert-base-NER for English."
+        default=None,
+        description="The tagger's encoder. The default is bert-base-chinese, or dslim/bert-base-NER for English.",
     )
     layers: int | None = Field(default=None, ge=1, description="Keep only the encoder's first N layers.")
     seq2seq_model: str = Field(default="google-t5/t5-small", description="The seq2seq detector's model.")
     generated: int = Field(
-        default=250_000, ge=1_000, description="Characters of made-up notes to learn from; thrice that in English."
+        default=250_000,
+        ge=1_000,
+        description="How many characters of synthetic notes to train on. English uses three times as many.",
     )
     epochs: int | None = Field(
-        default=None, ge=1, description="Passes over the labelled notes: 3 to 8 by their size, when not given."
+        default=None, ge=1, description="Passes over the labelled notes. The default is 3 to 8, more for fewer notes."
     )
-    carrier: list[Path] = Field(default=[], description="Clinical text without PHI, for made-up PHI to be set into.")
-    unlabelled: list[Path] = Field(default=[], description="Notes of the hospital where it will be used, to adapt to.")
+    carrier: list[Path] = Field(default=[], description="Clinical text without PHI, to insert synthetic PHI into.")
+    unlabelled: list[Path] = Field(
+        default=[], description="Unlabelled notes from the target hospital. The tagger adapts to them by self-training."
+    )
     text_field: list[str] = Field(default=[], description="The field that holds the text in --carrier or --unlabelled.")
     start: Path | None = Field(
-        default=None, description="Go on from the trained detectors of this de-identifier, instead of new ones."
+        default=None, description="Continue from this de-identifier's trained detectors, instead of training new ones."
     )
     target_recall: float | None = Field(
-        default=None, gt=0, lt=1, description="Share of a patient's PHI characters to hide, on average, such as 0.95."
+        default=None,
+        gt=0,
+        lt=1,
+        description="The share of a patient's PHI characters to hide on average, such as 0.95.",
     )
     calibration: Path | None = Field(
-        default=None, description="Labelled notes for --target-recall alone. Half of --dev when not given."
+        default=None, description="Labelled notes used only for --target-recall. The default is half of --dev."
     )
-    without: list[Part] = Field(default=[], description="A part to switch off. Repeat it for several.")
-    seed: int = Field(default=0, ge=0, lt=1 << 32, description="Seed of everything random.")
+    without: list[OptionalComponent] = Field(
+        default=[], description="A component to turn off. Repeat the flag for several."
+    )
+    seed: int = Field(default=0, ge=0, lt=1 << 32, description="The random seed.")
     precision: Literal["auto", "fp32", "bf16", "fp16"] = Field(
-        default="auto", description="Of training. auto is bf16 on any GPU or CPU that multiplies it in hardware."
+        default="auto", description="The training precision. auto is bf16 on a GPU or CPU with hardware support for it."
     )
     allow_pickle: bool = Field(default=False, description="Accept a model that has only pytorch_model.bin.")
 
-    # Files count by their contents, among the inputs.
+    # Files and models are compared by their contents, as inputs of the stage, so their paths may change.
     runtime_fields = AnnotationSettings.runtime_fields | {
         *("rules", "names", "places", "hospitals", "tagger", "carrier", "unlabelled", "start", "calibration"),
         *("model", "seq2seq_model", "precision", "allow_pickle"),
@@ -85,52 +105,82 @@ class FitSettings(ListSettings, AnnotationSettings):
 
     @field_validator("detectors", "without")
     @classmethod
-    def _in_any_order(cls, names: list[str]) -> list[str]:
+    def _sort_and_deduplicate(cls, names: list[str]) -> list[str]:
         return sorted(set(names))
 
     @model_validator(mode="after")
-    def _calibration_has_a_target(self) -> Self:
+    def _check_calibration_has_target(self) -> Self:
         if self.calibration and not self.target_recall:
             raise ValueError("--calibration needs a --target-recall")
         return self
 
 
 class RewriteSettings(ListSettings):
+    """How a `Deidentifier` rewrites PHI. Each field is a flag of `bingli redact`; an invalid one raises `ValueError`.
+
+    Example:
+        >>> bingli.RewriteSettings(mode="surrogate", key_file="secret.key", keep=["AGE"])
+    """
+
     mode: Literal["mask", "surrogate"] = Field(
-        default="mask", description="Put [PERSON] and the like in place of PHI, or realistic made-up values."
+        default="mask", description="Replace PHI with a mask such as [PERSON], or with a realistic synthetic value."
     )
     key_file: Path | None = Field(
-        default=None, description="The secret that surrogates and new ids follow from. Created if it is missing."
+        default=None,
+        description="The secret key that surrogates and new ids are derived from. It is created if it is missing.",
     )
     date_order: Literal["auto", "mdy", "dmy"] = Field(
-        default="auto", description="Of 05/03/2023. auto goes by the note's other dates, else mdy in English."
+        default="auto",
+        description="How to read a date such as 05/03/2023. auto follows the note's other dates, else mdy in English.",
     )
-    keep: list[str] = Field(default=[], description="A type to leave, such as AGE, or YEAR. Ages over 89 never stay.")
+    keep: list[str] = Field(
+        default=[], description="A PHI type to leave unchanged, such as AGE, or YEAR. Ages over 89 are always hidden."
+    )
 
 
 class RedactSettings(RewriteSettings, ReadSettings):
-    also_field: list[str] = Field(default=[], description="A column or key to hide whole, such as 姓名 or a note id.")
-    log: Path | None = Field(default=None, description="The audit log. OUT.audit.jsonl when not given.")
-    review: Path | None = Field(default=None, description="Write an HTML page of the least certain spans. It has PHI.")
-    corrections: Path | None = Field(default=None, description="Write the notes with their spans, to correct. PHI too.")
+    """The settings of `redact`. Each field is a flag of `bingli redact`, and an invalid value raises `ValueError`.
+
+    Example:
+        >>> bingli.RedactSettings(mode="surrogate", key_file="secret.key", review="review.html")
+    """
+
+    also_field: list[str] = Field(
+        default=[], description="A column or key whose whole value is hidden, such as 姓名 or a note id."
+    )
+    log: Path | None = Field(default=None, description="Where to write the audit log. The default is OUT.audit.jsonl.")
+    review: Path | None = Field(
+        default=None, description="Write an HTML page of the least certain spans here. It contains PHI."
+    )
+    corrections: Path | None = Field(
+        default=None, description="Write the notes and their spans here, for manual correction. They contain PHI."
+    )
     corrections_format: Literal["brat", "doccano"] = Field(default="brat", description="The format of --corrections.")
 
-    # Cut in parts, one patient's note would get several date offsets.
+    # If a file were split into several notes, one patient's dates would be shifted by several different offsets.
     keeps_small_files_whole = True
 
 
 class ServeSettings(RewriteSettings):
-    host: str = Field(default="127.0.0.1", description="The address to bind. Any but loopback needs a token.")
-    port: int = Field(default=8000, ge=0, lt=1 << 16, description="The port. 0 takes a free one.")
-    token_file: Path | None = Field(default=None, description="Holds the bearer token; or set BINGLI_TOKEN.")
-    max_bytes: int = Field(default=5_000_000, ge=1, description="The largest request.")
+    """The settings of `serve`."""
+
+    host: str = Field(
+        default="127.0.0.1", description="The address to listen on. Any address other than loopback needs a token."
+    )
+    port: int = Field(default=8000, ge=0, lt=1 << 16, description="The port to listen on. 0 chooses a free port.")
+    token_file: Path | None = Field(
+        default=None, description="A file that holds the bearer token. Alternatively, set BINGLI_TOKEN."
+    )
+    max_bytes: int = Field(default=5_000_000, ge=1, description="The maximum size of a request, in bytes.")
     log: Path | None = Field(default=None, description="Append the audit log to this file.")
 
 
 class SurveySettings(ReadSettings):
+    """The settings of `survey`."""
+
     text_unit: Literal["auto", "file", "block", "line"] = Field(
-        default="file", description="What one note is in a .txt file. Blocks are separated by blank lines."
+        default="file", description="What counts as one note in a .txt file. Blocks are separated by blank lines."
     )
     pick: int = Field(default=20, ge=1, description="How many notes to pick for labelling.")
     to: Literal["brat", "doccano"] = Field(default="brat", description="The format of the picked notes.")
-    sample: int = Field(default=2_000, ge=1, description="Look at no more than this many notes, drawn at random.")
+    sample: int = Field(default=2_000, ge=1, description="Survey at most this many notes, sampled at random.")

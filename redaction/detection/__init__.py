@@ -1,1 +1,1 @@
-"""Find PHI: the detectors, and the fusion of their findings."""
+"""Find PHI: run several detectors on a note, and fuse their findings into decisions."""

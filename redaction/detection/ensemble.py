@@ -1,4 +1,4 @@
-"""The detectors of one de-identifier, each with a name and a folder."""
+"""Run, save and load the detectors of one de-identifier."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Self
 
 from corpus.document import Document
-from redaction.detection.detectors.gazetteer import Gazetteer, own_lists
+from redaction.detection.detectors.gazetteer import Gazetteer
+from redaction.detection.detectors.lists import read_hospital_lists
 from redaction.detection.detectors.plugin import DETECTOR_NAME, PluginDetector, is_plugin
 from redaction.detection.detectors.rule_book import RuleBook, shipped_rules
 from redaction.detection.detectors.rules import AllowList, RuleDetector
@@ -16,62 +17,82 @@ from redaction.detection.visible import Visible
 from redaction.settings import ListSettings
 from runkit.errors import UserError
 
-# Imported on need: rules and lists do without torch.
-_CLASSES = {
-    "rules": "rules.RuleDetector",
-    "gazetteer": "gazetteer.Gazetteer",
-    "tagger": "tagger.TaggerDetector",
-    "bilstm": "bilstm.BiLstmDetector",
-    "seq2seq": "seq2seq.Seq2SeqDetector",
+# The class of each built-in kind, in the module of that name. They are imported lazily: rules and lists need no torch.
+_DETECTOR_CLASSES = {
+    "rules": "RuleDetector",
+    "gazetteer": "Gazetteer",
+    "tagger": "TaggerDetector",
+    "bilstm": "BiLstmDetector",
+    "seq2seq": "Seq2SeqDetector",
 }
 
 
 class DetectorEnsemble:
+    """Named detectors, in order of trust.
+
+    When they disagree, the first one decides a span's type, and where one mention ends and the next begins.
+    """
+
     def __init__(self, detectors: dict[str, Detector]) -> None:
-        """The most trusted comes first: it has the say on types and on where two mentions part."""
         self.detectors = dict(detectors)
+        bilstm = detectors.get("bilstm")
+        if bilstm and hasattr(bilstm, "reading"):  # Not `isinstance`, which would import torch.
+            self.detectors["bilstm"] = bilstm.reading(detectors.get("gazetteer") or Gazetteer.shipped())
         rules = detectors.get("rules")
-        if reading := getattr(detectors.get("bilstm"), "reading", None):
-            self.detectors["bilstm"] = reading(detectors.get("gazetteer") or Gazetteer.shipped())
-        self._allowed = AllowList((rules.book if isinstance(rules, RuleDetector) else shipped_rules()).keep)
+        rule_book = rules.book if isinstance(rules, RuleDetector) else shipped_rules()
+        self._allow_list = AllowList(rule_book.keep)
 
     @classmethod
     def untrained(cls) -> Self:
+        """Return the detectors that need no training: the built-in rules and gazetteer."""
         return cls({"rules": RuleDetector(shipped_rules()), "gazetteer": Gazetteer.shipped()})
 
     def save(self, folder: Path) -> dict[str, str]:
-        """Returns each detector's kind."""
+        """Save each detector in a subfolder of its name, and return each detector's kind."""
         for name, detector in self.detectors.items():
             detector.save(folder / name)
         return {name: detector.kind for name, detector in self.detectors.items()}
 
-    def extended(self, settings: ListSettings) -> "DetectorEnsemble":
-        detectors, listed = dict(self.detectors), own_lists(settings)
-        rules, gazetteer = detectors.get("rules"), detectors.get("gazetteer")
+    def with_hospital_lists(self, settings: ListSettings) -> "DetectorEnsemble":
+        """Return an ensemble that also has the hospital's own rules and lists."""
+        listed_mentions = read_hospital_lists(settings)
+        if not settings.rules and not listed_mentions:
+            return self
+        detectors = dict(self.detectors)
         if settings.rules:
-            book = rules.book if isinstance(rules, RuleDetector) else RuleBook(parts=shipped_rules().parts)
-            detectors["rules"] = RuleDetector(book.extended(settings.rules))
-        if listed:
-            detectors["gazetteer"] = (gazetteer if isinstance(gazetteer, Gazetteer) else Gazetteer({})).extended(listed)
-        return DetectorEnsemble(detectors) if settings.rules or listed else self
+            rules = detectors.get("rules")
+            rule_book = rules.book if isinstance(rules, RuleDetector) else RuleBook(parts=shipped_rules().parts)
+            detectors["rules"] = RuleDetector(rule_book.with_files(settings.rules))
+        if listed_mentions:
+            gazetteer = detectors.get("gazetteer")
+            if not isinstance(gazetteer, Gazetteer):
+                gazetteer = Gazetteer({})
+            detectors["gazetteer"] = gazetteer.with_mentions(listed_mentions)
+        return DetectorEnsemble(detectors)
 
     def find(self, notes: Sequence[Document]) -> list[Findings]:
+        """Run every detector on the notes' visible text. The findings' offsets refer to the original text."""
         views = [Visible.of(note.text) for note in notes]
-        seen = [replace(note, text=view.text) for note, view in zip(notes, views, strict=True)]
-        by_note = zip(*(detector.find(seen) for detector in self.detectors.values()), strict=True)
-        return [
-            dict(zip(self.detectors, map(view.in_note, self._allowed.sift(view.text, own)), strict=True))
-            for view, own in zip(views, by_note, strict=True)
-        ]
+        visible_notes = [replace(note, text=view.text) for note, view in zip(notes, views, strict=True)]
+        by_detector = [detector.find(visible_notes) for detector in self.detectors.values()]
+        by_note = zip(*by_detector, strict=True)
+        results = []
+        for view, note_findings in zip(views, by_note, strict=True):
+            findings = dict(zip(self.detectors, note_findings, strict=True))
+            findings = self._allow_list.filter(view.text, findings)
+            results.append({name: view.to_original_offsets(found) for name, found in findings.items()})
+        return results
 
 
 def load_detector(folder: Path, name: str, kind: str) -> Detector:
+    """Load the detector that is saved in `folder / name`."""
     if not DETECTOR_NAME.fullmatch(name):
-        raise UserError(f"{folder} holds a detector that this bingli does not know. Upgrade bingli.")
+        raise UserError(f"{folder} holds a detector that this version of bingli does not know. Upgrade bingli.")
     try:
         if is_plugin(kind):
             return PluginDetector.load(kind, folder / name)
-        module, _, detector = _CLASSES[kind].partition(".")
-        return getattr(import_module(f"redaction.detection.detectors.{module}"), detector).load(folder / name)
+        class_name = _DETECTOR_CLASSES[kind]
+        module = import_module(f"redaction.detection.detectors.{kind}")
+        return getattr(module, class_name).load(folder / name)
     except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
         raise UserError(f"{folder / name} lacks a file or is damaged. Copy the folder again.") from error

@@ -1,4 +1,4 @@
-"""What a detector gives, and what the de-identifier makes of it."""
+"""The records of detection: a detector returns `Finding`s, and the fusion turns them into `Decision`s."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -8,60 +8,52 @@ from corpus.document import Document, Span
 
 TYPES = ("PERSON", "LOCATION", "HOSPITAL", "DATE", "ID", "CONTACT", "AGE", "PROFESSION")
 
-# From this confidence on, a finding is its detector's answer. Fainter ones serve the fusion and the recall dial.
+# A finding with at least this confidence is "positive": its detector says that it is PHI.
+# A finding below it is a "hint", which serves only the fusion and the recall threshold.
 SURE = 0.5
-# What the hospital itself has listed. It is hidden whatever the other detectors say.
+# The confidence of the hospital's own rules and lists. Such a finding is hidden whatever the other detectors say.
 CERTAIN = 1.0
-SUREST_GUESS = 0.9999
+# A model's confidence is capped below `CERTAIN`, so that the fusion can overrule it.
+MAX_MODEL_CONFIDENCE = 0.9999
 
 
 class Finding(NamedTuple):
+    """A span that one detector reports, with that detector's confidence that it is PHI."""
+
     start: int
     end: int
     type: str
     confidence: float
 
+    @property
+    def is_positive(self) -> bool:
+        return self.confidence >= SURE
 
-# One note's findings, by detector.
+
+# One note's findings, by detector name.
 Findings = dict[str, list[Finding]]
 
 
-def united(findings: Iterable[Finding]) -> list[Finding]:
-    """In order, without overlaps. Sure ones that overlap become one, of the longest's type; faint ones give way."""
-    kept: list[Finding] = []
-    longest = 0
-    for each in sorted(findings):
-        size = each.end - each.start
-        if not kept or each.start >= kept[-1].end:
-            kept.append(each)
-            longest = size
-        elif (each.confidence >= SURE) != (kept[-1].confidence >= SURE):
-            kept[-1], longest = (each, size) if each.confidence >= SURE else (kept[-1], longest)
-        else:
-            last = kept[-1]
-            leader = each if (size, each.confidence) > (longest, last.confidence) else last
-            kept[-1] = Finding(last.start, max(last.end, each.end), leader.type, max(last.confidence, each.confidence))
-            longest = max(longest, size)
-    return kept
-
-
 class Detector(Protocol):
+    """The interface of the built-in detectors. `detectors.plugin` adapts other packages' detectors to it."""
+
     kind: str
 
     def find(self, notes: Sequence[Document]) -> list[list[Finding]]:
-        """For each note, in order. A detector's findings do not overlap."""
+        """Return each note's findings, sorted and without overlaps."""
 
     def save(self, folder: Path) -> None: ...
 
 
 class Decision(NamedTuple):
-    """A stretch of a note that some detector pointed at."""
+    """A span that at least one detector reported, and whether it will be hidden."""
 
     start: int
     end: int
     type: str
-    # The fusion's belief that it is PHI.
+    # The fusion's confidence that the span is PHI.
     confidence: float
+    # Each detector's confidence, by detector name.
     votes: dict[str, float]
     is_hidden: bool
 
@@ -69,6 +61,36 @@ class Decision(NamedTuple):
     def span(self) -> Span:
         return Span(self.start, self.end, self.type)
 
+    @property
+    def max_vote(self) -> float:
+        return max(self.votes.values())
+
 
 def hidden_spans(decisions: Sequence[Decision]) -> list[Span]:
-    return [each.span for each in decisions if each.is_hidden]
+    return [decision.span for decision in decisions if decision.is_hidden]
+
+
+def merge_overlaps(findings: Iterable[Finding]) -> list[Finding]:
+    """Sort one detector's findings and remove their overlaps.
+
+    Two positive findings, or two hints, become one with the type of the longer. A hint that overlaps a positive
+    finding is dropped.
+    """
+    merged: list[Finding] = []
+    longest = 0  # The length of the longest finding that went into `merged[-1]`.
+    for finding in sorted(findings):
+        length = finding.end - finding.start
+        if not merged or finding.start >= merged[-1].end:
+            merged.append(finding)
+            longest = length
+            continue
+        last = merged[-1]
+        if finding.is_positive == last.is_positive:
+            phi_type = finding.type if (length, finding.confidence) > (longest, last.confidence) else last.type
+            confidence = max(last.confidence, finding.confidence)
+            merged[-1] = Finding(last.start, max(last.end, finding.end), phi_type, confidence)
+            longest = max(longest, length)
+        elif finding.is_positive:
+            merged[-1] = finding
+            longest = length
+    return merged

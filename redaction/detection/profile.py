@@ -1,4 +1,4 @@
-"""What a de-identifier remembers of its home, to compare other notes with. It holds counts, not text."""
+"""Statistics of the notes that a de-identifier was trained on. `survey` compares new notes with them."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -14,57 +14,72 @@ from runkit.errors import UserError
 from runkit.files import check_format, read_json, write_json
 
 PROFILE = "profile.json"
+_FORMAT_VERSION = 1
 
-# A rare character might be one of a name.
-_FEWEST = 5
-_DOUBTFUL, _CONFIDENT = 0.1, 0.95
+# Rarer characters are not stored, because they might be part of a name.
+_MIN_CHARACTER_COUNT = 5
+_DOUBTFUL_VOTE = 0.1
+_CONFIDENT_VOTE = 0.95
 
 
 @dataclass(frozen=True)
 class Profile:
+    """Character counts and two baseline rates. It holds no text."""
+
+    # How often each common character occurs in the training notes.
     characters: dict[str, int]
-    # Of held-out notes from home.
+    # In held-out notes from the same hospital: the share of characters that are not in `characters`.
     unfamiliar: float
+    # In the same notes: the share of spans that are doubtful.
     doubt: float
 
     @classmethod
-    def of(
-        cls, train: Sequence[Document], held_out: Sequence[Document], decisions: Sequence[Sequence[Decision]]
+    def from_notes(
+        cls, train: Sequence[Document], held_out: Sequence[Document], held_out_decisions: Sequence[Sequence[Decision]]
     ) -> Self:
         counts = Counter("".join(note.text for note in train))
-        common = {each: count for each, count in sorted(counts.items()) if count >= _FEWEST}
-        return cls(common, rate(unfamiliar_counts(common, held_out)), rate(doubt_counts(decisions)))
+        common = {character: count for character, count in sorted(counts.items()) if count >= _MIN_CHARACTER_COUNT}
+        return cls(
+            characters=common,
+            unfamiliar=rate(unfamiliar_counts(common, held_out)),
+            doubt=rate(doubt_counts(held_out_decisions)),
+        )
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        if not (folder / PROFILE).is_file():
-            raise UserError(f"{folder} has no {PROFILE}. Name the --out of `bingli fit`.")
-        stored = read_json(folder / PROFILE)
-        check_format(folder / PROFILE, stored, 1)
+        path = folder / PROFILE
+        if not path.is_file():
+            raise UserError(f"{folder} has no {PROFILE}. Give the --out folder of `bingli fit`.")
+        stored = read_json(path)
+        check_format(path, stored, _FORMAT_VERSION)
         return cls(stored["characters"], stored["unfamiliar"], stored["doubt"])
 
     def save(self, folder: Path) -> None:
-        write_json(folder / PROFILE, {"format_version": 1} | asdict(self), indent=None)
+        write_json(folder / PROFILE, {"format_version": _FORMAT_VERSION} | asdict(self), indent=None)
 
 
 def is_doubtful(decision: Decision) -> bool:
-    """Left though a model or a sure rule pointed at it, or hidden though no detector was confident."""
+    """Return whether a span is hidden without a confident vote, or is left although a model or rule voted for it."""
     if decision.is_hidden:
-        return max(decision.votes.values()) < _CONFIDENT
-    return any(vote >= _DOUBTFUL for name, vote in decision.votes.items() if name != "gazetteer")
+        return decision.max_vote < _CONFIDENT_VOTE
+    return any(vote >= _DOUBTFUL_VOTE for name, vote in decision.votes.items() if name != "gazetteer")
 
 
 def doubt_counts(decisions: Sequence[Sequence[Decision]]) -> np.ndarray:
-    """(notes, 2): the doubtful spans, and those with the hidden ones."""
-    return np.array(
-        [[sum(map(is_doubtful, own)), sum(each.is_hidden or is_doubtful(each) for each in own)] for own in decisions]
-    )
+    """Count each note's doubtful spans, and its spans that are doubtful or hidden. The shape is (notes, 2)."""
+    rows = []
+    for note_decisions in decisions:
+        num_doubtful = sum(is_doubtful(decision) for decision in note_decisions)
+        num_spans = sum(decision.is_hidden or is_doubtful(decision) for decision in note_decisions)
+        rows.append([num_doubtful, num_spans])
+    return np.array(rows)
 
 
 def unfamiliar_counts(known: dict[str, int], notes: Sequence[Document]) -> np.ndarray:
-    """(notes, 2): the characters that are rare at home, and all."""
-    return np.array([[sum(each not in known for each in note.text), len(note.text)] for note in notes])
+    """Count each note's characters that are not in `known`, and all its characters. The shape is (notes, 2)."""
+    return np.array([[sum(character not in known for character in note.text), len(note.text)] for note in notes])
 
 
 def rate(counts: np.ndarray) -> float:
+    """Return the sum of the first column divided by the sum of the second."""
     return float(counts[:, 0].sum() / max(counts[:, 1].sum(), 1))

@@ -1,4 +1,7 @@
-"""A note as a reader sees it. Tags, escaped line breaks and zero-width characters would part a mention in two."""
+"""Remove what a reader does not see before detection, and map the findings back afterwards.
+
+HTML tags, escaped line breaks and zero-width characters would otherwise split a mention in two.
+"""
 
 import re
 from typing import NamedTuple, Self
@@ -8,33 +11,57 @@ import numpy as np
 from corpus.cleaning.markup import TAG
 from redaction.detection.findings import Finding
 
-_UNSEEN = re.compile(rf"{TAG.pattern}|(?P<space>&nbsp;|\\t)|(?P<line>(?:\\r)?\\n)|[\u200b-\u200d\ufeff]", TAG.flags)
-_SIGN = re.compile(r"[<\\&\u200b-\u200d\ufeff]")
-# A tag that may hold PHI itself stays in sight.
-_TELLING = re.compile(r"\d{5}|@|(?:alt|title|value|href)\s*=|data-", re.IGNORECASE)
+_INVISIBLE = re.compile(rf"{TAG.pattern}|(?P<space>&nbsp;|\\t)|(?P<line>(?:\\r)?\\n)|[\u200b-\u200d\ufeff]", TAG.flags)
+# The first characters of `_INVISIBLE`: a quick test that most notes fail.
+_MAY_START_INVISIBLE = re.compile(r"[<\\&\u200b-\u200d\ufeff]")
+# A tag that may itself hold PHI is not removed, so that the detectors see it.
+_MAY_HOLD_PHI = re.compile(r"\d{5}|@|(?:alt|title|value|href)\s*=|data-", re.IGNORECASE)
 
 
 class Visible(NamedTuple):
+    """A note's visible text, and where each of its characters came from."""
+
     text: str
-    # For each of its characters, where that begins and ends in the note. None where the two are the same.
-    places: np.ndarray | None = None
+    # (characters, 2): each character's start and end in the original text. None if the two texts are the same.
+    offsets: np.ndarray | None = None
 
     @classmethod
-    def of(cls, note: str) -> Self:
-        if not _SIGN.search(note):
-            return cls(note)
-        parts, places, position = [], [], 0
-        for match in (*(each for each in _UNSEEN.finditer(note) if not _TELLING.search(each[0])), None):
-            kept = np.arange(position, match.start() if match else len(note))
-            parts.append(note[position : position + len(kept)])
-            places.append(np.column_stack([kept, kept + 1]))
-            if match and (gap := "\n" if match[1] or match["line"] else " " if match[2] or match["space"] else ""):
-                parts.append(gap)
-                places.append(np.array([match.span()]))
-            position = match.end() if match else position
-        return cls("".join(parts), np.concatenate(places))
+    def of(cls, original: str) -> Self:
+        if not _MAY_START_INVISIBLE.search(original):
+            return cls(original)
+        pieces, offsets = [], []
+        position = 0
+        for match in _INVISIBLE.finditer(original):
+            if _MAY_HOLD_PHI.search(match[0]):
+                continue
+            pieces.append(original[position : match.start()])
+            offsets.append(_character_offsets(position, match.start()))
+            if whitespace := _displayed_whitespace(match):
+                pieces.append(whitespace)
+                offsets.append(np.array([match.span()]))
+            position = match.end()
+        pieces.append(original[position:])
+        offsets.append(_character_offsets(position, len(original)))
+        return cls("".join(pieces), np.concatenate(offsets))
 
-    def in_note(self, findings: list[Finding]) -> list[Finding]:
-        if (places := self.places) is None:
+    def to_original_offsets(self, findings: list[Finding]) -> list[Finding]:
+        if self.offsets is None:
             return findings
-        return [each._replace(start=int(places[each.start, 0]), end=int(places[each.end - 1, 1])) for each in findings]
+        starts, ends = self.offsets.T
+        return [
+            finding._replace(start=int(starts[finding.start]), end=int(ends[finding.end - 1])) for finding in findings
+        ]
+
+
+def _character_offsets(start: int, end: int) -> np.ndarray:
+    starts = np.arange(start, end)
+    return np.column_stack([starts, starts + 1])
+
+
+def _displayed_whitespace(match: re.Match[str]) -> str:
+    block_tag, cell_tag = match[1], match[2]  # The two groups of `TAG`.
+    if block_tag or match["line"]:
+        return "\n"
+    if cell_tag or match["space"]:
+        return " "
+    return ""

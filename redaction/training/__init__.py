@@ -1,1 +1,1 @@
-"""Training the detectors, the fusion and the recall dial."""
+"""Train a de-identifier: its detectors, their fusion and the recall threshold. Start with `fit`."""

@@ -1,4 +1,4 @@
-"""What the detectors learn from: made-up notes, and labelled ones in ever new styles."""
+"""The detectors' training data: synthetic notes, and labelled notes that are restyled anew for each epoch."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,23 +9,43 @@ from corpus.synthetic.generator import generate_notes
 from corpus.synthetic.restyling import restyle
 from redaction.settings import FitSettings
 
-# English has about three characters to a token, and Chinese one.
-_CHARACTERS_A_TOKEN = {"zh": 1, "en": 3}
-_UNTOUCHED_SHARE, _NEW_MENTIONS = 0.25, 0.6
-_LABELLED_TOKENS, _FEWEST_PASSES, _MOST_PASSES = 135_000, 3, 8
-GENERATED_ROUNDS = 4
+# `--generated` is divided among this many epochs, each with new notes.
+SYNTHETIC_EPOCHS = 4
+
+_CHARACTERS_PER_TOKEN = {"zh": 1, "en": 3}
+_UNCHANGED_NOTE_SHARE = 0.25
+_REPLACED_MENTION_SHARE = 0.6
+_MIN_SYNTHETIC_CHARACTERS = 2_000
+# Without `--epochs`, train on about this many labelled tokens in total, within these limits.
+_TARGET_LABELLED_TOKENS = 135_000
+_MIN_LABELLED_EPOCHS = 3
+_MAX_LABELLED_EPOCHS = 8
 
 
-def leading(notes: Sequence[Document], characters: int) -> list[Document]:
-    """The first notes, as long as they hold fewer characters than that."""
-    return [note for note in notes if (characters := characters - len(note.text)) > 0]
+def leading(notes: Sequence[Document], max_characters: int) -> list[Document]:
+    """Return as many of the first notes as have fewer than `max_characters` characters in total."""
+    taken = []
+    total = 0
+    for note in notes:
+        total += len(note.text)
+        if total >= max_characters:
+            break
+        taken.append(note)
+    return taken
+
+
+def count_characters(notes: Sequence[Document]) -> int:
+    return sum(len(note.text) for note in notes)
 
 
 @dataclass(frozen=True)
 class TrainingData:
+    """Makes the notes of each epoch. They depend only on the seed and the epoch, so a resumed run gets the same."""
+
     settings: FitSettings
     language: str
     labelled: Sequence[Document] = ()
+    # Clinical sentences without PHI, which the generator mixes into its synthetic notes.
     carrier: Sequence[str] = field(default=(), repr=False)
 
     @property
@@ -33,38 +53,50 @@ class TrainingData:
         return "generator" not in self.settings.without
 
     @property
-    def passes(self) -> int:
-        enough = round(self.in_characters(_LABELLED_TOKENS) / max(self._labelled_size, 1))
-        return self.settings.epochs or min(max(enough, _FEWEST_PASSES), _MOST_PASSES)
-
-    def in_characters(self, tokens: int) -> int:
-        return tokens * _CHARACTERS_A_TOKEN[self.language]
-
-    def generated(self, purpose: str, characters: int) -> list[Document]:
-        """Each purpose gets notes of its own."""
-        return list(generate_notes(self.language, characters, f"{self.settings.seed} {purpose}", self.carrier))
-
-    def generated_round(self, number: int) -> list[Document]:
-        return self.generated(f"round {number}", self.in_characters(self.settings.generated) // GENERATED_ROUNDS)
-
-    def restyled(self, notes: Sequence[Document], purpose: str) -> list[Document]:
-        if "restyling" in self.settings.without:
-            return list(notes)
-        seed = f"{self.settings.seed} {purpose}"
-        random, others = Random(f"which {seed}"), restyle(notes, seed, _NEW_MENTIONS)
-        return [own if random.random() < _UNTOUCHED_SHARE else other for own, other in zip(notes, others, strict=True)]
-
-    def labelled_pass(self, number: int) -> list[Document]:
-        """With made-up notes mixed in, so that what they taught is not forgotten."""
-        size = min(self._labelled_size // 2, self.in_characters(self.settings.generated) // GENERATED_ROUNDS)
-        made_up = self.generated(f"pass {number}", max(size, 2_000)) if self.uses_generator else []
-        return self.restyled(self.labelled, f"pass {number}") + made_up
-
-    def mixed(self, number: int) -> list[Document]:
-        """For the detectors that learn from both kinds at once."""
-        made_up = self.generated_round(number) if self.uses_generator else []
-        return self.restyled(self.labelled, f"pass {number}") + made_up
+    def uses_restyling(self) -> bool:
+        return "restyling" not in self.settings.without
 
     @property
-    def _labelled_size(self) -> int:
-        return sum(len(note.text) for note in self.labelled)
+    def num_labelled_epochs(self) -> int:
+        if self.settings.epochs:
+            return self.settings.epochs
+        epochs = round(self.tokens_to_characters(_TARGET_LABELLED_TOKENS) / max(count_characters(self.labelled), 1))
+        return min(max(epochs, _MIN_LABELLED_EPOCHS), _MAX_LABELLED_EPOCHS)
+
+    def tokens_to_characters(self, num_tokens: int) -> int:
+        return num_tokens * _CHARACTERS_PER_TOKEN[self.language]
+
+    def generate(self, purpose: str, num_characters: int) -> list[Document]:
+        """Generate synthetic notes. `purpose` is part of the seed, so each purpose gets different notes."""
+        return list(generate_notes(self.language, num_characters, f"{self.settings.seed} {purpose}", self.carrier))
+
+    def restyle(self, notes: Sequence[Document], purpose: str) -> list[Document]:
+        """Augment most of the notes with another style and other mentions. `purpose` is part of the seed."""
+        if not self.uses_restyling:
+            return list(notes)
+        seed = f"{self.settings.seed} {purpose}"
+        random = Random(f"which {seed}")
+        return [
+            original if random.random() < _UNCHANGED_NOTE_SHARE else restyled
+            for original, restyled in zip(notes, restyle(notes, seed, _REPLACED_MENTION_SHARE), strict=True)
+        ]
+
+    def synthetic_epoch(self, epoch: int) -> list[Document]:
+        """Return one epoch of synthetic notes."""
+        return self.generate(f"round {epoch}", self._characters_per_synthetic_epoch)
+
+    def labelled_epoch(self, epoch: int) -> list[Document]:
+        """Return the labelled notes, and a few synthetic ones so that the model does not forget what they taught."""
+        size = min(count_characters(self.labelled) // 2, self._characters_per_synthetic_epoch)
+        size = max(size, _MIN_SYNTHETIC_CHARACTERS)
+        synthetic = self.generate(f"pass {epoch}", size) if self.uses_generator else []
+        return self.restyle(self.labelled, f"pass {epoch}") + synthetic
+
+    def mixed_epoch(self, epoch: int) -> list[Document]:
+        """Return the labelled notes and a whole synthetic epoch, for the detectors that train on both at once."""
+        synthetic = self.synthetic_epoch(epoch) if self.uses_generator else []
+        return self.restyle(self.labelled, f"pass {epoch}") + synthetic
+
+    @property
+    def _characters_per_synthetic_epoch(self) -> int:
+        return self.tokens_to_characters(self.settings.generated) // SYNTHETIC_EPOCHS

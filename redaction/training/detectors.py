@@ -1,7 +1,8 @@
-"""Train the chosen detectors. Each finished step is kept in the scratch folder, so a stopped run goes on from it."""
+"""Check and train the detectors that `fit` was asked for."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from shutil import rmtree
 from typing import cast
@@ -16,135 +17,159 @@ from redaction.detection.ensemble import DetectorEnsemble, load_detector
 from redaction.detection.findings import Detector
 from redaction.settings import FitSettings
 from redaction.training import encoder
-from redaction.training.data import TrainingData, leading
+from redaction.training.data import TrainingData, count_characters, leading
 from runkit.errors import UserError
 from runkit.progress import say
 from tagging.settings import FinetuneSettings
 from tagging.training.plan import TrainingPlan
 from tokenization.settings import DEFAULT_MODEL
 
-_DEFAULT_MODELS = {"zh": DEFAULT_MODEL, "en": "dslim/bert-base-NER"}
-_WATCHED_TOKENS = 3_000
+_DEFAULT_ENCODERS = {"zh": DEFAULT_MODEL, "en": "dslim/bert-base-NER"}
+_TRAINED_KINDS = {"tagger", "bilstm", "seq2seq"}
+_MAX_MONITORING_TOKENS = 3_000
+
+# The training steps, by the name of their folder.
+_STEP_MESSAGES = {
+    "generated": "training the tagger on synthetic notes",
+    "labelled": "training the tagger on the labelled notes",
+    "adapted": "training the tagger on the unlabelled notes where the detectors agree",
+    "bilstm": "training the BiLSTM-CRF",
+    "seq2seq": "training the seq2seq model",
+}
 
 
-def check_models(material: TrainingData) -> dict[str, str]:
-    """Their fingerprints. A model that will not do is refused before any training."""
-    settings, inputs = material.settings, {}
-    new = {"tagger", "bilstm", "seq2seq"}.intersection(settings.detectors) - _started(settings).keys()
-    if new and not material.labelled and not material.uses_generator:
-        raise UserError("Without the generator and without --train, there is nothing to learn from. Give --train.")
-    if "seq2seq" in new:
-        from redaction.training.lora import checked_seq2seq
+def check_models(data: TrainingData) -> dict[str, str]:
+    """Refuse an unsuitable pretrained model before any training starts. Return the models' fingerprints."""
+    settings = data.settings
+    new_kinds = _TRAINED_KINDS.intersection(settings.detectors) - _start_folders(settings).keys()
+    if new_kinds and not data.labelled and not data.uses_generator:
+        raise UserError("With --without generator and no --train, there is nothing to learn from. Give --train.")
+    fingerprints = {}
+    if "seq2seq" in new_kinds:
+        from redaction.training.lora import find_seq2seq_model
 
-        inputs["seq2seq model"] = checked_seq2seq(material).fingerprint()
-    if "tagger" in new:
-        chosen = FinetuneSettings(layers=settings.layers, allow_pickle=settings.allow_pickle)
-        plan = TrainingPlan.from_settings(_model(material), chosen)
+        fingerprints["seq2seq model"] = find_seq2seq_model(data).fingerprint()
+    if "tagger" in new_kinds:
+        finetune_settings = FinetuneSettings(layers=settings.layers, allow_pickle=settings.allow_pickle)
+        plan = TrainingPlan.from_settings(_encoder_name(data), finetune_settings)
         if not plan.base:
-            raise UserError("--model names the tagger's encoder. Train other kinds with `finetune`, and give --tagger.")
-        inputs |= plan.inputs()
-    return inputs
+            raise UserError(
+                "--model must be a pretrained encoder. To use another kind of tagger, train it with `finetune` and "
+                "give it as --tagger."
+            )
+        fingerprints |= plan.inputs()
+    return fingerprints
 
 
 def create_plugins(settings: FitSettings) -> dict[str, PluginDetector]:
     """Construct the requested plug-ins. One that is in the `--start` de-identifier is loaded from there."""
     check_plugin_names(settings.detectors)
+    start_folders = _start_folders(settings)
     plugins = {}
     for kind in filter(is_plugin, settings.detectors):
-        folder = _started(settings).get(kind)
-        detector = load_detector(folder.parent, kind, kind) if folder else PluginDetector.create(kind)
-        plugins[kind] = cast(PluginDetector, detector)
+        if kind in start_folders:
+            plugins[kind] = cast(PluginDetector, _load(start_folders[kind]))
+        else:
+            plugins[kind] = PluginDetector.create(kind)
     return plugins
 
 
-@dataclass
-class Trainer:
-    material: TrainingData
-    dev: Sequence[Document]
-    scratch: Path
-    # Where the encoder tagger last came to rest.
-    _tagger: Path | None = None
+class DetectorTrainer:
+    """Trains the detectors in steps. Each finished step is saved in `scratch`, so an interrupted run resumes."""
 
-    def ensemble(self, given: Sequence[TaggerDetector], plugins: dict[str, PluginDetector]) -> DetectorEnsemble:
-        settings, untrained = self.material.settings, DetectorEnsemble.untrained().detectors
+    def __init__(self, data: TrainingData, dev: Sequence[Document], scratch: Path) -> None:
+        self._data = data
+        self._scratch = scratch
+        self._start_folders = _start_folders(data.settings)
+        self._monitoring_notes = _choose_monitoring_notes(data, dev)
+        # The latest version of the encoder tagger. Each of its training steps continues from here.
+        self._tagger_folder = self._start_folders.get("tagger")
+
+    def train_ensemble(
+        self, extra_taggers: Sequence[TaggerDetector], plugins: dict[str, PluginDetector]
+    ) -> DetectorEnsemble:
+        """Train or load every requested detector. They are added in order of trust."""
+        settings = self._data.settings
         detectors: dict[str, Detector] = dict(plugins)
         if "tagger" in settings.detectors:
-            detectors["tagger"] = self._encoder()
-        detectors |= {f"tagger-{number}": each for number, each in enumerate(given, 2)}
-        for name, learn in (("seq2seq", self._seq2seq), ("bilstm", self._bilstm)):
-            if name in settings.detectors:
-                folder = _started(settings).get(name) or self._step(name, learn)
-                detectors[name] = load_detector(folder.parent, folder.name, name)
-        for name in untrained.keys() & _started(settings).keys():
-            untrained[name] = load_detector(_started(settings)[name].parent, name, name)
-        detectors |= {name: each for name, each in untrained.items() if name in settings.detectors}
-        return DetectorEnsemble(detectors).extended(settings)
+            detectors["tagger"] = self._train_tagger()
+        for number, tagger in enumerate(extra_taggers, 2):
+            detectors[f"tagger-{number}"] = tagger
+        for kind, train in (("seq2seq", self._train_seq2seq), ("bilstm", self._train_bilstm)):
+            if kind in settings.detectors:
+                detectors[kind] = _load(self._start_folders.get(kind) or self._run_step(kind, train))
+        for kind, built_in in DetectorEnsemble.untrained().detectors.items():
+            if kind in settings.detectors:
+                detectors[kind] = _load(self._start_folders[kind]) if kind in self._start_folders else built_in
+        return DetectorEnsemble(detectors).with_hospital_lists(settings)
 
-    def adapted(self, agreed: Sequence[Document]) -> TaggerDetector:
-        """Mixes in half as much labelled text as agreed text, so that it is not forgotten."""
-        room, before = sum(len(note.text) for note in agreed) // 2, self._tagger or Path()
-        labelled = leading(self.material.labelled, room)
-        material = replace(self.material, labelled=[*agreed, *labelled])
-        return TaggerDetector.load(
-            self._step("adapted", lambda work: encoder.learn_agreed(before, material, self._watched(), work))
-        )
+    def adapt_tagger(self, pseudo_labelled: Sequence[Document]) -> TaggerDetector:
+        """Continue training the tagger on pseudo-labelled passages. Call this after `train_ensemble`.
 
-    def _encoder(self) -> TaggerDetector:
-        material, model, watched = self.material, _model(self.material), self._watched()
-        folder = _started(material.settings).get("tagger")
-        if not folder and material.uses_generator:
-            folder = self._step("generated", lambda work: encoder.learn_generated(model, material, watched, work))
-        if material.labelled:
-            first = folder
-            folder = self._step(
-                "labelled", lambda work: encoder.learn_labelled(first or model, not first, material, watched, work)
-            )
-        self._tagger = folder
-        return TaggerDetector.load(folder or Path())
+        Half as much labelled text is mixed in, so that the tagger does not forget it.
+        """
+        labelled = leading(self._data.labelled, count_characters(pseudo_labelled) // 2)
+        data = replace(self._data, labelled=[*pseudo_labelled, *labelled])
+        self._run_tagger_step("adapted", encoder.train_on_pseudo_labels, data)
+        return self._load_tagger()
 
-    def _bilstm(self, work: Path) -> Detector:
-        from redaction.training.recurrent import learn_bilstm
+    def _train_tagger(self) -> TaggerDetector:
+        if self._tagger_folder is None and self._data.uses_generator:
+            self._run_tagger_step("generated", encoder.train_on_synthetic, self._data)
+        if self._data.labelled:
+            train = partial(encoder.train_on_labelled, is_first_step=self._tagger_folder is None)
+            self._run_tagger_step("labelled", train, self._data)
+        return self._load_tagger()
 
-        return learn_bilstm(self.material, self._watched(), work)
+    def _run_tagger_step(self, name: str, train: Callable[..., TaggerDetector], data: TrainingData) -> None:
+        model = self._tagger_folder or _encoder_name(data)
+        self._tagger_folder = self._run_step(name, partial(train, model, data, self._monitoring_notes))
 
-    def _seq2seq(self, _work: Path) -> Detector:
-        from redaction.training.lora import learn_seq2seq
+    def _load_tagger(self) -> TaggerDetector:
+        assert self._tagger_folder, "`check_models` refuses a run that has nothing to train the tagger on"
+        return TaggerDetector.load(self._tagger_folder)
 
-        return learn_seq2seq(self.material, RuleDetector(shipped_rules()))
+    def _train_bilstm(self, work_folder: Path) -> Detector:
+        from redaction.training.bilstm import train_bilstm
 
-    def _watched(self) -> list[Document]:
-        """A few notes that show how training goes. They choose nothing."""
-        room = self.material.in_characters(min(_WATCHED_TOKENS, self.material.settings.generated))
-        notes = self.dev or self.material.generated("watched", room)
-        return leading(notes, room) or list(notes[:1])
+        return train_bilstm(self._data, self._monitoring_notes, work_folder)
 
-    def _step(self, name: str, learn: Callable[[Path], Detector]) -> Path:
-        done, work = self.scratch / name, self.scratch / f"{name}-work"
-        if not done.is_dir():
-            say(f"fit: {_STEPS[name]}")
-            work.mkdir(exist_ok=True)
-            learn(work).save(work / "result")
-            (work / "result").rename(done)
-            rmtree(work)
-        return done
+    def _train_seq2seq(self, _work_folder: Path) -> Detector:
+        from redaction.training.lora import train_seq2seq
 
+        return train_seq2seq(self._data, RuleDetector(shipped_rules()))
 
-_STEPS = {
-    "generated": "the tagger learns from made-up notes",
-    "labelled": "the tagger learns from the labelled notes",
-    "adapted": "the tagger learns from the unlabelled notes where the detectors agree",
-    "bilstm": "the BiLSTM-CRF learns",
-    "seq2seq": "the seq2seq model learns",
-}
+    def _run_step(self, name: str, train: Callable[[Path], Detector]) -> Path:
+        """Run `train(work_folder)` unless its result is already saved. Return the folder of that result."""
+        result_folder = self._scratch / name
+        if not result_folder.is_dir():
+            say(f"fit: {_STEP_MESSAGES[name]}")
+            work_folder = self._scratch / f"{name}-work"
+            work_folder.mkdir(exist_ok=True)
+            train(work_folder).save(work_folder / "result")
+            (work_folder / "result").rename(result_folder)
+            rmtree(work_folder)
+        return result_folder
 
 
-def _model(material: TrainingData) -> str:
-    return material.settings.model or _DEFAULT_MODELS[material.language]
+def _choose_monitoring_notes(data: TrainingData, dev: Sequence[Document]) -> list[Document]:
+    """Return a few notes whose score shows the progress of training. They do not select a checkpoint."""
+    max_characters = data.tokens_to_characters(min(_MAX_MONITORING_TOKENS, data.settings.generated))
+    notes = dev or data.generate("watched", max_characters)
+    return leading(notes, max_characters) or list(notes[:1])
 
 
-def _started(settings: FitSettings) -> dict[str, Path]:
-    return (
-        {name: settings.start / name for name in read_description(settings.start)["detectors"]}
-        if settings.start
-        else {}
-    )
+def _encoder_name(data: TrainingData) -> str:
+    return data.settings.model or _DEFAULT_ENCODERS[data.language]
+
+
+def _start_folders(settings: FitSettings) -> dict[str, Path]:
+    """Return the folder of each detector in the `--start` de-identifier, by name."""
+    if not settings.start:
+        return {}
+    return {name: settings.start / name for name in read_description(settings.start)["detectors"]}
+
+
+def _load(folder: Path) -> Detector:
+    """Load a detector whose folder is named after its kind."""
+    return load_detector(folder.parent, folder.name, kind=folder.name)

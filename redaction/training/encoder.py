@@ -1,4 +1,4 @@
-"""Train the encoder tagger: first on made-up notes, then on labelled ones."""
+"""Train the encoder tagger: on synthetic notes, then on labelled notes, then on pseudo-labelled notes."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -7,10 +7,10 @@ from pathlib import Path
 import torch
 
 from corpus.document import Document
-from redaction.detection.detectors.tagger import TaggerDetector, marked_notes
+from redaction.detection.detectors.tagger import TaggerDetector, mark_whitespace_in_notes
 from redaction.detection.findings import TYPES
 from redaction.settings import FitSettings
-from redaction.training.data import GENERATED_ROUNDS, TrainingData
+from redaction.training.data import SYNTHETIC_EPOCHS, TrainingData
 from runkit.files import read_json
 from runkit.processor import multiplies_bf16
 from tagging.settings import FinetuneSettings
@@ -18,58 +18,72 @@ from tagging.tagger import DESCRIPTION
 from tagging.training.plan import TrainingPlan
 from tokenization.hub import find_model
 
-# The lowest layers know characters, not PHI. Leaving them be saves a third of the time.
-_FROZEN_SHARE = 0.25
+# The lowest layers model characters, not PHI. Freezing them saves a third of the time.
+_FROZEN_LAYER_SHARE = 0.25
 _BATCH_SIZE = 6
-_FIRST_RATE, _LATER_RATE, _ADAPTING_RATE = 1e-4, 6e-5, 3e-5
-_ADAPTING_PASSES = 2
+_FIRST_LEARNING_RATE = 1e-4
+_LATER_LEARNING_RATE = 6e-5
+_SELF_TRAINING_LEARNING_RATE = 3e-5
+_SELF_TRAINING_EPOCHS = 2
 
 
 def training_precision(settings: FitSettings) -> str:
-    is_faster = settings.precision == "auto" and not torch.cuda.is_available() and multiplies_bf16()
-    return "bf16" if is_faster else settings.precision
+    """Return the requested precision, except that "auto" becomes bf16 on a CPU with hardware support for it."""
+    if settings.precision == "auto" and not torch.cuda.is_available() and multiplies_bf16():
+        return "bf16"
+    return settings.precision
 
 
-def learn_generated(
-    model: str | Path, material: TrainingData, dev: Sequence[Document], scratch: Path
+def train_on_synthetic(model: str | Path, data: TrainingData, dev: Sequence[Document], scratch: Path) -> TaggerDetector:
+    plan = _make_plan(model, data, SYNTHETIC_EPOCHS, _FIRST_LEARNING_RATE)
+    return _train(plan, data.synthetic_epoch, dev, scratch)
+
+
+def train_on_labelled(
+    model: str | Path, data: TrainingData, dev: Sequence[Document], scratch: Path, *, is_first_step: bool
 ) -> TaggerDetector:
-    return _train(model, material.generated_round, GENERATED_ROUNDS, _FIRST_RATE, material.settings, dev, scratch)
+    learning_rate = _FIRST_LEARNING_RATE if is_first_step else _LATER_LEARNING_RATE
+    plan = _make_plan(model, data, data.num_labelled_epochs, learning_rate)
+    return _train(plan, data.labelled_epoch, dev, scratch)
 
 
-def learn_labelled(
-    model: str | Path, is_new: bool, material: TrainingData, dev: Sequence[Document], scratch: Path
-) -> TaggerDetector:
-    rate = _FIRST_RATE if is_new else _LATER_RATE
-    return _train(model, material.labelled_pass, material.passes, rate, material.settings, dev, scratch)
+def train_on_pseudo_labels(model: Path, data: TrainingData, dev: Sequence[Document], scratch: Path) -> TaggerDetector:
+    plan = _make_plan(model, data, _SELF_TRAINING_EPOCHS, _SELF_TRAINING_LEARNING_RATE)
+    return _train(plan, data.labelled_epoch, dev, scratch)
 
 
-def learn_agreed(model: Path, material: TrainingData, dev: Sequence[Document], scratch: Path) -> TaggerDetector:
-    return _train(model, material.labelled_pass, _ADAPTING_PASSES, _ADAPTING_RATE, material.settings, dev, scratch)
-
-
-def _train(
-    model: str | Path,
-    notes: Callable[[int], list[Document]],
-    epochs: int,
-    rate: float,
-    settings: FitSettings,
-    dev: Sequence[Document],
-    scratch: Path,
-) -> TaggerDetector:
-    layers = min(settings.layers or 1 << 30, find_model(model).config().num_hidden_layers)
-    finetuning = FinetuneSettings.model_validate(
+def _make_plan(model: str | Path, data: TrainingData, epochs: int, learning_rate: float) -> TrainingPlan:
+    settings = data.settings
+    num_layers = find_model(model).config().num_hidden_layers
+    if settings.layers:
+        num_layers = min(settings.layers, num_layers)
+    finetune_settings = FinetuneSettings.model_validate(
         {
-            **settings.model_dump(include={"seed", "allow_pickle"}),
-            **{"epochs": epochs, "learning_rate": rate, "batch_size": _BATCH_SIZE, "layers": layers},
-            "freeze": int(layers * _FROZEN_SHARE) or None,
+            "seed": settings.seed,
+            "allow_pickle": settings.allow_pickle,
+            "epochs": epochs,
+            "learning_rate": learning_rate,
+            "batch_size": _BATCH_SIZE,
+            "layers": num_layers,
+            "freeze": int(num_layers * _FROZEN_LAYER_SHARE) or None,
             "precision": training_precision(settings),
-            # The last epoch is kept and not the best on dev, so that the fusion can learn from the dev notes.
+            # Keep the last epoch and not the best on dev, so that the fusion can still train on the dev notes.
             "average_last": 1 / epochs,
         }
     )
-    # A tagger that goes on learning keeps its head only if it keeps its types.
-    earlier = read_json(Path(model) / DESCRIPTION)["types"] if (Path(model) / DESCRIPTION).is_file() else ()
-    made_up = TYPES if "generator" not in settings.without else ()
-    plan = replace(TrainingPlan.from_settings(model, finetuning), more_types=(*earlier, *made_up))
-    tagger, _ = plan.train(lambda epoch: marked_notes(notes(epoch)), marked_notes(dev), scratch)
-    return TaggerDetector(tagger, reads_marked=True)
+    # A tagger that continues training keeps its classification head only if it keeps its types.
+    description = Path(model) / DESCRIPTION
+    earlier_types = read_json(description)["types"] if description.is_file() else ()
+    synthetic_types = TYPES if data.uses_generator else ()
+    plan = TrainingPlan.from_settings(model, finetune_settings)
+    return replace(plan, more_types=(*earlier_types, *synthetic_types))
+
+
+def _train(
+    plan: TrainingPlan, notes_of_epoch: Callable[[int], list[Document]], dev: Sequence[Document], scratch: Path
+) -> TaggerDetector:
+    def marked_notes_of_epoch(epoch: int) -> list[Document]:
+        return mark_whitespace_in_notes(notes_of_epoch(epoch))
+
+    tagger, _ = plan.train(marked_notes_of_epoch, mark_whitespace_in_notes(dev), scratch)
+    return TaggerDetector(tagger, marks_whitespace=True)

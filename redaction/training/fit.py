@@ -1,4 +1,4 @@
-"""The `fit` stage: train the detectors and their fusion into one portable folder."""
+"""The `fit` stage: train the detectors and their fusion, and write them to one portable folder."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,30 +9,26 @@ from corpus.document import Document
 from redaction.deidentifier import DESCRIPTION, write_deidentifier
 from redaction.detection.detectors.tagger import TaggerDetector
 from redaction.detection.ensemble import DetectorEnsemble
-from redaction.detection.findings import Findings, hidden_spans
+from redaction.detection.findings import Decision, Findings, hidden_spans
 from redaction.detection.fusion.calibration import Calibration, calibrate, patients_needed
 from redaction.detection.fusion.resolver import SpanResolver
 from redaction.detection.fusion.voting import Fusion
 from redaction.detection.profile import PROFILE, Profile
-from redaction.settings import FitSettings
-from redaction.training.agreement import agreed_passages
-from redaction.training.data import TrainingData
-from redaction.training.detectors import Trainer, check_models, create_plugins
+from redaction.settings import BUILT_IN_DETECTORS, FitSettings
+from redaction.training.data import TrainingData, count_characters
+from redaction.training.detectors import DetectorTrainer, check_models, create_plugins
 from redaction.training.fusing import fusion_notes, learn_fusion
 from redaction.training.inputs import FitInputs, drawn
+from redaction.training.self_training import agreed_passages
 from runkit.errors import UserError
-from runkit.files import AnyPath, read_json, write_json
+from runkit.files import AnyPath, write_json
 from runkit.manifest import StageKind
 from runkit.progress import say, warn
 from runkit.stage import open_stage
 from tagging.scores.spans import score_spans
 
-FIT = StageKind(
-    "fit",
-    format_version=1,
-    outputs=(DESCRIPTION, PROFILE, "report.json", "rules", "gazetteer", "tagger", "bilstm", "seq2seq"),
-)
-_MOST_UNLABELLED_TOKENS = 80_000
+FIT = StageKind("fit", format_version=1, outputs=(DESCRIPTION, PROFILE, "report.json", *BUILT_IN_DETECTORS))
+_MAX_SELF_TRAINING_TOKENS = 80_000
 
 
 def fit(
@@ -43,84 +39,142 @@ def fit(
     *,
     overwrite: bool = False,
 ) -> Path:
-    """Train a de-identifier into `out`: on made-up notes and, if there are any, on the labelled notes `train`."""
-    settings, out = settings or FitSettings(), Path(out)
-    if settings.unlabelled and "tagger" not in settings.detectors:
-        raise UserError("--unlabelled adapts the tagger, which is not among the detectors. Add it, or leave that out.")
-    if any(each and each.resolve().is_relative_to(out.resolve()) for each in (settings.start, *settings.tagger)):
-        raise UserError(f"What this run starts from lies in {out}, where it would be replaced. Name another --out.")
-    DetectorEnsemble.untrained().extended(settings)
-    given = [TaggerDetector.load(folder) for folder in settings.tagger]
+    """Train a de-identifier on synthetic notes and, if there are any, on labelled notes.
+
+    Calling it again continues an interrupted run, and does nothing if the run is complete.
+
+    Args:
+        out: The folder to write. `Deidentifier.load` opens it.
+        train: Labelled notes to train the detectors on.
+        dev: Labelled notes to train the fusion on. By default, a fifth of `train` is set aside for this.
+        settings: The flags of `bingli fit`.
+        overwrite: Replace a de-identifier in `out` that was made from other inputs or settings.
+
+    Returns:
+        The path of `out`.
+
+    Raises:
+        UserError: An input, a model or a plug-in cannot be used, or `out` holds a different result.
+
+    Example:
+        >>> folder = bingli.fit("deid", "labels/train.jsonl", "labels/dev.jsonl")
+        >>> bingli.Deidentifier.load(folder).redact("电话13800000000")
+        '电话[CONTACT]'
+    """
+    settings = settings or FitSettings()
+    out = Path(out)
+    _check_settings(settings, out)
+    extra_taggers = [TaggerDetector.load(folder) for folder in settings.tagger]
     plugins = create_plugins(settings)
     inputs = FitInputs.read(train, dev, settings)
-    if settings.start and settings.language == "auto" and (settings.start / "report.json").is_file():
-        inputs = replace(inputs, language=read_json(settings.start / "report.json")["language"])
-    material = TrainingData(settings, inputs.language, inputs.train, inputs.carrier)
-    fingerprints = check_models(material) | inputs.fingerprints(settings)
+    data = TrainingData(settings, inputs.language, inputs.train, inputs.carrier)
+
+    fingerprints = check_models(data) | inputs.fingerprints(settings)
     fingerprints |= {f"{kind} plug-in": plugin.fingerprint() for kind, plugin in plugins.items()}
     stage_kind = replace(FIT, outputs=(*FIT.outputs, *plugins))
     with open_stage(out, stage_kind, settings, fingerprints, overwrite) as stage:
         if stage.complete:
             return out
-        trainer, notes = Trainer(material, inputs.dev, stage.scratch), fusion_notes(material, inputs.dev)
-        ensemble = trainer.ensemble(given, plugins)
-        resolver, findings = _fused(ensemble, notes, settings)
-        if inputs.unlabelled and (agreed := _agreed(ensemble, resolver, inputs.unlabelled, material)):
-            ensemble = DetectorEnsemble(ensemble.detectors | {"tagger": trainer.adapted(agreed)})
-            resolver, findings = _fused(ensemble, notes, settings)
+        trainer = DetectorTrainer(data, inputs.dev, stage.scratch)
+        ensemble = trainer.train_ensemble(extra_taggers, plugins)
+        held_out = fusion_notes(data, inputs.dev)
+        resolver, findings = _train_resolver(ensemble, held_out, settings)
+
+        if pseudo_labelled := _pseudo_label(ensemble, resolver, inputs.unlabelled, data):
+            ensemble = DetectorEnsemble(ensemble.detectors | {"tagger": trainer.adapt_tagger(pseudo_labelled)})
+            resolver, findings = _train_resolver(ensemble, held_out, settings)
+
         report: dict[str, Any] = {"language": inputs.language, "detectors": list(ensemble.detectors)}
-        home = min(len(inputs.dev), len(notes)) or len(notes)
-        decisions = resolver.decide(notes[:home], findings[:home])
-        Profile.of(inputs.train or notes, notes[:home], decisions).save(stage.draft)
+        # The held-out notes start with the dev notes. Without dev notes, they are all synthetic.
+        eval_notes = held_out[: len(inputs.dev)] if inputs.dev else held_out
+        decisions = resolver.decide(eval_notes, findings[: len(eval_notes)])
+        Profile.from_notes(inputs.train or held_out, eval_notes, decisions).save(stage.draft)
         if inputs.dev:
-            report["dev"] = score_spans(
-                zip((note.spans for note in notes[:home]), map(hidden_spans, decisions), strict=True)
-            )
-            say(f"fit: dev F1 {100 * report['dev']['f1']:.1f}, {report['dev']['char_recall']:.1%} of its PHI covered")
+            report["dev"] = _score_dev(eval_notes, decisions)
+
         if settings.target_recall:
-            decisions = resolver.decide(inputs.calibration, ensemble.find(inputs.calibration))
-            calibration = calibrate(inputs.calibration, decisions, settings.target_recall)
+            calibration = _calibrate(ensemble, resolver, inputs.calibration, settings.target_recall)
             resolver = replace(resolver, threshold=calibration.threshold)
             report["calibration"] = calibration._asdict() | {"is_met": calibration.is_met}
-            _announce(calibration)
+
         write_deidentifier(stage.draft, ensemble, resolver)
         write_json(stage.draft / "report.json", report)
         stage.publish(language=inputs.language)
     return out
 
 
-def _fused(
-    ensemble: DetectorEnsemble, notes: Sequence[Document], settings: FitSettings
+def _check_settings(settings: FitSettings, out: Path) -> None:
+    if settings.unlabelled and "tagger" not in settings.detectors:
+        raise UserError(
+            "--unlabelled adapts the tagger, which is not among the detectors. Add --detectors tagger, or remove "
+            "--unlabelled."
+        )
+    for folder in (settings.start, *settings.tagger):
+        if folder and folder.resolve().is_relative_to(out.resolve()):
+            raise UserError(f"{folder} is an input, and writing to {out} would replace it. Choose another --out.")
+    # Read the hospital's rules and lists once now, so that a mistake in them is reported before training.
+    DetectorEnsemble.untrained().with_hospital_lists(settings)
+
+
+def _train_resolver(
+    ensemble: DetectorEnsemble, held_out: Sequence[Document], settings: FitSettings
 ) -> tuple[SpanResolver, list[Findings]]:
-    say("fit: the detectors vote on notes that they have not seen")
-    findings = ensemble.find(notes)
-    fusion = (
-        learn_fusion(notes, findings) if settings.fusion == "svm" else Fusion(settings.fusion, list(ensemble.detectors))
+    """Return the resolver, and the detectors' findings in `held_out`, which the SVM is trained on."""
+    say("fit: running the detectors on held-out notes")
+    findings = ensemble.find(held_out)
+    if settings.fusion == "svm":
+        fusion = learn_fusion(held_out, findings)
+    else:
+        fusion = Fusion(settings.fusion, list(ensemble.detectors))
+    resolver = SpanResolver(
+        fusion,
+        settles_boundaries="boundaries" not in settings.without,
+        keeps_consistent="consistency" not in settings.without,
     )
-    return SpanResolver(fusion, "boundaries" not in settings.without, "consistency" not in settings.without), findings
+    return resolver, findings
 
 
-def _agreed(
-    ensemble: DetectorEnsemble, resolver: SpanResolver, notes: Sequence[Document], material: TrainingData
+def _pseudo_label(
+    ensemble: DetectorEnsemble, resolver: SpanResolver, unlabelled: Sequence[Document], data: TrainingData
 ) -> list[Document]:
-    share = material.in_characters(_MOST_UNLABELLED_TOKENS) / max(sum(len(note.text) for note in notes), 1)
-    notes = drawn(notes, max(round(share * len(notes)), 1))
-    pairs = zip(notes, resolver.decide(notes, ensemble.find(notes)), strict=True)
-    agreed = [passage for note, decisions in pairs for passage in agreed_passages(note, decisions)]
-    if not any(passage.spans for passage in agreed):
+    """Label a sample of the notes, and return the passages on which the detectors agree."""
+    if not unlabelled:
+        return []
+    share = data.tokens_to_characters(_MAX_SELF_TRAINING_TOKENS) / max(count_characters(unlabelled), 1)
+    notes = drawn(unlabelled, max(round(share * len(unlabelled)), 1))
+    decisions = resolver.decide(notes, ensemble.find(notes))
+    passages: list[Document] = []
+    for note, note_decisions in zip(notes, decisions, strict=True):
+        passages += agreed_passages(note, note_decisions)
+    if not any(passage.spans for passage in passages):
         warn("the detectors agree on no PHI in the unlabelled notes, so the tagger is not adapted to them")
         return []
-    return agreed
+    return passages
 
 
-def _announce(found: Calibration) -> None:
-    bound = f"a mean recall of {found.bound:.1%} for a new patient like these {found.patients}"
-    if found.is_met:
+def _score_dev(notes: Sequence[Document], decisions: Sequence[Sequence[Decision]]) -> dict[str, Any]:
+    gold = [note.spans for note in notes]
+    predicted = [hidden_spans(note_decisions) for note_decisions in decisions]
+    scores = score_spans(zip(gold, predicted, strict=True))
+    say(f"fit: dev F1 {100 * scores['f1']:.1f}, {scores['char_recall']:.1%} of its PHI characters are hidden")
+    return scores
+
+
+def _calibrate(
+    ensemble: DetectorEnsemble, resolver: SpanResolver, notes: Sequence[Document], target: float
+) -> Calibration:
+    """Choose the recall threshold, and tell the user what it can promise."""
+    calibration = calibrate(notes, resolver.decide(notes, ensemble.find(notes)), target)
+    bound = f"a mean recall of {calibration.bound:.1%} for a new patient like these {calibration.patients}"
+    if calibration.is_met:
         say(f"fit: the calibration notes support {bound}")
-    elif found.patients < patients_needed(found.target):
+    elif calibration.patients < patients_needed(target):
         warn(
-            f"the sample is too small to promise {found.target}: that takes {patients_needed(found.target)} patients. "
+            f"the calibration set is too small to promise {target}: that takes {patients_needed(target)} patients. "
             f"It supports {bound}."
         )
     else:
-        warn(f"no threshold reaches {found.target}, as some PHI gets no vote at all. The notes support {bound}.")
+        warn(
+            f"no threshold reaches a recall of {target}, because no detector finds some PHI. The notes support {bound}."
+        )
+    return calibration

@@ -1,9 +1,9 @@
-"""What `fit` reads, checked before any training."""
+"""Read, split and check the inputs of `fit`, before any training starts."""
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from random import Random
 from typing import Self
@@ -16,102 +16,154 @@ from corpus.annotations.splitting import patient_numbers, split_by_patient, warn
 from corpus.document import Document
 from corpus.folding import HAS_HAN
 from corpus.settings import ReadSettings
-from redaction.detection.detectors.gazetteer import own_lists
+from redaction.detection.detectors.lists import read_hospital_lists
 from redaction.detection.ensemble import DetectorEnsemble
-from redaction.detection.findings import SURE
+from redaction.detection.findings import Findings
 from redaction.detection.fusion.calibration import patients_needed
 from redaction.settings import FitSettings
 from runkit.errors import UserError
-from runkit.files import AnyPath, files_under, fingerprint
+from runkit.files import AnyPath, files_under, fingerprint, read_json
 from runkit.progress import say, warn
 from tagging.finetune import read_labelled
 
-_MOST_CARRIER_NOTES, _MOST_UNLABELLED_NOTES = 5_000, 2_000
+_DEV_SHARE = 0.2
+_MAX_CARRIER_NOTES = 5_000
+_MAX_UNLABELLED_NOTES = 2_000
+_MIN_CHINESE_NOTE_SHARE = 0.1
 # Not `corpus.sentences`: these sentences are fingerprinted, so a stored `fit` would see different carrier text.
 _SENTENCE = re.compile(r"[^。！？\n]*?(?:[。！？]|[.!?](?= [A-Z]|\s*$)|$)", re.MULTILINE)
-_SHORTEST_SENTENCE, _LONGEST_SENTENCE = 8, 200
-_DEV_SHARE = 0.2
+_MIN_SENTENCE_LENGTH = 8
+_MAX_SENTENCE_LENGTH = 200
 
 
 @dataclass(frozen=True)
 class FitInputs:
+    """All the notes that `fit` reads, by what they are used for."""
+
     language: str
+    # Labelled notes for the detectors, for the fusion, and for the recall threshold.
     train: list[Document]
     dev: list[Document]
     calibration: list[Document]
+    # Notes for self-training.
     unlabelled: list[Document]
+    # Clinical sentences without PHI, which the generator mixes into its synthetic notes.
     carrier: list[str]
 
     @classmethod
-    def read(cls, train: AnyPath | None, dev: AnyPath | None, settings: FitSettings) -> Self:
-        training, tuning, calibration = (labelled_notes(each, settings) for each in (train, dev, settings.calibration))
-        if training and not tuning and patient_numbers(training).max():
-            training, tuning = split_by_patient(training, (1 - _DEV_SHARE, _DEV_SHARE), settings.seed)
-            say(f"fit: no --dev was given, so {len(tuning):,} of the training notes are set aside for the fusion")
-        warn_about_overlap(training, tuning, "dev")
-        if settings.target_recall and not calibration:
-            if not tuning:
-                raise UserError("--target-recall needs labelled notes to calibrate on. Give --calibration or --dev.")
-            tuning, calibration = split_by_patient(tuning, (0.5, 0.5), settings.seed)
-        if settings.target_recall:
-            warn_about_overlap([*training, *tuning], calibration, "calibration")
-            if (count := patient_numbers(calibration).max() + 1) < (needed := patients_needed(settings.target_recall)):
-                warn(f"{count} calibration patients are too few to promise {settings.target_recall}: it takes {needed}")
-        reading = ReadSettings(encoding=settings.encoding, text_field=settings.text_field)
-        unlabelled, carrier = (
-            [replace(note, spans=()) for note in drawn(open_notes(paths, reading, False), most)] if paths else []
-            for paths, most in ((settings.unlabelled, _MOST_UNLABELLED_NOTES), (settings.carrier, _MOST_CARRIER_NOTES))
-        )
-        language = (
-            settings.language
-            if settings.language != "auto"
-            else language_of([*training, *tuning, *unlabelled, *carrier])
-        )
-        return cls(language, training, tuning, calibration, unlabelled, _sentences_without_phi(carrier))
+    def read(cls, train_path: AnyPath | None, dev_path: AnyPath | None, settings: FitSettings) -> Self:
+        train, dev, calibration = _read_labelled_splits(train_path, dev_path, settings)
+        unlabelled = _read_sample(settings.unlabelled, _MAX_UNLABELLED_NOTES, settings)
+        carrier_notes = _read_sample(settings.carrier, _MAX_CARRIER_NOTES, settings)
+        language = _choose_language([*train, *dev, *unlabelled, *carrier_notes], settings)
+        return cls(language, train, dev, calibration, unlabelled, _sentences_without_phi(carrier_notes))
 
     def fingerprints(self, settings: FitSettings) -> dict[str, str]:
-        notes = {
-            f"{name} notes": notes_fingerprint(getattr(self, name))
-            for name in ("train", "dev", "calibration", "unlabelled")
-        }
-        folders: list[Path] = [*settings.tagger, *filter(None, [settings.start])]
-        return notes | {
+        """Return a hash of each input, by which a later run notices that it has changed."""
+        detector_folders = [*settings.tagger, settings.start] if settings.start else settings.tagger
+        return {
+            "train notes": notes_fingerprint(self.train),
+            "dev notes": notes_fingerprint(self.dev),
+            "calibration notes": notes_fingerprint(self.calibration),
+            "unlabelled notes": notes_fingerprint(self.unlabelled),
             "carrier text": xxhash.xxh3_128_hexdigest(repr(self.carrier).encode()),
             "rules": fingerprint(settings.rules),
-            "lists": xxhash.xxh3_128_hexdigest(repr(own_lists(settings)).encode()),
-            "trained detectors": fingerprint(path for folder in folders for path in files_under(folder)),
+            "lists": xxhash.xxh3_128_hexdigest(repr(read_hospital_lists(settings)).encode()),
+            "trained detectors": fingerprint(path for folder in detector_folders for path in files_under(folder)),
         }
 
 
 def labelled_notes(path: AnyPath | None, settings: FitSettings) -> list[Document]:
-    """In the eight types that the rules and the surrogates know. Other types keep their names."""
-    kinds = LabelMap.load("liu")
-    return [
-        replace(note, spans=tuple(span._replace(type=kinds.get(span.type) or span.type) for span in note.spans))
-        for note in (read_labelled(path, settings) if path else ())
-    ]
+    """Read labelled notes, and map their labels to the eight PHI types. Unknown labels keep their names."""
+    if not path:
+        return []
+    label_map = LabelMap.load("liu")
+    notes = []
+    for note in read_labelled(path, settings):
+        spans = tuple(span._replace(type=label_map.get(span.type) or span.type) for span in note.spans)
+        notes.append(replace(note, spans=spans))
+    return notes
 
 
-def drawn(notes: Iterable[Document], most: int) -> list[Document]:
-    """An even sample of a stream, in its order."""
-    random, numbered = Random(0), enumerate(notes)
-    kept = list(islice(numbered, most))
-    for number, note in numbered:
-        if (place := random.randrange(number + 1)) < most:
-            kept[place] = (number, note)
-    return [note for _, note in sorted(kept, key=lambda pair: pair[0])]
+def drawn(notes: Iterable[Document], max_notes: int) -> list[Document]:
+    """Return a uniform sample of a stream of notes, in their original order. This is reservoir sampling."""
+    random = Random(0)
+    indexed_notes = enumerate(notes)
+    reservoir = list(islice(indexed_notes, max_notes))
+    for index, note in indexed_notes:
+        slot = random.randrange(index + 1)
+        if slot < max_notes:
+            reservoir[slot] = (index, note)
+    reservoir.sort(key=lambda indexed_note: indexed_note[0])
+    return [note for _, note in reservoir]
 
 
 def language_of(notes: Sequence[Document]) -> str:
-    return "zh" if sum(bool(HAS_HAN.search(note.text)) for note in notes) >= 0.1 * len(notes) else "en"
+    """Return "zh" if at least a tenth of the notes contain Chinese, or if there are no notes. Otherwise "en"."""
+    num_chinese = sum(bool(HAS_HAN.search(note.text)) for note in notes)
+    return "zh" if num_chinese >= _MIN_CHINESE_NOTE_SHARE * len(notes) else "en"
+
+
+def _read_labelled_splits(
+    train_path: AnyPath | None, dev_path: AnyPath | None, settings: FitSettings
+) -> tuple[list[Document], list[Document], list[Document]]:
+    """Return the train, dev and calibration notes. A set that is needed but missing is split off the one before it."""
+    train = labelled_notes(train_path, settings)
+    dev = labelled_notes(dev_path, settings)
+    calibration = labelled_notes(settings.calibration, settings)
+    if train and not dev and _count_patients(train) > 1:
+        train, dev = split_by_patient(train, (1 - _DEV_SHARE, _DEV_SHARE), settings.seed)
+        say(f"fit: no --dev was given, so {len(dev):,} of the training notes are set aside for the fusion")
+    warn_about_overlap(train, dev, "dev")
+    if not settings.target_recall:
+        return train, dev, calibration
+
+    if not calibration:
+        if not dev:
+            raise UserError("--target-recall needs labelled notes to calibrate on. Give --calibration or --dev.")
+        dev, calibration = split_by_patient(dev, (0.5, 0.5), settings.seed)
+    warn_about_overlap([*train, *dev], calibration, "calibration")
+    num_patients = _count_patients(calibration)
+    num_needed = patients_needed(settings.target_recall)
+    if num_patients < num_needed:
+        warn(
+            f"{num_patients} calibration patients are too few to promise a recall of {settings.target_recall}: "
+            f"that takes {num_needed}"
+        )
+    return train, dev, calibration
+
+
+def _count_patients(notes: Sequence[Document]) -> int:
+    return patient_numbers(notes).max() + 1
+
+
+def _read_sample(paths: list[Path], max_notes: int, settings: FitSettings) -> list[Document]:
+    """Read a sample of the notes in `paths`, without any labels that they have."""
+    if not paths:
+        return []
+    read_settings = ReadSettings(encoding=settings.encoding, text_field=settings.text_field)
+    return [replace(note, spans=()) for note in drawn(open_notes(paths, read_settings, False), max_notes)]
+
+
+def _choose_language(notes: Sequence[Document], settings: FitSettings) -> str:
+    if settings.language != "auto":
+        return settings.language
+    if settings.start and (settings.start / "report.json").is_file():
+        return read_json(settings.start / "report.json")["language"]
+    return language_of(notes)
 
 
 def _sentences_without_phi(notes: Sequence[Document]) -> list[str]:
-    """Unlabelled PHI in the carrier would teach the tagger to overlook it."""
-    sentences = dict.fromkeys(each.strip() for note in notes for each in _SENTENCE.findall(note.text))
-    fitting = [Document("", each) for each in sentences if _SHORTEST_SENTENCE <= len(each) <= _LONGEST_SENTENCE]
-    return [
-        note.text
-        for note, findings in zip(fitting, DetectorEnsemble.untrained().find(fitting), strict=True)
-        if all(each.confidence < SURE and each.type != "PROFESSION" for own in findings.values() for each in own)
-    ]
+    """Return the distinct sentences in which the rules and the gazetteer find nothing.
+
+    Unlabelled PHI in the carrier text would teach the tagger to miss it.
+    """
+    sentences = dict.fromkeys(sentence.strip() for note in notes for sentence in _SENTENCE.findall(note.text))
+    candidates = [sentence for sentence in sentences if _MIN_SENTENCE_LENGTH <= len(sentence) <= _MAX_SENTENCE_LENGTH]
+    findings = DetectorEnsemble.untrained().find([Document("", sentence) for sentence in candidates])
+    return [sentence for sentence, found in zip(candidates, findings, strict=True) if not _may_hold_phi(found)]
+
+
+def _may_hold_phi(findings: Findings) -> bool:
+    # The gazetteer reports a job only as a hint, so such a hint counts too.
+    return any(finding.is_positive or finding.type == "PROFESSION" for finding in chain(*findings.values()))

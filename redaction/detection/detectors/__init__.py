@@ -1,1 +1,1 @@
-"""The detectors. `redaction.findings.Detector` is their interface."""
+"""The detectors. Their interface is `redaction.detection.findings.Detector`."""

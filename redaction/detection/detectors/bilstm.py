@@ -1,4 +1,4 @@
-"""A character BiLSTM-CRF that also sees, at each character, what the gazetteer says."""
+"""The BiLSTM detector: a character BiLSTM-CRF with the gazetteer's findings as an input feature."""
 
 from collections.abc import Sequence
 from copy import copy
@@ -12,15 +12,20 @@ from torch import Tensor, nn
 from pretrain.modeling.dropout import drop
 from redaction.detection.detectors.gazetteer import Gazetteer
 from redaction.detection.detectors.tagger import TaggerDetector
-from redaction.detection.findings import SURE, TYPES
+from redaction.detection.findings import TYPES
 from runkit.files import read_json
 from tagging.models.characters import BiLstmTokenClassifier
 from tagging.models.token_classifier import Window
 from tagging.tagger import DESCRIPTION, Tagger
 from tagging.tags import TagSet
 
+# Feature 0 means "no finding". Each type then has four: a hint or positive, and a later or the first character.
+_FEATURES_PER_TYPE = 4
+
 
 class GazetteerTokenClassifier(BiLstmTokenClassifier):
+    """Adds an embedding of the gazetteer's finding at each character to that character's embedding."""
+
     kind = "gazetteer-bilstm"
 
     def __init__(
@@ -28,46 +33,60 @@ class GazetteerTokenClassifier(BiLstmTokenClassifier):
     ) -> None:
         super().__init__(tags, options, entries, characters)
         self.gazetteer = Gazetteer({})
-        # None; then, for each type, sure or faint, and first character or later one.
-        self.listed = nn.Embedding(1 + 4 * len(TYPES), options["embedding_size"])
+        # The embedding of the gazetteer feature.
+        self.listed = nn.Embedding(1 + _FEATURES_PER_TYPE * len(TYPES), options["embedding_size"])
         nn.init.normal_(self.listed.weight, std=0.1)
 
     def cut(self, texts: Sequence[str]) -> list[list[Window]]:
-        by_text = []
+        """Split texts into windows whose ids have two columns: the character and the gazetteer feature."""
+        windows_by_text = []
         for text, windows in zip(texts, super().cut(texts), strict=True):
-            features = np.zeros(len(text), np.int64)
-            for each in self.gazetteer.find_in(text):
-                features[each.start : each.end] = 1 + 4 * TYPES.index(each.type) + 2 * (each.confidence >= SURE)
-                features[each.start] += 1
-            starts = [window.units.starts[0] - window.output_positions[0] for window in windows]
-            by_text.append(
-                [
-                    replace(window, ids=np.column_stack([window.ids, features[start : start + len(window.ids)]]))
-                    for window, start in zip(windows, starts, strict=True)
-                ]
-            )
-        return by_text
+            features = self._gazetteer_features(text)
+            windows_by_text.append([_add_feature_column(window, features) for window in windows])
+        return windows_by_text
 
     def outputs(self, windows: Sequence[Window], with_hidden: bool = False) -> tuple[Tensor, Tensor]:
         ids = self.tensor([window.ids for window in windows])  # (characters, 2)
-        hidden = self.encode(drop(self.lookup(ids[:, 0]) + self.listed(ids[:, 1]), self.dropout), windows)
-        return self.classifier(drop(hidden, self.dropout)), hidden
+        embeddings = self.lookup(ids[:, 0]) + self.listed(ids[:, 1])  # (characters, embedding size)
+        hidden = self.encode(drop(embeddings, self.dropout), windows)
+        logits = self.classifier(drop(hidden, self.dropout))
+        return logits, hidden
+
+    def _gazetteer_features(self, text: str) -> np.ndarray:
+        features = np.zeros(len(text), np.int64)
+        for finding in self.gazetteer.find_in(text):
+            first_of_type = 1 + _FEATURES_PER_TYPE * TYPES.index(finding.type)
+            features[finding.start : finding.end] = first_of_type + 2 * finding.is_positive
+            features[finding.start] += 1
+        return features
+
+
+def _add_feature_column(window: Window, features: np.ndarray) -> Window:
+    start = window.units.starts[0] - window.output_positions[0]  # The window's offset in the text.
+    window_features = features[start : start + len(window.ids)]
+    return replace(window, ids=np.column_stack([window.ids, window_features]))
 
 
 class BiLstmDetector(TaggerDetector):
+    """A `GazetteerTokenClassifier` as a detector."""
+
     kind = "bilstm"
 
-    def __init__(self, network: GazetteerTokenClassifier) -> None:
-        super().__init__(Tagger(network), reads_marked=True)
-        self._network = network
-
-    def reading(self, gazetteer: Gazetteer) -> "BiLstmDetector":
-        """The same weights. The gazetteer comes from the panel, so that the hospital's lists are stored once."""
-        network = copy(self._network)
-        network.gazetteer = gazetteer
-        return BiLstmDetector(network)
+    def __init__(self, model: GazetteerTokenClassifier) -> None:
+        super().__init__(Tagger(model), marks_whitespace=True)
+        self._model = model
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         options = read_json(folder / DESCRIPTION)
-        return cls(GazetteerTokenClassifier.load(folder, TagSet(tuple(options.pop("types"))), options))
+        tags = TagSet(tuple(options.pop("types")))
+        return cls(GazetteerTokenClassifier.load(folder, tags, options))
+
+    def reading(self, gazetteer: Gazetteer) -> "BiLstmDetector":
+        """Return a detector with the same weights that takes its features from `gazetteer`.
+
+        The ensemble supplies its gazetteer, so that the hospital's lists are stored only once.
+        """
+        model = copy(self._model)
+        model.gazetteer = gazetteer
+        return BiLstmDetector(model)

@@ -1,4 +1,4 @@
-"""The gazetteer: place names and jobs, the hospital's own lists, and what each record says about its patient."""
+"""The gazetteer detector: built-in places and jobs, the hospital's own lists, and each record's identity fields."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,129 +9,168 @@ from typing import Self
 from corpus.document import Document
 from corpus.folding import HAS_HAN, fold
 from corpus.surrogates import value_lists
-from redaction.detection.detectors.lists import read_list
-from redaction.detection.detectors.terms import Terms, is_whole, lowered
-from redaction.detection.findings import CERTAIN, Finding, united
+from redaction.detection.detectors.terms import TermMatcher, is_on_word_boundaries, lowercase
+from redaction.detection.findings import CERTAIN, Finding, merge_overlaps
 from redaction.identity import identity_type
-from redaction.settings import ListSettings
 from runkit.files import read_json, write_json
 
-_ENTRIES = "entries.json"
-# 日照 and 开封 are everyday words too, so a place counts only where its neighbours say that it is one.
-_DOUBTFUL, _IN_CONTEXT = 0.3, 0.8
-_DIVISION = re.compile("[省市县区镇]|自治[区州]")
-_BEFORE_PLACE = re.compile(r"(?:[在于到去赴住往籍]|来自|\b(?:in|from|to|near) )\Z")
+_ENTRIES_FILE = "entries.json"
+
+# Places such as 日照 ("sunshine") are everyday words too, so a built-in term is only a hint without context.
+_CONFIDENCE_WITHOUT_CONTEXT = 0.3
+_CONFIDENCE_IN_CONTEXT = 0.8
+# The context of a place: "province", "city" and the like after it, or a preposition before it.
+_DIVISION_SUFFIX = re.compile("[省市县区镇]|自治[区州]")
+_WORD_BEFORE_PLACE = re.compile(r"(?:[在于到去赴住往籍]|来自|\b(?:in|from|to|near) )\Z")
+
+# The surrogate value lists that the built-in entries come from, by locale.
 _PLACE_LISTS = {
     "zh_TW": "province autonomous_region municipality city prefecture county abroad tw_short tw_town hk_area",
     "en_US": "state city",
 }
-_SHORTEST_NUMBER = 5
+_JOB_LISTS = {"zh_CN": "job", "zh_TW": "profession", "en_US": "profession"}
 
-# By folded, lowered term: its type and confidence.
+# What record systems write where they have no real value.
+_CHINESE_PLACEHOLDERS = ("不详", "未知", "本人", "患者", "家属")
+_LATIN_PLACEHOLDERS = ("none", "null", "nan", "n/a", "unknown")
+_MIN_LATIN_NAME_LENGTH = 3
+_MIN_LATIN_TERM_LENGTH = 5
+
+# The PHI type and the confidence of each folded, lowercase term.
 Entries = dict[str, tuple[str, float]]
+# A mention's text and its PHI type.
+Mention = tuple[str, str]
 
 
 class Gazetteer:
+    """Finds the terms of a list, and the values of the note's own identity fields."""
+
     kind = "gazetteer"
 
     def __init__(self, entries: Entries) -> None:
-        self.entries, self._terms = entries, Terms(entries)
+        self.entries = entries
+        self._matcher = TermMatcher(entries)
 
     @classmethod
     def shipped(cls) -> Self:
-        return cls(_shipped_entries())
+        """Return a gazetteer with the built-in places and jobs."""
+        return cls(_built_in_entries())
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return cls({term: (kind, confidence) for term, (kind, confidence) in read_json(folder / _ENTRIES).items()})
+        stored = read_json(folder / _ENTRIES_FILE)
+        return cls({term: (phi_type, confidence) for term, (phi_type, confidence) in stored.items()})
 
     def save(self, folder: Path) -> None:
-        write_json(folder / _ENTRIES, self.entries, indent=None)
+        write_json(folder / _ENTRIES_FILE, self.entries, indent=None)
 
-    def extended(self, mentions: Iterable[tuple[str, str]]) -> "Gazetteer":
-        """With (mention, type) pairs that are hidden wherever they stand."""
-        added = {term: (kind, CERTAIN) for mention, kind in mentions for term in _spellings(mention, kind)}
+    def with_mentions(self, mentions: Iterable[Mention]) -> "Gazetteer":
+        """Return a gazetteer that also finds `mentions`, with certainty, wherever they occur."""
+        added = {term: (phi_type, CERTAIN) for term, phi_type in _types_by_spelling(mentions).items()}
         return Gazetteer(self.entries | added) if added else self
 
     def without_own_lists(self) -> "Gazetteer":
-        return Gazetteer({term: entry for term, entry in self.entries.items() if entry[1] < CERTAIN})
+        """Return a gazetteer without the entries that came from the hospital's own lists."""
+        built_in = {
+            term: (phi_type, confidence)
+            for term, (phi_type, confidence) in self.entries.items()
+            if confidence < CERTAIN
+        }
+        return Gazetteer(built_in)
 
     def find(self, notes: Sequence[Document]) -> list[list[Finding]]:
-        return [self.find_in(note.text, known_details(note)) for note in notes]
+        return [self.find_in(note.text, _identity_field_values(note)) for note in notes]
 
-    def find_in(self, text: str, details: Iterable[tuple[str, str]] = ()) -> list[Finding]:
-        text = fold(text)
-        return united([*self._listed(text), *_occurrences(text, details)])
+    def find_in(self, text: str, record_mentions: Iterable[Mention] = ()) -> list[Finding]:
+        """Find the entries, and `record_mentions`, in one text."""
+        folded_text = fold(text)
+        return merge_overlaps([*self._find_entries(folded_text), *_find_mentions(folded_text, record_mentions)])
 
-    def _listed(self, text: str) -> Iterator[Finding]:
-        # Where each place that ends here began: 江西上饶 is one place, and no accident.
-        place_starts: dict[int, int] = {}
-        for term, start, end in self._terms.find(text):
-            kind, confidence = self.entries[term]
-            if term.isascii() and text[start].islower() and kind != "PROFESSION" and " " not in term:
+    def _find_entries(self, text: str) -> Iterator[Finding]:
+        # Consecutive places, such as a province and its city, are one finding and are context for each other.
+        place_start_by_end: dict[int, int] = {}
+        for term, start, end in self._matcher.find(text):
+            phi_type, confidence = self.entries[term]
+            is_lowercase_word = term.isascii() and " " not in term and text[start].islower()
+            if is_lowercase_word and phi_type != "PROFESSION":  # Names and places start with a capital.
                 continue
-            if kind == "LOCATION" and confidence < CERTAIN:
-                division = _DIVISION.match(text, end)
-                end = division.end() if division else end
-                if division or start in place_starts or _BEFORE_PLACE.search(text, max(start - 5, 0), start):
-                    confidence = _IN_CONTEXT
-                start = place_starts[end] = place_starts.get(start, start)
-            yield Finding(start, end, kind, confidence)
+            if phi_type == "LOCATION" and confidence < CERTAIN:
+                suffix = _DIVISION_SUFFIX.match(text, end)
+                if suffix:
+                    end = suffix.end()
+                follows_place = start in place_start_by_end
+                if suffix or follows_place or _WORD_BEFORE_PLACE.search(text, max(start - 5, 0), start):
+                    confidence = _CONFIDENCE_IN_CONTEXT
+                start = place_start_by_end.get(start, start)
+                place_start_by_end[end] = start
+            yield Finding(start, end, phi_type, confidence)
 
 
-def own_lists(settings: ListSettings) -> list[tuple[str, str]]:
-    paths = {"PERSON": settings.names, "LOCATION": settings.places, "HOSPITAL": settings.hospitals}
-    return [(entry, kind) for kind, own in paths.items() for path in own for entry in read_list(path, kind)]
+def _identity_field_values(note: Document) -> Iterator[Mention]:
+    """Yield the values of the record's fields that identify the patient, such as a name or a phone number."""
+    for field_name, value in (*note.record.items(), *note.metadata.items()):
+        if phi_type := identity_type(field_name):
+            items = value if isinstance(value, list) else [value]
+            yield from ((str(item), phi_type) for item in items if isinstance(item, str | int))
 
 
-def known_details(note: Document) -> list[tuple[str, str]]:
-    fields = (*note.record.items(), *note.metadata.items())
-    return [
-        (str(each), kind)
-        for name, value in fields
-        if (kind := identity_type(name))
-        for each in (value if isinstance(value, list) else [value])
-        if isinstance(each, str | int)
-    ]
+def _find_mentions(folded_text: str, mentions: Iterable[Mention]) -> Iterator[Finding]:
+    types_by_term = _types_by_spelling(mentions)
+    if not types_by_term:
+        return
+    text = lowercase(folded_text)
+    for term, phi_type in types_by_term.items():
+        start = text.find(term)
+        while start >= 0:
+            end = start + len(term)
+            if is_on_word_boundaries(text, start, end):
+                yield Finding(start, end, phi_type, CERTAIN)
+            start = text.find(term, start + 1)
 
 
-def _occurrences(folded: str, details: Iterable[tuple[str, str]]) -> Iterator[Finding]:
-    terms = {term: kind for mention, kind in details for term in _spellings(mention, kind)}
-    text = lowered(folded) if terms else ""
-    for term, kind in terms.items():
-        start = -1
-        while (start := text.find(term, start + 1)) >= 0:
-            if is_whole(text, start, start + len(term)):
-                yield Finding(start, start + len(term), kind, CERTAIN)
+def _types_by_spelling(mentions: Iterable[Mention]) -> dict[str, str]:
+    """Return the folded, lowercase terms to search for. Placeholders and very short mentions give none."""
+    types_by_term: dict[str, str] = {}
+    for mention, phi_type in mentions:
+        term = lowercase(" ".join(fold(mention).split()))
+        list_spellings = _chinese_spellings if HAS_HAN.search(term) else _latin_spellings
+        types_by_term |= dict.fromkeys(list_spellings(term, is_name=phi_type == "PERSON"), phi_type)
+    return types_by_term
 
 
-def _spellings(mention: str, kind: str) -> list[str]:
-    term = lowered(" ".join(fold(mention).split()))
-    if HAS_HAN.search(term):
-        term = term.replace(" ", "") if kind == "PERSON" else term
-        # Record systems pad a name of two characters to the width of three.
-        padded = [term[0] + " " * width + term[1] for width in (1, 2)] if kind == "PERSON" and len(term) == 2 else []
-        return [term, *padded] if len(term) > 1 and term not in ("不详", "未知", "本人", "患者", "家属") else []
-    if len(term) < (3 if kind == "PERSON" and not term.isdigit() else _SHORTEST_NUMBER) or term in (
-        "none",
-        "null",
-        "nan",
-        "n/a",
-        "unknown",
-    ):
+def _chinese_spellings(term: str, is_name: bool) -> list[str]:
+    if is_name:
+        term = term.replace(" ", "")
+    if len(term) < 2 or term in _CHINESE_PLACEHOLDERS:
         return []
-    family, comma, given = term.partition(", ")
-    return [term, f"{given} {family}"] if comma and kind == "PERSON" else [term]
+    if is_name and len(term) == 2:
+        # Record systems pad a name of two characters to the width of three.
+        return [term, f"{term[0]} {term[1]}", f"{term[0]}  {term[1]}"]
+    return [term]
+
+
+def _latin_spellings(term: str, is_name: bool) -> list[str]:
+    min_length = _MIN_LATIN_NAME_LENGTH if is_name and not term.isdigit() else _MIN_LATIN_TERM_LENGTH
+    if len(term) < min_length or term in _LATIN_PLACEHOLDERS:
+        return []
+    if is_name and ", " in term:
+        family_name, given_name = term.split(", ", 1)
+        return [term, f"{given_name} {family_name}"]
+    return [term]
 
 
 @cache
-def _shipped_entries() -> Entries:
-    def plain(locale: str, name: str) -> list[str]:
-        entries = [each for each in value_lists(locale)[name] if "{" not in each or re.fullmatch("{[^{}]*}", each)]
-        return [lowered(term) for each in entries for term in each.strip("{}").split("|") if len(term) > 1]
+def _built_in_entries() -> Entries:
+    jobs = sorted(set(_read_value_lists(_JOB_LISTS)) - {"job"})
+    job_entries = dict.fromkeys(jobs, ("PROFESSION", _CONFIDENCE_WITHOUT_CONTEXT))
+    place_entries = dict.fromkeys(_read_value_lists(_PLACE_LISTS), ("LOCATION", _CONFIDENCE_WITHOUT_CONTEXT))
+    return job_entries | place_entries
 
-    places = [term for locale, names in _PLACE_LISTS.items() for name in names.split() for term in plain(locale, name)]
-    jobs = [*plain("zh_CN", "job"), *plain("zh_TW", "profession"), *plain("en_US", "profession")]
-    return dict.fromkeys(sorted(set(jobs) - {"job"}), ("PROFESSION", _DOUBTFUL)) | dict.fromkeys(
-        places, ("LOCATION", _DOUBTFUL)
-    )
+
+def _read_value_lists(list_names_by_locale: dict[str, str]) -> Iterator[str]:
+    """Yield the lists' plain values and the options of values such as `{a|b}`. Other templates are skipped."""
+    for locale, list_names in list_names_by_locale.items():
+        for list_name in list_names.split():
+            for value in value_lists(locale)[list_name]:
+                if "{" not in value or re.fullmatch("{[^{}]*}", value):
+                    yield from (lowercase(term) for term in value.strip("{}").split("|") if len(term) > 1)

@@ -1,4 +1,4 @@
-"""A hospital's lists of names, as people save them: an entry on each line, or a table with a column of names."""
+"""Read a hospital's lists of names, places and hospitals: one entry on each line, or a table with a column of them."""
 
 import csv
 import re
@@ -11,52 +11,91 @@ from corpus.readers.encoding import is_undecoded, open_text
 from corpus.readers.formats.rows import ROWS_SEARCHED, filled
 from corpus.readers.source import Source
 from redaction.identity import identity_type
+from redaction.settings import ListSettings
 from runkit.errors import UserError
 from runkit.files import require_file
 from runkit.progress import warn_once
 
-_HEADING = re.compile(r".*名称|名单|名字|地名|医院|机构|单位|hospitals?|places?|names|staff", re.IGNORECASE)
-_DECORATION = re.compile(r"\x1b\[[\d;]*m|\*\*|[\x00-\x1f\u200b-\u200d\ufeff]")
+_LIST_HEADING = re.compile(r".*名称|名单|名字|地名|医院|机构|单位|hospitals?|places?|names|staff", re.IGNORECASE)
+# Terminal colours, Markdown bold, control characters and zero-width characters.
+_FORMATTING = re.compile(r"\x1b\[[\d;]*m|\*\*|[\x00-\x1f\u200b-\u200d\ufeff]")
+_EXCEL_SEPARATOR_LINE = re.compile(r'"?sep=."?\s*')
+
+Row = list[str]
 
 
-def read_list(path: Path, kind: str) -> list[str]:
-    rows = [row for row in _rows(Source(require_file(path))) if filled(row) and not _is_comment(row)]
+def read_hospital_lists(settings: ListSettings) -> list[tuple[str, str]]:
+    """Return (entry, PHI type) for every entry of `--names`, `--places` and `--hospitals`."""
+    paths_by_type = {"PERSON": settings.names, "LOCATION": settings.places, "HOSPITAL": settings.hospitals}
+    mentions = []
+    for phi_type, paths in paths_by_type.items():
+        for path in paths:
+            mentions += [(entry, phi_type) for entry in read_list(path, phi_type)]
+    return mentions
+
+
+def read_list(path: Path, phi_type: str) -> list[str]:
+    """Return the entries of one file. In a table, `phi_type` helps to choose the column."""
+    rows = [row for row in _read_rows(Source(require_file(path))) if filled(row) and not _is_comment(row)]
     if any(is_undecoded(cell) for row in rows for cell in row):
-        raise UserError(f"{path}: some bytes do not fit the file's encoding. Save it as UTF-8.")
-    for number, row in enumerate(rows[:ROWS_SEARCHED]):
-        if columns := [at for at, cell in enumerate(row) if identity_type(cell) == kind or _HEADING.fullmatch(cell)]:
-            # What stands above a header of several cells is a title. In a plain list it is entries.
-            above = [] if len(filled(row)) > 1 else [each[:1] for each in rows[:number]]
-            rows = [*above, *([each[at] for at in columns if at < len(each)] for each in rows[number + 1 :])]
-            break
-    else:
-        if any(len([cell for cell in filled(row) if not cell[0].isdigit()]) > 1 for row in rows):
-            warn_once(f"{path} has no column called 姓名, 名称 or name, so the first that holds text is taken")
-        rows = [[cell for cell in row if not cell.isdigit()][:1] for row in rows]
-    if not (
-        entries := [_DECORATION.sub("", " ".join(strip_markup(cell).split())) for row in rows for cell in filled(row)]
-    ):
-        raise UserError(f"{path} holds no entries. Write one on each line.")
+        raise UserError(f"{path} has bytes that are not valid in its encoding. Save it as UTF-8.")
+    cells = _cells_under_heading(rows, phi_type)
+    if cells is None:
+        cells = _first_text_cells(rows, path)
+    entries = [_FORMATTING.sub("", " ".join(strip_markup(cell).split())) for cell in filled(cells)]
+    if not entries:
+        raise UserError(f"{path} has no entries. Write one entry on each line.")
     return entries
 
 
-def _is_comment(row: list[str]) -> bool:
-    """Beside other cells, # begins a spreadsheet's error."""
+def _cells_under_heading(rows: list[Row], phi_type: str) -> list[str] | None:
+    """Return the cells of the columns with a suitable heading, or None if there is no such heading."""
+    for row_index, header in enumerate(rows[:ROWS_SEARCHED]):
+        columns = [
+            column
+            for column, cell in enumerate(header)
+            if identity_type(cell) == phi_type or _LIST_HEADING.fullmatch(cell)
+        ]
+        if not columns:
+            continue
+        # The rows above a table's header are its title. In a list of one column, they are entries.
+        is_table = len(filled(header)) > 1
+        above = [] if is_table else [row[0] for row in rows[:row_index]]
+        below = [row[column] for row in rows[row_index + 1 :] for column in columns if column < len(row)]
+        return above + below
+    return None
+
+
+def _first_text_cells(rows: list[Row], path: Path) -> list[str]:
+    """Return the first cell of each row that is not a number."""
+    has_several_text_columns = any(sum(not cell[0].isdigit() for cell in filled(row)) > 1 for row in rows)
+    if has_several_text_columns:
+        warn_once(f"{path} has no column called 姓名, 名称 or name, so its first column of text is used")
+    return [next((cell for cell in row if not cell.isdigit()), "") for row in rows]
+
+
+def _is_comment(row: Row) -> bool:
+    # In a row of several cells, # starts a spreadsheet error such as #N/A.
     return row[0].startswith("#") and len(filled(row)) == 1
 
 
-def _rows(source: Source) -> list[list[str]]:
-    rows: Iterable[Iterable[object]]
+def _read_rows(source: Source) -> list[Row]:
     with naming_damage(source):
-        if source.suffix == ".xlsx":
-            import openpyxl
-
-            with source.open() as stream:
-                sheets = openpyxl.load_workbook(stream, data_only=True).worksheets
-            rows = [row for sheet in sheets for row in sheet.iter_rows(values_only=True)]
-        else:
-            with open_text(source, None) as text:
-                lines = [line for line in text.read().split("\n") if not re.fullmatch(r'"?sep=."?\s*', line)]
-            separators = "\t,;" if source.suffix == ".csv" else "\t"
-            rows = csv.reader(lines, delimiter=max(separators, key="".join(lines[:ROWS_SEARCHED]).count))
+        rows = _read_workbook(source) if source.suffix == ".xlsx" else _read_delimited_text(source)
     return [["" if cell is None else str(cell).strip() for cell in row] for row in rows]
+
+
+def _read_workbook(source: Source) -> Iterable[Iterable[object]]:
+    import openpyxl
+
+    with source.open() as stream:
+        sheets = openpyxl.load_workbook(stream, data_only=True).worksheets
+    return [row for sheet in sheets for row in sheet.iter_rows(values_only=True)]
+
+
+def _read_delimited_text(source: Source) -> Iterable[Iterable[object]]:
+    with open_text(source, None) as stream:
+        lines = [line for line in stream.read().split("\n") if not _EXCEL_SEPARATOR_LINE.fullmatch(line)]
+    delimiters = "\t,;" if source.suffix == ".csv" else "\t"
+    sample = "".join(lines[:ROWS_SEARCHED])
+    return csv.reader(lines, delimiter=max(delimiters, key=sample.count))

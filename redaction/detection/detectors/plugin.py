@@ -24,7 +24,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 from corpus.document import Document
-from redaction.detection.findings import CERTAIN, TYPES, Finding, united
+from redaction.detection.findings import CERTAIN, TYPES, Finding, merge_overlaps
 from redaction.settings import BUILT_IN_DETECTORS
 from runkit.errors import MachineFault, UserError
 from runkit.files import check_format, files_under, fingerprint, read_json, write_json
@@ -116,7 +116,7 @@ class PluginDetector:
         if len(spans_by_note) != len(notes):
             raise _plugin_error(self.kind, f"returned {len(spans_by_note)} list(s) of spans for {len(notes)} text(s)")
         return [
-            united(self._to_finding(span, note.text) for span in spans)
+            merge_overlaps(self._to_finding(span, note.text) for span in spans)
             for note, spans in zip(notes, spans_by_note, strict=True)
         ]
 

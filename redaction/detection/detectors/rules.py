@@ -1,93 +1,129 @@
-"""The rule detector. Most rules are tried only at their cue words or where a number begins, which keeps it fast."""
+"""The rule detector, and the allow-list of terms that are never PHI."""
 
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import Self
 
 from corpus.document import Document
 from corpus.folding import fold
 from corpus.surrogates.numerals import CHINESE_NUMERALS
-from redaction.detection.detectors.rule_book import CUE, Rule, RuleBook, compiled
-from redaction.detection.detectors.terms import Terms, lowered
-from redaction.detection.findings import Finding, united
+from redaction.detection.detectors.rule_book import CUE, Rule, RuleBook, compile_rule
+from redaction.detection.detectors.terms import TermMatcher, lowercase
+from redaction.detection.findings import Finding, Findings, merge_overlaps
 from runkit.files import read_json, write_json
 
-_BOOK = "rules.json"
-# Characters on each side of a cue in which its rule looks.
-_REACH = 72
+_RULES_FILE = "rules.json"
+# How many characters on each side of a cue word its rule searches.
+_CUE_WINDOW = 72
 _NUMBER = re.compile(rf"\d+|[{CHINESE_NUMERALS}]+(?=[年月岁周])")
+# Named groups, back-references and global flags, which break when patterns are joined with `|`.
+_NOT_JOINABLE = re.compile(r"\(\?P|\\[1-9]|^\(\?[a-z]+\)")
 
-_Ready = tuple[Rule, re.Pattern[str]]
+_CompiledRule = tuple[Rule, re.Pattern[str]]
+_RuleMatch = tuple[Rule, re.Match[str]]
 
 
 class RuleDetector:
+    """Finds PHI with regular expressions. For speed, most are tried only at cue words or where a number starts."""
+
     kind = "rules"
 
     def __init__(self, book: RuleBook) -> None:
         self.book = book
-        self._by_cue: dict[str, list[_Ready]] = {}
-        self._at: dict[str, list[_Ready]] = {"number": [], "anywhere": []}
+        self._rules_by_cue: dict[str, list[_CompiledRule]] = {}
+        self._number_rules: list[_CompiledRule] = []
+        self._anywhere_rules: list[_CompiledRule] = []
         for rule in book.rules:
-            ready = (rule, compiled(rule))
-            for cue in {lowered(fold(cue)) for cue in rule.cues}:
-                self._by_cue.setdefault(cue, []).append(ready)
-            if not rule.cues:
-                self._at[rule.at].append(ready)
-        self._cues = Terms(self._by_cue)
-        # One call tells whether any of them fits, and at most numbers none does.
-        self._any_number = re.compile("|".join(_unnamed(pattern.pattern) for _, pattern in self._at["number"]))
+            compiled_rule = (rule, compile_rule(rule))
+            if rule.cues:
+                for cue in {lowercase(fold(cue)) for cue in rule.cues}:
+                    self._rules_by_cue.setdefault(cue, []).append(compiled_rule)
+            elif rule.at == "number":
+                self._number_rules.append(compiled_rule)
+            else:
+                self._anywhere_rules.append(compiled_rule)
+        self._cue_matcher = TermMatcher(self._rules_by_cue)
+        # Most numbers match no rule, and this one pattern says so in a single call.
+        self._any_number_rule = _build_prefilter([pattern for _, pattern in self._number_rules])
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return cls(RuleBook.model_validate(read_json(folder / _BOOK)))
+        return cls(RuleBook.model_validate(read_json(folder / _RULES_FILE)))
 
     def save(self, folder: Path) -> None:
-        write_json(folder / _BOOK, self.book.model_dump())
+        write_json(folder / _RULES_FILE, self.book.model_dump())
 
     def find(self, notes: Sequence[Document]) -> list[list[Finding]]:
         return [self.find_in(note.text) for note in notes]
 
     def find_in(self, text: str) -> list[Finding]:
-        return united(
-            Finding(*match.span(group), rule.type, rule.confidence)
-            for rule, match in self._matches(fold(text))
-            for group in range(1, match.re.groups + 1) or (0,)
-            if match[group]
-        )
+        """Find PHI in one text. The spans are a pattern's groups or, if it has none, its whole match."""
+        text = fold(text)
+        findings = []
+        for rule, match in chain(self._match_anywhere(text), self._match_at_numbers(text), self._match_at_cues(text)):
+            groups = range(1, match.re.groups + 1) if match.re.groups else [0]
+            findings += [Finding(*match.span(group), rule.type, rule.confidence) for group in groups if match[group]]
+        return merge_overlaps(findings)
 
-    def _matches(self, text: str) -> Iterator[tuple[Rule, re.Match[str]]]:
-        for rule, pattern in self._at["anywhere"]:
-            yield from ((rule, match) for match in pattern.finditer(text))
+    def _match_anywhere(self, text: str) -> Iterator[_RuleMatch]:
+        for rule, pattern in self._anywhere_rules:
+            for match in pattern.finditer(text):
+                yield rule, match
+
+    def _match_at_numbers(self, text: str) -> Iterator[_RuleMatch]:
         for number in _NUMBER.finditer(text):
-            if self._any_number.match(text, start := number.start()):
-                yield from ((rule, match) for rule, each in self._at["number"] if (match := each.match(text, start)))
-        for cue, start, end in self._cues.find(text):
-            for rule, pattern in self._by_cue[cue]:
-                if rule.pattern.startswith((CUE, f"({CUE}")):
-                    match = pattern.match(text, start)
-                else:
-                    near = pattern.finditer(text, max(start - _REACH, 0), end + _REACH)
-                    match = next((each for each in near if each.start() <= start and end <= each.end()), None)
+            start = number.start()
+            if not self._any_number_rule.match(text, start):
+                continue
+            for rule, pattern in self._number_rules:
+                if match := pattern.match(text, start):
+                    yield rule, match
+
+    def _match_at_cues(self, text: str) -> Iterator[_RuleMatch]:
+        for cue, start, end in self._cue_matcher.find(text):
+            for rule, pattern in self._rules_by_cue[cue]:
+                starts_with_cue = rule.pattern.startswith((CUE, f"({CUE}"))
+                match = pattern.match(text, start) if starts_with_cue else _match_around(pattern, text, start, end)
                 if match:
                     yield rule, match
 
 
-def _unnamed(pattern: str) -> str:
-    """Fit to stand beside others. One with names, back-references or flags is simply always tried."""
-    return "" if re.search(r"\(\?P|\\[1-9]|^\(\?[a-z]+\)", pattern) else f"(?:{pattern})"
+def _match_around(pattern: re.Pattern[str], text: str, cue_start: int, cue_end: int) -> re.Match[str] | None:
+    """Return the match that contains the cue word, if there is one."""
+    for match in pattern.finditer(text, max(cue_start - _CUE_WINDOW, 0), cue_end + _CUE_WINDOW):
+        if match.start() <= cue_start and cue_end <= match.end():
+            return match
+    return None
+
+
+def _build_prefilter(patterns: Sequence[re.Pattern[str]]) -> re.Pattern[str]:
+    """Return a pattern that matches wherever one of `patterns` may. If they cannot be joined, it matches everywhere."""
+    if any(_NOT_JOINABLE.search(pattern.pattern) for pattern in patterns):
+        return re.compile("")
+    return re.compile("|".join(f"(?:{pattern.pattern})" for pattern in patterns))
 
 
 class AllowList:
-    """Terms such as 帕金森病, inside which no detector's finding counts."""
+    """Terms that contain a name but are not PHI, such as "Parkinson's disease"."""
 
     def __init__(self, terms: Sequence[str]) -> None:
-        self._terms = Terms(map(fold, terms))
+        self._matcher = TermMatcher(fold(term) for term in terms)
 
-    def sift(self, text: str, by_detector: Sequence[list[Finding]]) -> Sequence[list[Finding]]:
-        if not any(by_detector) or not (kept := sorted(place[1:] for place in self._terms.find(fold(text)))):
-            return by_detector
-        starts, reach = [start for start, _ in kept], [0, *accumulate((end for _, end in kept), max)]
-        return [[each for each in own if reach[bisect_right(starts, each.start)] < each.end] for own in by_detector]
+    def filter(self, text: str, findings: Findings) -> Findings:
+        """Drop the findings, of every detector, that lie wholly inside one of the terms."""
+        if not any(findings.values()):
+            return findings
+        allowed = sorted((start, end) for _, start, end in self._matcher.find(fold(text)))
+        if not allowed:
+            return findings
+        starts = [start for start, _ in allowed]
+        # Item n is the furthest end of the first n allowed spans.
+        furthest_ends = [0, *accumulate((end for _, end in allowed), max)]
+
+        def is_allowed(finding: Finding) -> bool:
+            return finding.end <= furthest_ends[bisect_right(starts, finding.start)]
+
+        return {name: [finding for finding in found if not is_allowed(finding)] for name, found in findings.items()}

@@ -1,11 +1,14 @@
-"""A seq2seq model that writes out the PHI of each passage, prompted with like passages whose PHI is scrubbed."""
+"""The seq2seq detector: a model that lists the PHI of each passage, as in "person: Ann Lee ; date: March 3".
+
+Its prompt also shows similar passages, retrieved by BM25, whose PHI has been replaced by its type.
+"""
 
 import math
 import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
@@ -14,120 +17,176 @@ from corpus.characters import HAN
 from corpus.document import Document
 from corpus.folding import fold
 from pretrain.modeling.loading import load_model, quiet_transformers
-from redaction.detection.detectors.terms import is_whole
-from redaction.detection.findings import SURE, SUREST_GUESS, Finding, united
+from redaction.detection.detectors.terms import is_on_word_boundaries
+from redaction.detection.findings import MAX_MODEL_CONFIDENCE, SURE, Finding, merge_overlaps
 from runkit.extras import import_extra
 from runkit.files import read_json, write_json
 from tokenization.hub import ModelFolder, find_model
 
-NOTHING = "none"
+MAX_PASSAGE_CHARACTERS = 300
 
-_PROMPTING = "prompting.json"
-LONGEST_PASSAGE, _LONGEST_ANSWER = 300, 128
-_EXAMPLES_SHOWN, _BATCH = 2, 32
-_BREAKS = (re.compile(r".*(?:\n|[。!?;]|(?<![A-Z])(?<![A-Z][a-z])\. )", re.DOTALL), re.compile(r".*[\s,]", re.DOTALL))
+_PROMPTING_FILE = "prompting.json"
+_MAX_NEW_TOKENS = 128
+_EXAMPLES_PER_PROMPT = 2
+_BATCH_SIZE = 32
+# A full stop after an initial or a title such as "Dr." ends no sentence.
+_UP_TO_LAST_SENTENCE_END = re.compile(r".*(?:\n|[。!?;]|(?<![A-Z])(?<![A-Z][a-z])\. )", re.DOTALL)
+_UP_TO_LAST_WORD_END = re.compile(r".*[\s,]", re.DOTALL)
+
+# The model's answer for one passage: each "type: mention" item, with its probability.
+Answer = list[tuple[str, float]]
 
 
-def passages(text: str, longest: int = LONGEST_PASSAGE) -> Iterator[tuple[int, int]]:
-    """Cut at the end of a sentence where there is one."""
+class _Passage(NamedTuple):
+    note_index: int
+    start: int
+    end: int
+
+
+def split_passages(text: str, max_length: int = MAX_PASSAGE_CHARACTERS) -> Iterator[tuple[int, int]]:
+    """Yield each passage's (start, end). It ends with a sentence if possible, else with a word."""
     start = 0
     while start < len(text):
-        end = start + longest
-        found = next(filter(None, (each.match(text, start, end) for each in _BREAKS)), None)
-        end = len(text) if end >= len(text) else found.end() if found else end
+        end = min(start + max_length, len(text))
+        if end < len(text):
+            match = _UP_TO_LAST_SENTENCE_END.match(text, start, end) or _UP_TO_LAST_WORD_END.match(text, start, end)
+            if match:
+                end = match.end()
         if text[start:end].strip():
             yield start, end
         start = end
 
 
 def load_seq2seq(folder: ModelFolder) -> tuple[Any, Any]:
+    """Return the model, on the GPU if there is one, and its tokenizer."""
     model, _ = load_model(AutoModelForSeq2SeqLM, folder, folder.config())
     tokenizer = AutoTokenizer.from_pretrained(folder.path, trust_remote_code=False)
     return model.to("cuda" if torch.cuda.is_available() else "cpu"), tokenizer
 
 
-class Prompter:
+class PromptBuilder:
+    """Builds a passage's prompt, with the examples that are most similar to it."""
+
     def __init__(self, examples: list[str]) -> None:
         self.examples = examples
         if examples:
             self._index = import_extra("bm25s", "seq2seq", "The seq2seq detector").BM25()
-            self._index.index(list(map(_words, examples)), show_progress=False)
+            self._index.index([_search_terms(example) for example in examples], show_progress=False)
 
-    def prompt(self, passage: str, with_examples: bool = True) -> str:
-        shown = []
-        if with_examples and self.examples and (words := _words(passage)):
-            shown = [self.examples[index] for index in self._index.get_scores(words).argsort()[-_EXAMPLES_SHOWN:]]
-        return " ".join([*(f"example: {each}" for each in shown), f"list identifiers: {passage}"])
+    def build(self, passage: str, with_examples: bool = True) -> str:
+        examples = self._retrieve(passage) if with_examples else []
+        example_parts = [f"example: {example}" for example in examples]
+        return " ".join([*example_parts, f"list identifiers: {passage}"])
+
+    def _retrieve(self, passage: str) -> list[str]:
+        terms = _search_terms(passage)
+        if not self.examples or not terms:
+            return []
+        best_last = self._index.get_scores(terms).argsort()
+        return [self.examples[index] for index in best_last[-_EXAMPLES_PER_PROMPT:]]
+
+
+def _search_terms(text: str) -> list[str]:
+    return re.findall(rf"[{HAN}]|[a-z]+", text.lower())
 
 
 class Seq2SeqDetector:
+    """Generates each passage's list of PHI, and finds the listed mentions in the passage."""
+
     kind = "seq2seq"
 
-    def __init__(self, model: Any, tokenizer: Any, prompter: Prompter, types: list[str]) -> None:
-        self.model, self.tokenizer, self.prompter, self.types = model.eval(), tokenizer, prompter, types
+    def __init__(self, model: Any, tokenizer: Any, prompt_builder: PromptBuilder, types: list[str]) -> None:
+        self.model = model.eval()
+        self.tokenizer = tokenizer
+        self.prompt_builder = prompt_builder
+        self.types = types
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        stored = read_json(folder / _PROMPTING)
-        return cls(*load_seq2seq(find_model(folder)), Prompter(stored["examples"]), stored["types"])
+        stored = read_json(folder / _PROMPTING_FILE)
+        model, tokenizer = load_seq2seq(find_model(folder))
+        return cls(model, tokenizer, PromptBuilder(stored["examples"]), stored["types"])
 
     def save(self, folder: Path) -> None:
         with quiet_transformers():
             self.model.save_pretrained(folder)
         self.tokenizer.save_pretrained(folder)
-        write_json(folder / _PROMPTING, {"types": self.types, "examples": self.prompter.examples})
+        write_json(folder / _PROMPTING_FILE, {"types": self.types, "examples": self.prompt_builder.examples})
 
     def without_examples(self) -> "Seq2SeqDetector":
-        return Seq2SeqDetector(self.model, self.tokenizer, Prompter([]), self.types)
+        return Seq2SeqDetector(self.model, self.tokenizer, PromptBuilder([]), self.types)
 
     def find(self, notes: Sequence[Document]) -> list[list[Finding]]:
-        texts, found = [fold(note.text) for note in notes], [list[Finding]() for _ in notes]
-        places = [(index, start, end) for index, text in enumerate(texts) for start, end in passages(text)]
-        places.sort(key=lambda place: place[2] - place[1])
-        for first in range(0, len(places), _BATCH):
-            batch = places[first : first + _BATCH]
-            answers = self._answers([self.prompter.prompt(texts[index][start:end]) for index, start, end in batch])
-            for (index, start, end), answer in zip(batch, answers, strict=True):
-                found[index] += located(answer, self.types, texts[index], start, end)
-        return list(map(united, found))
+        texts = [fold(note.text) for note in notes]
+        passages = [_Passage(index, *span) for index, text in enumerate(texts) for span in split_passages(text)]
+        passages.sort(key=lambda passage: passage.end - passage.start)  # Similar lengths need less padding.
+        findings: list[list[Finding]] = [[] for _ in notes]
+        for first in range(0, len(passages), _BATCH_SIZE):
+            batch = passages[first : first + _BATCH_SIZE]
+            prompts = [self.prompt_builder.build(texts[index][start:end]) for index, start, end in batch]
+            for (index, start, end), answer in zip(batch, self._generate(prompts), strict=True):
+                findings[index] += locate_mentions(answer, self.types, texts[index], start, end)
+        return [merge_overlaps(note_findings) for note_findings in findings]
 
     @torch.inference_mode()
-    def _answers(self, prompts: list[str]) -> Iterator[list[tuple[str, float]]]:
-        """Each answer's items, with the mean probability of their tokens."""
+    def _generate(self, prompts: list[str]) -> list[Answer]:
         inputs = self.tokenizer(prompts, padding=True, return_tensors="pt").to(self.model.device)
-        chances = _Chances()
-        written = self.model.generate(
-            **inputs, max_new_tokens=_LONGEST_ANSWER, do_sample=False, num_beams=1, logits_processor=[chances]
+        recorder = _GreedyLogProbRecorder()
+        sequences = self.model.generate(
+            **inputs, max_new_tokens=_MAX_NEW_TOKENS, do_sample=False, num_beams=1, logits_processor=[recorder]
         )
-        for ids, logs in zip(written[:, 1:].tolist(), torch.stack(chances.logs, 1).tolist(), strict=True):
-            special = self.tokenizer.all_special_ids
-            tokens = [(token, log) for token, log in zip(ids, logs, strict=True) if token not in special]
-            groups = groupby(tokens, lambda token: self.tokenizer.decode(token[:1]).strip() == ";")
-            items = [list(zip(*group, strict=True)) for is_separator, group in groups if not is_separator]
-            yield [(self.tokenizer.decode(own), math.exp(sum(logs) / len(logs))) for own, logs in items]
+        token_ids = sequences[:, 1:].tolist()  # (prompts, steps), without the decoder's start token
+        log_probs = torch.stack(recorder.log_probs, 1).tolist()  # (prompts, steps)
+        return [self._decode_answer(*sequence) for sequence in zip(token_ids, log_probs, strict=True)]
+
+    def _decode_answer(self, token_ids: list[int], log_probs: list[float]) -> Answer:
+        """Split the tokens at each semicolon. An item's probability is the geometric mean over its tokens."""
+        special_ids = self.tokenizer.all_special_ids
+        tokens = [
+            (token, log_prob) for token, log_prob in zip(token_ids, log_probs, strict=True) if token not in special_ids
+        ]
+
+        def is_semicolon(token: tuple[int, float]) -> bool:
+            return self.tokenizer.decode([token[0]]).strip() == ";"
+
+        answer = []
+        for is_separator, item_tokens in groupby(tokens, is_semicolon):
+            if not is_separator:
+                item_ids, item_log_probs = zip(*item_tokens, strict=True)
+                probability = math.exp(sum(item_log_probs) / len(item_log_probs))
+                answer.append((self.tokenizer.decode(item_ids), probability))
+        return answer
 
 
-class _Chances:
-    """Keeps the log-probability of each greedy choice, not the scores of the whole vocabulary."""
+class _GreedyLogProbRecorder:
+    """A logits processor that records each greedy choice's log-probability, not the whole vocabulary's scores."""
 
     def __init__(self) -> None:
-        self.logs: list[torch.Tensor] = []
+        self.log_probs: list[torch.Tensor] = []
 
-    def __call__(self, _ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
-        self.logs.append(scores.amax(-1) - scores.logsumexp(-1))
+    def __call__(self, _input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+        self.log_probs.append(scores.amax(-1) - scores.logsumexp(-1))
         return scores
 
 
-def located(answer: list[tuple[str, float]], types: list[str], text: str, start: int, end: int) -> Iterator[Finding]:
-    """A mention counts only where it occurs in the passage. The tokenizer may have moved its spaces."""
-    by_name = {kind.lower(): kind for kind in types}
-    for item, chance in answer:
-        name, _, mention = fold(item).partition(":")
-        if (kind := by_name.get(name.strip().lower())) and (characters := "".join(mention.split())):
-            for match in re.compile(r"\s{0,3}".join(map(re.escape, characters))).finditer(text, start, end):
-                if is_whole(text, *match.span()):
-                    yield Finding(*match.span(), kind, min(max(chance, SURE), SUREST_GUESS))
+def format_answer(passage: Document) -> str:
+    """Return the answer that the model should generate for a labelled passage."""
+    items = [f"{span.type.lower()}: {passage.text[span.start : span.end]}" for span in passage.spans]
+    return " ; ".join(dict.fromkeys(items)) or "none"
 
 
-def _words(text: str) -> list[str]:
-    return re.findall(rf"[{HAN}]|[a-z]+", text.lower())
+def locate_mentions(answer: Answer, types: list[str], text: str, start: int, end: int) -> Iterator[Finding]:
+    """Yield every occurrence of the answer's mentions in `text[start:end]`. Invented ones have none."""
+    types_by_name = {phi_type.lower(): phi_type for phi_type in types}
+    for item, probability in answer:
+        type_name, _, mention = fold(item).partition(":")
+        phi_type = types_by_name.get(type_name.strip().lower())
+        characters = "".join(mention.split())
+        if not phi_type or not characters:
+            continue
+        # The tokenizer may have added or removed spaces.
+        pattern = re.compile(r"\s{0,3}".join(re.escape(character) for character in characters))
+        confidence = min(max(probability, SURE), MAX_MODEL_CONFIDENCE)
+        for match in pattern.finditer(text, start, end):
+            if is_on_word_boundaries(text, *match.span()):
+                yield Finding(*match.span(), phi_type, confidence)

@@ -1,4 +1,4 @@
-"""Any trained tagger as a detector."""
+"""Use a trained tagger as a detector."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ import numpy as np
 from corpus.annotations.labels import LabelMap
 from corpus.document import Document, Span
 from corpus.folding import HAS_HAN, fold
-from redaction.detection.findings import SURE, SUREST_GUESS, Finding
+from redaction.detection.findings import MAX_MODEL_CONFIDENCE, SURE, Finding
 from runkit.files import read_json, write_json
 from runkit.parallel import in_chunks
 from tagging.models.crf import tag_probabilities
@@ -20,75 +20,106 @@ from tagging.models.token_classifier import TokenClassifier
 from tagging.tagger import Tagger
 from tagging.tags import OUTSIDE, Units
 
-_READING = "reading.json"
+# Records whether the tagger was trained on text from `mark_whitespace`.
+_PREPROCESSING_FILE = "reading.json"
 
-_FAINTEST = 1e-3
+_MIN_HINT_CONFIDENCE = 1e-3
+_MAX_HINT_CONFIDENCE = SURE - 0.01
 _CHUNK_CHARACTERS = 100_000
 
 
-def marked(text: str) -> str:
-    """Folded, with a mark for each line break and for each gap beside Chinese. The length stays.
+def mark_whitespace(text: str) -> str:
+    """Fold `text`, and write § for each line break and • for each space next to Chinese. The length stays the same.
 
-    An encoder gets no token for white space, yet only a space may tell 张三 男 from a name of three characters.
+    An encoder gets no token for whitespace, yet only a space tells 张三 男 (a name, "male") from a longer name.
     """
 
-    def mark(gap: re.Match[str]) -> str:
-        start, end = gap.span()
+    def mark(whitespace: re.Match[str]) -> str:
+        start, end = whitespace.span()
         if start == 0 or end == len(text):
-            return gap[0]
-        is_beside_han = HAS_HAN.match(gap.string, start - 1) or HAS_HAN.match(gap.string, end)
-        return ("§" if "\n" in gap[0] or "\r" in gap[0] else "•" if is_beside_han else " ").ljust(end - start)
+            return whitespace[0]
+        if "\n" in whitespace[0] or "\r" in whitespace[0]:
+            symbol = "§"
+        elif HAS_HAN.match(folded_text, start - 1) or HAS_HAN.match(folded_text, end):
+            symbol = "•"
+        else:
+            symbol = " "
+        return symbol.ljust(end - start)
 
-    return re.sub(r"\s+", mark, fold(text))
+    folded_text = fold(text)
+    return re.sub(r"\s+", mark, folded_text)
 
 
-def marked_notes(notes: Sequence[Document]) -> list[Document]:
-    return [replace(note, text=marked(note.text)) for note in notes]
+def mark_whitespace_in_notes(notes: Sequence[Document]) -> list[Document]:
+    return [replace(note, text=mark_whitespace(note.text)) for note in notes]
 
 
 class TaggerDetector:
+    """Reports a tagger's predicted spans, and hints wherever else it gives PHI some probability."""
+
     kind = "tagger"
 
-    def __init__(self, tagger: Tagger, reads_marked: bool) -> None:
-        self.tagger, self._reads_marked = tagger, reads_marked
+    def __init__(self, tagger: Tagger, marks_whitespace: bool) -> None:
+        self.tagger = tagger
+        self._marks_whitespace = marks_whitespace
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return cls(Tagger.load(folder), (folder / _READING).is_file() and read_json(folder / _READING)["marked"])
+        """Load a tagger that `fit` or `finetune` trained."""
+        tagger = Tagger.load(folder)
+        path = folder / _PREPROCESSING_FILE
+        return cls(tagger, marks_whitespace=path.is_file() and read_json(path)["marked"])
 
     def save(self, folder: Path) -> None:
         self.tagger.save(folder)
-        write_json(folder / _READING, {"marked": self._reads_marked})
-
-    def texts(self, notes: Sequence[Document]) -> list[str]:
-        return [marked(note.text) if self._reads_marked else note.text for note in notes]
+        write_json(folder / _PREPROCESSING_FILE, {"marked": self._marks_whitespace})
 
     def find(self, notes: Sequence[Document]) -> list[list[Finding]]:
-        model, found = self.tagger.model, []
-        for texts in in_chunks(self.texts(notes), len, _CHUNK_CHARACTERS):
-            if not isinstance(model, TokenClassifier):
-                found += [[Finding(*span, SUREST_GUESS) for span in spans] for spans in model.find(texts)]
-                continue
-            readings = model.read(texts)
-            shares = tag_probabilities(model.tags, model.crf, [reading.logits for reading in readings])
-            for reading, spans, own in zip(readings, model.decode(readings), shares, strict=True):
-                found.append(sorted(_findings(spans, reading.units, own, model.tags.types)))
-        kinds = LabelMap.load("liu")
-        return [[each._replace(type=kinds.get(each.type) or each.type) for each in own] for own in found]
+        texts = [mark_whitespace(note.text) if self._marks_whitespace else note.text for note in notes]
+        by_note = []
+        for chunk in in_chunks(texts, len, _CHUNK_CHARACTERS):
+            by_note += self._find_in_texts(chunk)
+        label_map = LabelMap.load("liu")
+        return [
+            [finding._replace(type=label_map.get(finding.type) or finding.type) for finding in findings]
+            for findings in by_note
+        ]
+
+    def _find_in_texts(self, texts: Sequence[str]) -> list[list[Finding]]:
+        model = self.tagger.model
+        if not isinstance(model, TokenClassifier):  # A dictionary tagger has no probabilities.
+            return [[Finding(*span, MAX_MODEL_CONFIDENCE) for span in spans] for spans in model.find(texts)]
+        outputs = model.read(texts)
+        probabilities_by_text = tag_probabilities(model.tags, model.crf, [output.logits for output in outputs])
+        return [
+            sorted(_to_findings(spans, output.units, probabilities, model.tags.types))
+            for output, spans, probabilities in zip(outputs, model.decode(outputs), probabilities_by_text, strict=True)
+        ]
 
 
-def _findings(spans: list[Span], units: Units, shares: np.ndarray, types: Sequence[str]) -> Iterator[Finding]:
-    """The best path's spans, then each stretch outside them that might still be PHI."""
-    chance = 1 - shares[:, OUTSIDE]
+def _to_findings(spans: list[Span], units: Units, probabilities: np.ndarray, types: Sequence[str]) -> Iterator[Finding]:
+    """Yield the predicted spans, then hints for the rest of the text. `probabilities` has the shape (units, tags)."""
+    phi_probabilities = 1 - probabilities[:, OUTSIDE]  # (units,)
     for span in spans:
-        own = units.within(span)
-        yield Finding(*span, min(max(float(chance[own].mean()), SURE), SUREST_GUESS))
-        chance[own] = 0
-    # A stretch ends where the chance changes tenfold, so that a lower threshold takes in more.
-    level = np.where(chance >= _FAINTEST, np.floor(np.log10(np.maximum(chance, _FAINTEST))), 1)
-    edges = np.flatnonzero(np.diff(level, prepend=1, append=1)).tolist()
-    for first, stop in pairwise(edges):
-        if level[first] < 1:
-            kind = types[int(shares[first:stop, 1:].sum(axis=0).argmax()) // 2]
-            confidence = min(float(chance[first:stop].mean()), SURE - 0.01)
-            yield Finding(int(units.starts[first]), int(units.ends[stop - 1]), kind, confidence)
+        span_units = units.within(span)
+        confidence = float(phi_probabilities[span_units].mean())
+        yield Finding(*span, min(max(confidence, SURE), MAX_MODEL_CONFIDENCE))
+        phi_probabilities[span_units] = 0
+
+    for first, stop in _hint_ranges(phi_probabilities):
+        # After the outside tag, each type has two tags: B and I.
+        likeliest_tag = int(probabilities[first:stop, 1:].sum(axis=0).argmax())
+        confidence = min(float(phi_probabilities[first:stop].mean()), _MAX_HINT_CONFIDENCE)
+        yield Finding(int(units.starts[first]), int(units.ends[stop - 1]), types[likeliest_tag // 2], confidence)
+
+
+def _hint_ranges(phi_probabilities: np.ndarray) -> list[tuple[int, int]]:
+    """Return the runs of units whose probabilities have the same order of magnitude.
+
+    A lower recall threshold can then hide more of the text, step by step.
+    """
+    no_hint = 1  # No probability has this order of magnitude.
+    magnitudes = np.floor(np.log10(np.maximum(phi_probabilities, _MIN_HINT_CONFIDENCE)))
+    magnitudes = np.where(phi_probabilities >= _MIN_HINT_CONFIDENCE, magnitudes, no_hint)
+    edges = np.flatnonzero(np.diff(magnitudes, prepend=no_hint, append=no_hint)).tolist()
+    return [(first, stop) for first, stop in pairwise(edges) if magnitudes[first] < no_hint]

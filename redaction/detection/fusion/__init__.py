@@ -1,1 +1,1 @@
-"""From the detectors' findings to what is hidden: votes, boundaries, consistency within a patient, the recall dial."""
+"""Turn the detectors' findings into decisions about what to hide. Start with `resolver`, which runs every step."""

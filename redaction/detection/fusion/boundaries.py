@@ -1,110 +1,164 @@
-"""Settle the exact edges of what is hidden."""
+"""Adjust the boundaries of hidden spans with rules: split lists, extend, trim, and merge neighbours.
+
+All text in this module is folded (half-width and Simplified).
+"""
 
 import re
 from collections.abc import Iterator, Sequence
 
-from redaction.detection.detectors.terms import WORDS_AND_NUMBERS, runs_on
+from redaction.detection.detectors.terms import WORDS_AND_NUMBERS, splits_run
 from redaction.detection.findings import CERTAIN, Decision
-from redaction.detection.fusion.segments import joined
+from redaction.detection.fusion.segments import merge_decisions
 
-_LOOSE = ' \r\n,;:、。!?"“”/~-【】[]|'
-_TITLE = re.compile(
+# Splitting: what separates two mentions of one type, as in 3月1日至3月5日 (a date range).
+_LIST_SEPARATORS = {"DATE": re.compile(" ?[至到~、] ?"), "PERSON": re.compile(" ?[、/] ?"), "ID": re.compile("、")}
+
+# Extending: a span never ends inside a run of these characters. Other types use `WORDS_AND_NUMBERS`.
+_CHARACTER_CLASSES = {"DATE": (str.isdigit,), "AGE": (str.isdigit,), "ID": (str.isalnum,)}
+_MAX_EXTENSION = 24
+_AGE_UNIT = re.compile("[多余]?周?岁")
+_HOSPITAL_SUFFIX = re.compile("医院|卫生[院所室]|门诊部|诊所|院区|保健院|中心")
+_HOSPITAL_BRANCH = re.compile(r"(?![及和与或])\w{1,3}?(?:院区|分院)")
+_AREA_CODE_WITHOUT_BRACKET = re.compile(r"\d{2,4}\) ?\d")
+
+# Trimming.
+_PUNCTUATION = ' \r\n,;:、。!?"“”/~-【】[]|'
+_TITLE_BEFORE_NAME = re.compile(r"(?:(?:Dr|Mrs?|Ms|Miss|Prof)(?:\. ?| )|(?:VS|R[1-5]) )(?=\w)")
+_TITLE_AFTER_NAME = re.compile(
     r"(?<=.)(?:副?主任|主治|住院)?(?:医师|医生|主任|教授|护士长?|护理师|先生|女士|小姐)\Z|'s\Z|,? M\.?D\.?\Z"
 )
-_PREFIX = re.compile(r"(?:(?:Dr|Mrs?|Ms|Miss|Prof)(?:\. ?| )|(?:VS|R[1-5]) )(?=\w)")
-_ADDRESSING = ("小姐", "先生", "女士", "老板", "老师", "经理", "主任", "医生", "医师", "护士", "阿姨")
-_AGE_UNIT = re.compile("[多余]?周?岁")
-_HOSPITAL_KIND = re.compile("医院|卫生[院所室]|门诊部|诊所|院区|保健院|中心")
-_BRANCH = re.compile(r"(?![及和与或])\w{1,3}?(?:院区|分院)")
-# A day or a month, and a character after it that is no part of a date.
+_FORMS_OF_ADDRESS = ("小姐", "先生", "女士", "老板", "老师", "经理", "主任", "医生", "医师", "护士", "阿姨")
+# A character after a day or a month that cannot be part of a date, or 左右 ("about").
 _DATE_OVERRUN = re.compile(r"(?:(?<=\d[日号])[^\W\d晚晨夜早午]|(?<=\d月)[^\W\d初底末中份间]|左右)\Z")
-_MEASURE = re.compile(r" ?(?:%|(?:[kmμu]?g|[cm]m|m[lL]|mmHg|mmH2O|mmol)(?![A-Za-z]))")
-_EXTENSION = re.compile(" ?(?:转|#|分机|ext\\.?|x) ?\\Z")
-_LATIN_WORD = re.compile("[A-Z][A-Za-z-]+")
-_CLOCK = re.compile(r"(?:[上中下]午|凌晨|晚上?)?\d\d?[:时点]")
+_MEASUREMENT_UNIT = re.compile(r" ?(?:%|(?:[kmμu]?g|[cm]m|m[lL]|mmHg|mmH2O|mmol)(?![A-Za-z]))")
+
+# Merging.
 _ENDS_IN_DAY = re.compile(r"(?:[日号]|[-/.]\d\d?|\d{4})\Z")
-_BETWEEN_TWO = {"DATE": re.compile(" ?[至到~、] ?"), "PERSON": re.compile(" ?[、/] ?"), "ID": re.compile("、")}
-# Which of an edge's neighbours belong to the mention: a number is never cut, and in a name or a code nor is a word.
-_RUNS = {"DATE": (str.isdigit,), "AGE": (str.isdigit,), "ID": (str.isalnum,)}
-_COMPOUND = ("LOCATION", "PROFESSION", "AGE")
-_LONGEST_RUN = 24
+_CLOCK_TIME = re.compile(r"(?:[上中下]午|凌晨|晚上?)?\d\d?[:时点]")
+_PHONE_EXTENSION_CUE = re.compile(" ?(?:转|#|分机|ext\\.?|x) ?\\Z")
+_LATIN_NAME_PART = re.compile("[A-Z][A-Za-z-]+")
+_MERGED_WHEN_ADJACENT = ("LOCATION", "PROFESSION", "AGE")
 
 
-def settle(folded: str, decisions: Sequence[Decision]) -> list[Decision]:
+def adjust_boundaries(text: str, decisions: Sequence[Decision]) -> list[Decision]:
+    """Return the decisions, sorted, with the hidden ones adjusted. Those may then overlap the others."""
     hidden: list[Decision] = []
-    for whole in decisions:
-        for part in _parts(folded, whole) if whole.is_hidden else ():
-            if (each := _trimmed(folded, _widened(folded, part))) and not _is_measurement(folded, each):
-                while hidden and (together := _together(folded, hidden[-1], each)):
-                    hidden.pop()
-                    each = together
-                hidden.append(each)
-    return sorted([*hidden, *(each for each in decisions if not each.is_hidden)], key=lambda each: each[:2])
+    for decision in _adjust_separately(text, decisions):
+        while hidden and (merged := _merge_if_one_mention(text, hidden[-1], decision)):
+            hidden.pop()
+            decision = merged
+        hidden.append(decision)
+    not_hidden = [decision for decision in decisions if not decision.is_hidden]
+    return sorted([*hidden, *not_hidden], key=lambda decision: (decision.start, decision.end))
 
 
-def _parts(text: str, decision: Decision) -> Iterator[Decision]:
-    start, between = decision.start, _BETWEEN_TWO.get(decision.type)
-    for gap in between.finditer(text, start, decision.end) if between else ():
-        yield decision._replace(start=start, end=gap.start())
-        start = gap.end()
+def _adjust_separately(text: str, decisions: Sequence[Decision]) -> Iterator[Decision]:
+    for decision in decisions:
+        if not decision.is_hidden:
+            continue
+        for part in _split_list(text, decision):
+            adjusted = _trim(text, _extend(text, part))
+            if adjusted and not _is_measurement(text, adjusted):
+                yield adjusted
+
+
+def _split_list(text: str, decision: Decision) -> Iterator[Decision]:
+    start = decision.start
+    if decision.type in _LIST_SEPARATORS:
+        for separator in _LIST_SEPARATORS[decision.type].finditer(text, decision.start, decision.end):
+            yield decision._replace(start=start, end=separator.start())
+            start = separator.end()
     yield decision._replace(start=start)
 
 
-def _widened(text: str, decision: Decision) -> Decision:
-    start, end, runs = decision.start, decision.end, _RUNS.get(decision.type, WORDS_AND_NUMBERS)
-    while start < end and decision.start - start < _LONGEST_RUN and runs_on(text, start, runs):
+def _extend(text: str, decision: Decision) -> Decision:
+    """Extend a span to whole words and numbers, and over what belongs to it: an age's unit, an area code's bracket."""
+    start, end = decision.start, decision.end
+    character_classes = _CHARACTER_CLASSES.get(decision.type, WORDS_AND_NUMBERS)
+    while start < end and decision.start - start < _MAX_EXTENSION and splits_run(text, start, character_classes):
         start -= 1
-    while start < end and end - decision.end < _LONGEST_RUN and runs_on(text, end, runs):
+    while start < end and end - decision.end < _MAX_EXTENSION and splits_run(text, end, character_classes):
         end += 1
     if decision.type == "AGE" and (unit := _AGE_UNIT.match(text, end)):
         end = unit.end()
-    for kind in _HOSPITAL_KIND.finditer(text, max(end - 2, start), end + 3) if decision.type == "HOSPITAL" else ():
-        is_whole = _HOSPITAL_KIND.search(text, max(end - 3, start), end)
-        end = kind.end() if kind.start() < end < kind.end() or (kind.start() == end and not is_whole) else end
-    if decision.type == "HOSPITAL" and text.endswith("医院", start, end) and (branch := _BRANCH.match(text, end)):
-        end = branch.end()
-    if text[start - 1 : start] == "(" and re.match(r"\d{2,4}\) ?\d", text[start:end]):
+    if decision.type == "HOSPITAL":
+        end = _end_of_hospital_name(text, start, end)
+    if text[start - 1 : start] == "(" and _AREA_CODE_WITHOUT_BRACKET.match(text[start:end]):
         start -= 1
     return decision._replace(start=start, end=end)
 
 
-def _is_measurement(text: str, decision: Decision) -> bool:
-    is_short_number = decision.end - decision.start < 5 and text[decision.start : decision.end].isdigit()
-    return is_short_number and decision.confidence < CERTAIN and _MEASURE.match(text, decision.end) is not None
+def _end_of_hospital_name(text: str, start: int, end: int) -> int:
+    """Move `end` past a suffix such as 医院 ("hospital") that the span cuts or lacks, and past a branch's name."""
+    for suffix in _HOSPITAL_SUFFIX.finditer(text, max(end - 2, start), end + 3):
+        has_suffix = _HOSPITAL_SUFFIX.search(text, max(end - 3, start), end)
+        cuts_suffix = suffix.start() < end < suffix.end()
+        if cuts_suffix or (suffix.start() == end and not has_suffix):
+            end = suffix.end()
+    if text.endswith("医院", start, end) and (branch := _HOSPITAL_BRANCH.match(text, end)):
+        end = branch.end()
+    return end
 
 
-def _trimmed(text: str, decision: Decision) -> Decision | None:
-    mention = text[decision.start : decision.end]
-    opening = "(" if ")" not in mention else ""
-    start = decision.end - len(mention.lstrip(_LOOSE + ").'" + opening))
-    if decision.type == "PERSON" and (title := _PREFIX.match(text, start, decision.end)):
-        start = title.end()
-    mention = text[start : decision.end].rstrip(_LOOSE + "(" + (")" if "(" not in text[start : decision.end] else ""))
+def _trim(text: str, decision: Decision) -> Decision | None:
+    """Remove punctuation, unpaired brackets and titles from both ends. Return None if nothing is left."""
+    start = _trimmed_start(text, decision)
+    mention = text[start : decision.end]
+    unpaired_bracket = "" if "(" in mention else ")"
+    mention = mention.rstrip(_PUNCTUATION + "(" + unpaired_bracket)
     if decision.type == "PERSON":
-        mention = _TITLE.sub("", mention).rstrip()
-        cuts_title = len(mention) > 1 and text.startswith(_ADDRESSING, start + len(mention) - 1)
-        mention = mention[:-1] if cuts_title else mention
-    elif decision.type in ("DATE", "ID", "CONTACT", "AGE"):
-        mention = mention.rstrip(".号" if decision.type == "ID" else ".")
-    if decision.type == "DATE":
-        mention = _DATE_OVERRUN.sub("", mention)
+        mention = _TITLE_AFTER_NAME.sub("", mention).rstrip()
+        # The span may have taken the first character of a title, as in 王先 from 王先生 ("Mr Wang").
+        if len(mention) > 1 and text.startswith(_FORMS_OF_ADDRESS, start + len(mention) - 1):
+            mention = mention[:-1]
+    elif decision.type == "DATE":
+        mention = _DATE_OVERRUN.sub("", mention.rstrip("."))
+    elif decision.type == "ID":
+        mention = mention.rstrip(".号")
+    elif decision.type in ("CONTACT", "AGE"):
+        mention = mention.rstrip(".")
     return decision._replace(start=start, end=start + len(mention)) if mention else None
 
 
-def _together(text: str, left: Decision, right: Decision) -> Decision | None:
-    """A date and its clock time are one span, and so are an address, and a hospital with its place."""
+def _trimmed_start(text: str, decision: Decision) -> int:
+    mention = text[decision.start : decision.end]
+    unpaired_bracket = "" if ")" in mention else "("
+    start = decision.end - len(mention.lstrip(_PUNCTUATION + ").'" + unpaired_bracket))
+    if decision.type == "PERSON" and (title := _TITLE_BEFORE_NAME.match(text, start, decision.end)):
+        return title.end()
+    return start
+
+
+def _is_measurement(text: str, decision: Decision) -> bool:
+    """Return whether the span is a short number before a unit, such as the 68 of 68kg."""
+    mention = text[decision.start : decision.end]
+    is_short_number = len(mention) < 5 and mention.isdigit()
+    return is_short_number and decision.confidence < CERTAIN and bool(_MEASUREMENT_UNIT.match(text, decision.end))
+
+
+def _merge_if_one_mention(text: str, left: Decision, right: Decision) -> Decision | None:
     if right.start < left.end:
-        return joined(left, right)
-    kinds, gap = (left.type, right.type), text[left.end : right.start]
-    if kinds == ("DATE", "DATE") and len(gap) < 3 and gap.strip(" T") == "":
-        is_day = _ENDS_IN_DAY.search(text, left.start, left.end)
-        return joined(left, right) if is_day and _CLOCK.match(text, right.start, right.end) else None
-    if not gap and (kinds == ("LOCATION", "HOSPITAL") or (left.type == right.type and left.type in _COMPOUND)):
-        return joined(left, right)._replace(type=right.type)
-    is_extension = right.end - right.start < 7 and _EXTENSION.search(text, left.end - 2, right.start)
-    if kinds == ("CONTACT", "CONTACT") and len(gap) < 7 and is_extension:
-        return joined(left, right)
-    is_inverted_name = gap == ", " and all(_LATIN_WORD.fullmatch(text, each.start, each.end) for each in (left, right))
-    if kinds == ("PERSON", "PERSON") and (is_inverted_name or (not gap and right.end - left.start <= 3)):
-        return joined(left, right)
+        return merge_decisions(left, right)
+    types = (left.type, right.type)
+    if left.end == right.start and types == ("LOCATION", "HOSPITAL"):
+        return merge_decisions(left, right)._replace(type="HOSPITAL")
+    if left.type == right.type and _is_one_mention(text, left, right):
+        return merge_decisions(left, right)
     return None
+
+
+def _is_one_mention(text: str, left: Decision, right: Decision) -> bool:
+    """Return whether two neighbouring spans of the same type belong together."""
+    gap = text[left.end : right.start]
+    if left.type == "DATE":  # A day and its clock time.
+        is_close = len(gap) < 3 and not gap.strip(" T")
+        ends_in_day = _ENDS_IN_DAY.search(text, left.start, left.end)
+        return bool(is_close and ends_in_day and _CLOCK_TIME.match(text, right.start, right.end))
+    if left.type == "CONTACT":  # A phone number and its extension.
+        is_short = len(gap) < 7 and right.end - right.start < 7
+        return bool(is_short and _PHONE_EXTENSION_CUE.search(text, left.end - 2, right.start))
+    if left.type == "PERSON":
+        if gap == ", ":  # "Smith, John"
+            return all(_LATIN_NAME_PART.fullmatch(text, part.start, part.end) for part in (left, right))
+        return not gap and right.end - left.start <= 3  # The two parts of one Chinese name.
+    return not gap and left.type in _MERGED_WHEN_ADJACENT

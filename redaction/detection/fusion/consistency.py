@@ -1,4 +1,4 @@
-"""A name or a number found once with confidence is hidden everywhere in that patient's notes."""
+"""Hide a name or a number in all of a patient's notes once it has been found with confidence in one of them."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -6,48 +6,61 @@ from functools import lru_cache
 
 from ahocorasick_rs import AhoCorasick, MatchKind
 
-from redaction.detection.detectors.terms import is_whole
+from redaction.detection.detectors.terms import is_on_word_boundaries
 from redaction.detection.findings import Decision
 
-VOTER = "consistency"
+# The name of this step in a decision's votes.
+_VOTER_NAME = "consistency"
+_CONFIDENT_VOTE = 0.8
+# Shorter mentions, such as a surname alone, are also everyday words and numbers.
+_MIN_LENGTH = {"PERSON": 2, "HOSPITAL": 4, "LOCATION": 3, "ID": 5, "CONTACT": 5}
+_MIN_ASCII_LENGTH = 4
+_LATIN_NAME_PART = re.compile("[A-Z][a-z]{3,}")
 
-_CONFIDENT = 0.8
-# Shorter ones, such as a bare surname, are everyday words and numbers too.
-_SHORTEST = {"PERSON": 2, "HOSPITAL": 4, "LOCATION": 3, "ID": 5, "CONTACT": 5}
-_SHORTEST_LATIN = 4
 
-
-def confident_mentions(folded: str, decisions: Sequence[Decision]) -> dict[str, str]:
-    """Their types, by folded mention."""
+def confident_mentions(folded_text: str, decisions: Sequence[Decision]) -> dict[str, str]:
+    """Return the type of each mention that should also be hidden elsewhere. A Latin name's words count too."""
     mentions = {}
-    for each in decisions:
-        if each.is_hidden and each.type in _SHORTEST and max(each.votes.values()) >= _CONFIDENT:
-            mention = folded[each.start : each.end]
-            if len(mention) >= max(_SHORTEST[each.type], _SHORTEST_LATIN * mention.isascii()):
-                mentions[mention] = each.type
-            if each.type == "PERSON":
-                mentions |= dict.fromkeys(re.findall("[A-Z][a-z]{3,}", mention), "PERSON")
+    for decision in decisions:
+        if not decision.is_hidden or decision.type not in _MIN_LENGTH or decision.max_vote < _CONFIDENT_VOTE:
+            continue
+        mention = folded_text[decision.start : decision.end]
+        min_length = _MIN_LENGTH[decision.type]
+        if mention.isascii():
+            min_length = max(min_length, _MIN_ASCII_LENGTH)
+        if len(mention) >= min_length:
+            mentions[mention] = decision.type
+        if decision.type == "PERSON":
+            mentions |= dict.fromkeys(_LATIN_NAME_PART.findall(mention), "PERSON")
     return mentions
 
 
-def spread(folded: str, decisions: Sequence[Decision], mentions: Mapping[str, str]) -> list[Decision]:
-    """A known mention takes the place of what lies inside it, and never cuts into a longer span."""
-    owners = {place: each for each in decisions if each.is_hidden for place in range(each.start, each.end)}
-    added, replaced = [], set()
-    for _, start, end in _matcher(tuple(mentions)).find_matches_as_indexes(folded):
-        inside = [owners[place] for place in range(start, end) if place in owners]
-        if (
-            len(inside) < end - start
-            and is_whole(folded, start, end)
-            and all(start <= each.start and each.end <= end for each in inside)
-        ):
-            votes = {name: vote for each in inside for name, vote in each.votes.items()} | {VOTER: _CONFIDENT}
-            added.append(Decision(start, end, mentions[folded[start:end]], _CONFIDENT, votes, True))
-            replaced |= {each.start for each in inside}
-    kept = (each for each in decisions if not (each.is_hidden and each.start in replaced))
-    return sorted([*kept, *added], key=lambda each: each[:2])
+def hide_known_mentions(folded_text: str, decisions: Sequence[Decision], mentions: Mapping[str, str]) -> list[Decision]:
+    """Hide every occurrence of `mentions`. It replaces the hidden spans inside it, and never cuts into a longer one."""
+    hidden_at = {
+        offset: decision
+        for decision in decisions
+        if decision.is_hidden
+        for offset in range(decision.start, decision.end)
+    }
+    added = []
+    replaced_starts = set()
+    for _, start, end in _build_matcher(tuple(mentions)).find_matches_as_indexes(folded_text):
+        # One item for each character of the occurrence that is already hidden.
+        overlapping = [hidden_at[offset] for offset in range(start, end) if offset in hidden_at]
+        is_already_hidden = len(overlapping) == end - start
+        if is_already_hidden or not is_on_word_boundaries(folded_text, start, end):
+            continue
+        if any(decision.start < start or decision.end > end for decision in overlapping):
+            continue
+        votes = {name: vote for decision in overlapping for name, vote in decision.votes.items()}
+        votes[_VOTER_NAME] = _CONFIDENT_VOTE
+        added.append(Decision(start, end, mentions[folded_text[start:end]], _CONFIDENT_VOTE, votes, is_hidden=True))
+        replaced_starts |= {decision.start for decision in overlapping}
+    kept = [decision for decision in decisions if not (decision.is_hidden and decision.start in replaced_starts)]
+    return sorted([*kept, *added], key=lambda decision: (decision.start, decision.end))
 
 
 @lru_cache(maxsize=64)
-def _matcher(mentions: tuple[str, ...]) -> AhoCorasick:
+def _build_matcher(mentions: tuple[str, ...]) -> AhoCorasick:
     return AhoCorasick(mentions, matchkind=MatchKind.LeftmostLongest)

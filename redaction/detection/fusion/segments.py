@@ -1,4 +1,7 @@
-"""A note cut at every edge of a finding, so that each detector has one vote on each piece."""
+"""Split a note at every start and end of a finding, so that each detector has at most one vote on each segment.
+
+For example, findings at 0-3 and 2-5 give the segments 0-2, 2-3 and 3-5, and only the middle one has two votes.
+"""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -6,66 +9,83 @@ from typing import NamedTuple
 
 from redaction.detection.findings import CERTAIN, SURE, Decision, Finding, Findings
 
-_EXACT = {"CONTACT": 0.9, "ID": 0.99}
-# Two faint votes do not add up to a finding.
-_FAINT = 0.35
+# From these confidences on, a rule decides the type: it tells a phone number from a record number better than a model.
+_RULE_DECIDES_TYPE_FROM = {"CONTACT": 0.9, "ID": 0.99}
+# The fusion cannot hide a segment whose votes are all below this: two weak hints do not add up to a finding.
+_WEAK_VOTE = 0.35
 
 
 class Segment(NamedTuple):
+    """A piece of a note that no finding starts or ends inside."""
+
     start: int
     end: int
-    # By detector, the most trusted first.
+    # The findings that cover it, by detector name, the most trusted detector first.
     votes: dict[str, Finding]
 
     @property
-    def leader(self) -> Finding:
-        """The finding that gives the type. A pattern tells a phone number from a record number better than a model."""
+    def type(self) -> str:
+        """The type from a precise rule, else from the first positive finding, else from the strongest hint."""
         rule = self.votes.get("rules")
-        if rule and rule.confidence >= _EXACT.get(rule.type, CERTAIN):
-            return rule
-        sure = (each for each in self.votes.values() if each.confidence >= SURE)
-        return next(sure, None) or max(self.votes.values(), key=lambda each: each.confidence)
+        if rule and rule.confidence >= _RULE_DECIDES_TYPE_FROM.get(rule.type, CERTAIN):
+            return rule.type
+        for finding in self.votes.values():
+            if finding.is_positive:
+                return finding.type
+        return max(self.votes.values(), key=lambda finding: finding.confidence).type
 
 
-def cut(findings: Findings) -> list[Segment]:
-    edges = sorted({edge for own in findings.values() for each in own for edge in each[:2]})
-    place = {edge: index for index, edge in enumerate(edges)}
+def split_into_segments(findings: Findings) -> list[Segment]:
+    """Return the segments of one note that have at least one vote."""
+    all_findings = [(name, finding) for name, found in findings.items() for finding in found]
+    edges = sorted({edge for _, finding in all_findings for edge in (finding.start, finding.end)})
+    edge_index = {edge: index for index, edge in enumerate(edges)}
     segments = [Segment(start, end, {}) for start, end in pairwise(edges)]
-    for name, own in findings.items():
-        for each in own:
-            for segment in segments[place[each.start] : place[each.end]]:
-                segment.votes[name] = each
+    for name, finding in all_findings:
+        for segment in segments[edge_index[finding.start] : edge_index[finding.end]]:
+            segment.votes[name] = finding
     return [segment for segment in segments if segment.votes]
 
 
-def decide(segments: Sequence[Segment], beliefs: Sequence[float]) -> list[Decision]:
-    """Hidden segments join where they are one mention, so that overlapping findings are hidden once."""
+def decide_segments(segments: Sequence[Segment], scores: Sequence[float]) -> list[Decision]:
+    """Turn the fusion's scores into decisions, and merge the hidden segments that belong to one mention."""
     decisions: list[Decision] = []
     previous = None
-    for segment, belief in zip(segments, beliefs, strict=True):
-        votes = {name: each.confidence for name, each in segment.votes.items()}
-        belief = CERTAIN if CERTAIN in votes.values() else belief
-        belief = min(belief, _FAINT) if max(votes.values()) < _FAINT else belief
-        decision = Decision(segment.start, segment.end, segment.leader.type, belief, votes, belief >= SURE)
+    for segment, score in zip(segments, scores, strict=True):
+        decision = _decide_segment(segment, score)
         if previous and decision.is_hidden and decisions[-1].is_hidden and _is_one_mention(previous, segment):
-            decision = joined(decisions.pop(), decision)
+            decision = merge_decisions(decisions.pop(), decision)
         decisions.append(decision)
         previous = segment
     return decisions
 
 
-def joined(left: Decision, right: Decision) -> Decision:
-    """The better supported part gives the type and the confidence."""
-    leader = max(left, right, key=lambda part: (part.end - part.start) * sum(part.votes.values()))
+def merge_decisions(left: Decision, right: Decision) -> Decision:
+    """Return one decision that covers both. The better supported one gives the type and the confidence."""
+
+    def support(decision: Decision) -> float:
+        return (decision.end - decision.start) * sum(decision.votes.values())
+
+    stronger = max(left, right, key=support)
     votes = {name: max(left.votes.get(name, 0), right.votes.get(name, 0)) for name in left.votes | right.votes}
-    return leader._replace(start=min(left.start, right.start), end=max(left.end, right.end), votes=votes)
+    return stronger._replace(start=min(left.start, right.start), end=max(left.end, right.end), votes=votes)
+
+
+def _decide_segment(segment: Segment, score: float) -> Decision:
+    votes = {name: finding.confidence for name, finding in segment.votes.items()}
+    if CERTAIN in votes.values():
+        score = CERTAIN
+    elif max(votes.values()) < _WEAK_VOTE:
+        score = min(score, _WEAK_VOTE)
+    return Decision(segment.start, segment.end, segment.type, score, votes, is_hidden=score >= SURE)
 
 
 def _is_one_mention(left: Segment, right: Segment) -> bool:
+    """The most trusted detector that is positive on both segments decides. Without one, a shared type is enough."""
     if left.end != right.start:
         return False
-    pairs = [(each, right.votes[name]) for name, each in left.votes.items() if name in right.votes]
-    for ours, theirs in pairs:
-        if min(ours.confidence, theirs.confidence) >= SURE:
-            return ours == theirs
-    return any(ours.type == theirs.type for ours, theirs in pairs)
+    pairs = [(finding, right.votes[name]) for name, finding in left.votes.items() if name in right.votes]
+    for left_finding, right_finding in pairs:
+        if left_finding.is_positive and right_finding.is_positive:
+            return left_finding == right_finding
+    return any(left_finding.type == right_finding.type for left_finding, right_finding in pairs)

@@ -1,79 +1,118 @@
-"""How much to believe each segment: the union, the majority, or the RBF SVM of Ye (2025)."""
+"""Fuse the detectors' votes into one score for each segment: by union, by majority, or by the RBF SVM of Ye (2025)."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
 
-from redaction.detection.findings import SURE, TYPES
+from redaction.detection.findings import TYPES
 from redaction.detection.fusion.segments import Segment
 
-_GAMMA, _PENALTY = 0.5, 3.0
-# A missed character costs more than one hidden in vain.
-_MISS_WEIGHT = 2.0
-_ROWS_AT_ONCE = 2_000
+_SVM_GAMMA = 0.5
+_SVM_C = 3.0
+# Missing PHI costs more than hiding text that is not PHI.
+_PHI_CLASS_WEIGHT = 2.0
+_MIN_PLATT_SCALE = 0.1
+_TYPE_FEATURE_VALUE = 0.5
+_BATCH_SIZE = 2_000
 
 
 @dataclass(frozen=True)
 class Fusion:
+    """Scores each segment from 0 to 1. A segment that scores at least 0.5 is hidden."""
+
+    # "union", "majority" or "svm".
     method: str
     detectors: list[str]
     # The SVM as plain numbers, so that it is stored without a pickle.
     svm: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def learn(cls, detectors: list[str], notes: Sequence[Sequence[Segment]], is_phi: Sequence[bool]) -> Self:
+    def train(cls, detectors: list[str], segments: Sequence[Sequence[Segment]], is_phi: Sequence[bool]) -> Self:
+        """Train the SVM on each note's segments, with one flat list of labels. With only one class, use the union."""
         from sklearn.linear_model import LogisticRegression
         from sklearn.svm import SVC
 
         if len(set(is_phi)) < 2:
             return cls("union", detectors)
-        rows = np.column_stack([np.concatenate([_features(detectors, own) for own in notes]).round(1), is_phi])
+        # Rounding makes many rows equal. Each distinct row is then used once, weighted by its count.
+        rows = np.column_stack([_features(detectors, segments).round(1), is_phi])
         rows, counts = np.unique(rows, axis=0, return_counts=True)
         features, labels = rows[:, :-1], rows[:, -1]
-        weights = counts * np.where(labels, _MISS_WEIGHT, 1)
-        svm = SVC(C=_PENALTY, gamma=_GAMMA).fit(features, labels, sample_weight=weights)
-        # Platt scaling without an intercept: the SVM's own boundary stays at one half.
-        scale = LogisticRegression(fit_intercept=False).fit(svm.decision_function(features)[:, None], labels, counts)
-        stored = {"vectors": svm.support_vectors_.tolist(), "weights": svm.dual_coef_[0].tolist(), "gamma": _GAMMA}
-        return cls("svm", detectors, stored | {"bias": svm.intercept_[0], "scale": max(scale.coef_[0, 0], 0.1)})
+        weights = counts * np.where(labels, _PHI_CLASS_WEIGHT, 1)
+        svm = SVC(C=_SVM_C, gamma=_SVM_GAMMA).fit(features, labels, sample_weight=weights)
 
-    def beliefs(self, notes: Sequence[Sequence[Segment]]) -> list[list[float]]:
-        if self.method == "svm" and notes:
-            beliefs = iter(self._classify(np.concatenate([_features(self.detectors, own) for own in notes])))
-            return [[next(beliefs) for _ in own] for own in notes]
-        return [[self._count(segment) for segment in own] for own in notes]
+        # Platt scaling without an intercept, so that the SVM's decision boundary stays at 0.5.
+        margins = svm.decision_function(features)[:, None]
+        platt = LogisticRegression(fit_intercept=False).fit(margins, labels, sample_weight=counts)
+        parameters = {
+            "vectors": svm.support_vectors_.tolist(),
+            "weights": svm.dual_coef_[0].tolist(),
+            "gamma": _SVM_GAMMA,
+            "bias": svm.intercept_[0],
+            "scale": max(platt.coef_[0, 0], _MIN_PLATT_SCALE),
+        }
+        return cls("svm", detectors, parameters)
 
-    def _count(self, segment: Segment) -> float:
-        """Under a majority, the vote that tips it. Half of the detectors are enough."""
-        votes = sorted((each.confidence for each in segment.votes.values()), reverse=True)
-        needed = 1 if self.method == "union" else (len(self.detectors) + 1) // 2
-        return votes[needed - 1] if len(votes) >= needed else 0.0
+    def score(self, segments: Sequence[Sequence[Segment]]) -> list[list[float]]:
+        """Return the scores of each note's segments."""
+        if self.method == "svm" and segments:
+            scores = iter(self._svm_probabilities(_features(self.detectors, segments)))
+            return [list(islice(scores, len(note_segments))) for note_segments in segments]
+        return [[self._deciding_vote(segment) for segment in note_segments] for note_segments in segments]
 
-    def _classify(self, features: np.ndarray) -> list[float]:
-        vectors, weights, beliefs = np.array(self.svm["vectors"]), np.array(self.svm["weights"]), []
-        for start in range(0, len(features), _ROWS_AT_ONCE):
-            rows = features[start : start + _ROWS_AT_ONCE]
-            distances = (rows**2).sum(1)[:, None] - 2 * rows @ vectors.T + (vectors**2).sum(1)
-            margins = np.exp(-self.svm["gamma"] * distances) @ weights + self.svm["bias"]
-            beliefs += (1 / (1 + np.exp(-self.svm["scale"] * margins))).tolist()
-        return beliefs
+    def _deciding_vote(self, segment: Segment) -> float:
+        """Return the k-th highest vote: k is 1 for the union, and half of the detectors for the majority."""
+        votes = sorted((finding.confidence for finding in segment.votes.values()), reverse=True)
+        num_needed = 1 if self.method == "union" else (len(self.detectors) + 1) // 2
+        return votes[num_needed - 1] if len(votes) >= num_needed else 0.0
+
+    def _svm_probabilities(self, features: np.ndarray) -> list[float]:
+        vectors = np.array(self.svm["vectors"])  # (support vectors, features)
+        weights = np.array(self.svm["weights"])  # (support vectors,)
+        probabilities = []
+        for start in range(0, len(features), _BATCH_SIZE):
+            batch = features[start : start + _BATCH_SIZE]  # (segments, features)
+            squared_distances = (batch**2).sum(1)[:, None] - 2 * batch @ vectors.T + (vectors**2).sum(1)
+            kernel = np.exp(-self.svm["gamma"] * squared_distances)  # (segments, support vectors)
+            margins = kernel @ weights + self.svm["bias"]
+            probabilities += (1 / (1 + np.exp(-self.svm["scale"] * margins))).tolist()
+        return probabilities
 
 
-def _features(detectors: Sequence[str], segments: Sequence[Segment]) -> np.ndarray:
-    """For each detector its confidence, and whether its finding here only overhangs another's. Then the type."""
-    sure = [{name: each for name, each in own.votes.items() if each.confidence >= SURE} for own in segments]
-    backers: dict[tuple[str, int], set[str]] = {}
-    for votes in sure:
-        for name, each in votes.items():
-            backers.setdefault((name, each.start), set()).update(votes)
-    rows = np.zeros((len(segments), 2 * len(detectors) + len(TYPES)))
-    for row, segment, votes in zip(rows, segments, sure, strict=True):
-        for column, name in enumerate(detectors):
-            if vote := segment.votes.get(name):
-                row[2 * column] = vote.confidence + (name in votes)
-                row[2 * column + 1] = name in votes and len(backers[name, vote.start]) > len(votes)
-        if (kind := segment.leader.type) in TYPES:
-            row[2 * len(detectors) + TYPES.index(kind)] = 0.5
+def _features(detectors: Sequence[str], segments: Sequence[Sequence[Segment]]) -> np.ndarray:
+    return np.concatenate([_note_features(detectors, note_segments) for note_segments in segments])
+
+
+def _note_features(detectors: Sequence[str], segments: Sequence[Segment]) -> np.ndarray:
+    """Return the SVM's features for one note, of shape (segments, 2 * detectors + types).
+
+    Each detector has two columns. The first is its confidence, plus 1 if its finding is positive. The second is 1 if
+    more detectors agree with that finding elsewhere than here, so that this segment is only its overhanging end.
+    The last columns mark the segment's type.
+    """
+    positive_votes = [
+        {name: finding for name, finding in segment.votes.items() if finding.is_positive} for segment in segments
+    ]
+    # For each positive finding, by (detector, start): the detectors that are positive on some part of it.
+    supporters: dict[tuple[str, int], set[str]] = defaultdict(set)
+    for positives in positive_votes:
+        for name, finding in positives.items():
+            supporters[name, finding.start].update(positives)
+
+    first_type_column = 2 * len(detectors)
+    rows = np.zeros((len(segments), first_type_column + len(TYPES)))
+    for row, segment, positives in zip(rows, segments, positive_votes, strict=True):
+        for index, name in enumerate(detectors):
+            if name in positives:
+                finding = positives[name]
+                row[2 * index] = finding.confidence + 1
+                row[2 * index + 1] = len(supporters[name, finding.start]) > len(positives)
+            elif name in segment.votes:
+                row[2 * index] = segment.votes[name].confidence
+        if (phi_type := segment.type) in TYPES:
+            row[first_type_column + TYPES.index(phi_type)] = _TYPE_FEATURE_VALUE
     return rows

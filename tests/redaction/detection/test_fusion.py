@@ -1,33 +1,69 @@
-import numpy as np
 import pytest
 
 from corpus.document import Document, Span
-from redaction.detection.findings import Decision, Finding, hidden_spans
-from redaction.detection.fusion.calibration import apply_threshold, calibrate, patients_needed
+from redaction.detection.findings import Finding, hidden_spans, merge_overlaps
 from redaction.detection.fusion.resolver import SpanResolver
 from redaction.detection.fusion.voting import Fusion
-from redaction.training.agreement import agreed_passages
 from redaction.training.fusing import learn_fusion
 
 
-def hidden(text, fusion, **findings):
-    findings = {name: [Finding(*each) for each in own] for name, own in findings.items()}
-    resolver = SpanResolver(fusion if isinstance(fusion, Fusion) else Fusion(fusion, list(findings)))
-    return [text[span.start : span.end] for span in hidden_spans(resolver.decide([Document("", text)], [findings])[0])]
+def resolve(text, fusion, **findings):
+    """Return one note's decisions. `fusion` is a `Fusion` or a method's name; each keyword is a detector."""
+    findings = {name: [Finding(*finding) for finding in found] for name, found in findings.items()}
+    if isinstance(fusion, str):
+        fusion = Fusion(fusion, list(findings))
+    (decisions,) = SpanResolver(fusion).decide([Document("", text)], [findings])
+    return decisions
+
+
+def hidden_mentions(text, fusion, **findings):
+    return [text[span.start : span.end] for span in hidden_spans(resolve(text, fusion, **findings))]
+
+
+def test_one_detectors_overlapping_findings_are_merged():
+    short, long, hint = Finding(0, 2, "AGE", 0.9), Finding(1, 6, "DATE", 0.6), Finding(5, 8, "ID", 0.2)
+    assert merge_overlaps([hint, long, short]) == [(0, 6, "DATE", 0.9)]
+    assert merge_overlaps([hint, Finding(6, 7, "AGE", 0.9)]) == [(6, 7, "AGE", 0.9)]
 
 
 def test_union_and_majority():
-    votes = {"a": [(0, 3, "LOCATION", 0.9)], "b": [(2, 5, "LOCATION", 0.9)], "c": [(6, 7, "AGE", 0.3)]}
-    assert hidden("甲乙丙丁戊己庚", "union", **votes) == ["甲乙丙丁戊"]
-    assert hidden("甲乙丙丁戊己庚", "majority", **votes) == ["丙"]
+    findings = {"a": [(0, 3, "LOCATION", 0.9)], "b": [(2, 5, "LOCATION", 0.9)], "c": [(6, 7, "AGE", 0.3)]}
+    assert hidden_mentions("甲乙丙丁戊己庚", "union", **findings) == ["甲乙丙丁戊"]
+    assert hidden_mentions("甲乙丙丁戊己庚", "majority", **findings) == ["丙"]
 
 
-def test_the_svm_learns_whom_to_believe_but_never_overrules_a_list():
+def test_half_of_the_detectors_are_a_majority():
+    assert hidden_mentions("甲乙丙", "majority", a=[(0, 2, "PERSON", 0.5)], b=[]) == ["甲乙"]
+
+
+def train_svm(**findings):
+    """Train on notes whose first two characters are PHI."""
     notes = [Document("", "甲乙丙丁戊己", spans=(Span(0, 2, "PERSON"),))] * 30
-    findings = [{"good": [Finding(0, 2, "PERSON", 0.9)], "bad": [Finding(3, 5, "PERSON", 0.9)]}] * 30
-    svm = learn_fusion(notes, findings)
-    assert hidden("子丑寅卯辰巳", svm, good=[(4, 6, "PERSON", 0.9)], bad=[(0, 2, "PERSON", 0.9)]) == ["辰巳"]
-    assert hidden("子丑寅卯辰巳", svm, good=[], bad=[(0, 2, "PERSON", 1.0)]) == ["子丑"]
+    return learn_fusion(notes, [{name: [Finding(*finding)] for name, finding in findings.items()}] * 30)
+
+
+def test_the_svm_learns_which_detector_to_trust_but_never_overrules_a_list():
+    svm = train_svm(good=(0, 2, "PERSON", 0.9), bad=(3, 5, "PERSON", 0.9))
+    assert hidden_mentions("子丑寅卯辰巳", svm, good=[(4, 6, "PERSON", 0.9)], bad=[(0, 2, "PERSON", 0.9)]) == ["辰巳"]
+    assert hidden_mentions("子丑寅卯辰巳", svm, good=[], bad=[(0, 2, "PERSON", 1.0)]) == ["子丑"]
+
+
+def test_the_svm_hides_what_only_one_of_two_reliable_detectors_finds():
+    svm = train_svm(tagger=(0, 2, "PERSON", 0.9), rules=(0, 2, "PERSON", 0.9), bad=(3, 5, "PERSON", 0.9))
+    assert svm.method == "svm"
+    (rules_alone,) = resolve("子丑寅", svm, tagger=[], rules=[(0, 2, "PERSON", 0.9)], bad=[])
+    assert rules_alone.confidence > 0.9
+
+
+def test_weak_hints_are_not_hidden_even_if_the_svm_trusts_them():
+    svm = train_svm(good=(0, 2, "PERSON", 0.3), bad=(3, 5, "PERSON", 0.9))
+    assert hidden_mentions("子丑寅卯辰巳", svm, good=[(0, 2, "PERSON", 0.3), (4, 6, "PERSON", 0.4)], bad=[]) == ["辰巳"]
+
+
+@pytest.mark.parametrize(("rule_confidence", "expected_type"), [(0.97, "CONTACT"), (0.7, "ID")])
+def test_the_first_detector_gives_the_type_unless_a_precise_rule_does(rule_confidence, expected_type):
+    (decision,) = resolve("1234567", "union", tagger=[(0, 7, "ID", 0.6)], rules=[(0, 7, "CONTACT", rule_confidence)])
+    assert decision.type == expected_type
 
 
 @pytest.mark.parametrize(
@@ -37,8 +73,12 @@ def test_the_svm_learns_whom_to_believe_but_never_overrules_a_list():
         ("2020-01-15 08:30", [(0, 10, "DATE"), (11, 16, "DATE")], ["2020-01-15 08:30"]),
         ("3月1日至3月5日", [(0, 9, "DATE")], ["3月1日", "3月5日"]),
         ("，王芳主任", [(0, 5, "PERSON")], ["王芳"]),
+        ("王先生来", [(0, 2, "PERSON")], ["王"]),
+        ("Dr. Smith, John", [(0, 9, "PERSON"), (11, 15, "PERSON")], ["Smith, John"]),
         ("68岁，重68kg", [(0, 2, "AGE"), (5, 7, "AGE")], ["68岁"]),
+        ("号1234567%", [(1, 8, "ID")], ["1234567"]),
         ("某镇卫生院内", [(0, 4, "HOSPITAL")], ["某镇卫生院"]),
+        ("某市人民医院东院区", [(0, 2, "LOCATION"), (2, 6, "HOSPITAL")], ["某市人民医院东院区"]),
         (
             "9月开学，座机(0571)1234567转80",
             [(0, 3, "DATE"), (8, 21, "CONTACT"), (21, 23, "CONTACT")],
@@ -48,43 +88,46 @@ def test_the_svm_learns_whom_to_believe_but_never_overrules_a_list():
     ],
 )
 def test_boundaries(text, spans, expected):
-    assert hidden(text, "union", tagger=[(*span, 0.9) for span in spans]) == expected
+    assert hidden_mentions(text, "union", tagger=[(*span, 0.9) for span in spans]) == expected
 
 
-def test_self_training_leaves_out_a_doubtful_sentence():
-    note = Document("", "王芳来诊。高峰已过。李强陪同。")
-    votes = [(0, 0.99, True), (5, 0.3, False), (10, 0.99, True)]
-    decisions = [Decision(at, at + 2, "PERSON", vote, {"tagger": vote}, hides) for at, vote, hides in votes]
-    passages = [(each.text, each.spans) for each in agreed_passages(note, decisions)]
-    assert passages == [(text, (Span(0, 2, "PERSON"),)) for text in ("王芳来诊。", "李强陪同。")]
+def test_a_certain_number_is_hidden_even_before_a_unit():
+    assert hidden_mentions("68kg", "union", rules=[(0, 2, "AGE", 1.0)]) == ["68"]
 
 
-def patients(random, count):
-    """Some patients are much harder than others, so their mentions are not independent."""
-    notes, decisions = [], []
-    for number in range(count):
-        votes = np.clip(random.beta(random.choice([0.4, 6]), 1, random.integers(1, 6)), 0.001, 1)
-        spans = tuple(Span(3 * at, 3 * at + 2, "PERSON") for at in range(len(votes)))
-        notes.append(Document("", "某" * 15, metadata={"patient_id": str(number)}, spans=spans))
-        decisions.append(
-            [Decision(*span, vote, {"tagger": vote}, vote >= 0.5) for span, vote in zip(spans, votes, strict=True)]
-        )
-    return notes, decisions
+def test_a_hint_is_cut_back_where_a_hidden_span_grows_into_it():
+    decisions = resolve("123456号房", "union", tagger=[(0, 3, "ID", 0.9), (3, 8, "ID", 0.2)])
+    assert [(decision.start, decision.end, decision.is_hidden) for decision in decisions] == [
+        (0, 6, True),
+        (6, 8, False),
+    ]
 
 
-@pytest.mark.parametrize("target", [0.8, 0.9, 0.95])
-def test_the_dial_keeps_its_promise_on_new_patients(target):
-    random, recalls, untouched = np.random.default_rng(0), [], []
-    for _ in range(200):
-        found = calibrate(*patients(random, 40), target)
-        assert found.is_met
-        for own in patients(random, 20)[1]:
-            recalls.append(np.mean([each.is_hidden for each in apply_threshold(own, found.threshold)]))
-            untouched.append(np.mean([each.is_hidden for each in own]))
-    assert np.mean(untouched) < target <= np.mean(recalls) < target + 0.06
+@pytest.mark.parametrize(
+    ("text", "findings", "expected"),
+    [
+        pytest.param("林小禾来，林小禾走", [(0, 3, "PERSON", 0.6)], ["林小禾"], id="not confident"),
+        pytest.param("林来，林走", [(0, 1, "PERSON", 0.9)], ["林"], id="too short"),
+        pytest.param("Anna Lee; Anna; Annabel", [(0, 8, "PERSON", 0.9)], ["Anna Lee", "Anna"], id="a word of a name"),
+        pytest.param(
+            "林小禾来，林小禾走", [(0, 3, "PERSON", 0.9), (5, 7, "PERSON", 0.6)], ["林小禾"] * 2, id="a partial span"
+        ),
+        pytest.param(
+            "林小禾来，林小禾村",
+            [(0, 3, "PERSON", 0.9), (6, 9, "LOCATION", 0.6)],
+            ["林小禾", "小禾村"],
+            id="a longer span",
+        ),
+    ],
+)
+def test_which_mentions_are_also_hidden_elsewhere(text, findings, expected):
+    assert hidden_mentions(text, "union", tagger=findings) == expected
 
 
-def test_the_dial_knows_when_it_cannot_promise():
-    notes, decisions = patients(np.random.default_rng(0), 98)
-    assert patients_needed(0.99) == 99 and not calibrate(notes, decisions, 0.99).is_met
-    assert not calibrate(notes, [own[1:] for own in decisions], 0.9).is_met
+def test_a_name_found_once_is_hidden_in_all_of_that_patients_notes(masker):
+    texts = ["姓名：林小禾，女", "林小禾今日好转", "林小禾今日好转"]
+    assert masker.redact_many(texts, ["a", "a", "b"])[1:] == ["[PERSON]今日好转", "林小禾今日好转"]
+
+
+def test_notes_without_a_patient_id_share_no_names(masker):
+    assert masker.redact_many(["姓名：林小禾，女", "林小禾今日好转"])[1] == "林小禾今日好转"

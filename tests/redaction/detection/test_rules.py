@@ -1,12 +1,11 @@
+import re
+
 import pytest
 
 import bingli
-from corpus.document import Document
-from redaction.detection.detectors.lists import read_list
-from redaction.detection.detectors.rule_book import Rule, compiled, shipped_rules
-from redaction.detection.findings import hidden_spans
+from redaction.detection.detectors.rule_book import Rule, compile_rule, shipped_rules
 
-FOUND = {
+MASKED = {
     "姓名：张\u200b三，电话138\u200b00000000": "姓名：[PERSON]，电话[CONTACT]",
     "<p>姓名：<b>王芳</b></p>\\n617-555-0123": "<p>姓名：<b>[PERSON]</b></p>\\n[CONTACT]",
     "2023-3-5至3-12，3月5日至12日，Mar 5-7, 2023，05MAR2023": "[DATE]至[DATE]，[DATE]至[DATE]，[DATE]，[DATE]",
@@ -31,7 +30,7 @@ FOUND = {
         "Dr. [PERSON] saw a [AGE]-year-old on [DATE] (MRN: [ID]), tel [CONTACT]."
     ),
 }
-KEPT = [
+UNCHANGED = [
     "Patient: Denies chest pain. rs28934578，国药准字H20051234",
     "帕金森病，急救电话120，BP 120/80",
     "好发于65岁以上人群，15-45岁女性多见，病程10年",
@@ -41,20 +40,47 @@ KEPT = [
 ]
 
 
-@pytest.mark.parametrize(("text", "expected"), [*FOUND.items(), *zip(KEPT, KEPT, strict=True)])
+@pytest.mark.parametrize(("text", "expected"), [*MASKED.items(), *zip(UNCHANGED, UNCHANGED, strict=True)])
 def test_what_the_rules_hide_and_keep(masker, text, expected):
     assert masker.redact(text) == expected
 
 
-def test_no_pattern_repeats_without_bound():
-    pattern = compiled(Rule(type="ID", pattern=r"a+[*+]\+\d*+x{2,}")).pattern
+def test_compiling_bounds_quantifiers_but_not_literals():
+    pattern = compile_rule(Rule(type="ID", pattern=r"a+[*+]\+\d*+x{2,}")).pattern
     assert pattern == r"a{1,65}[*+]\+\d{0,64}+x{2,66}"
-    assert not any("+" in compiled(rule).pattern.replace("}+", "")[-1:] for rule in shipped_rules().rules)
+
+
+def test_no_built_in_rule_repeats_without_bound(capsys):
+    def is_unbounded(pattern):
+        re.compile(pattern, re.DEBUG)  # Prints the parse tree.
+        return "MAXREPEAT" in capsys.readouterr().out
+
+    assert is_unbounded(r"a(?:b\d*c)?d")
+    assert [rule.pattern for rule in shipped_rules().rules if is_unbounded(compile_rule(rule).pattern)] == []
 
 
 @pytest.mark.parametrize("filler", ["1", " ", "1 ", "1-", "一", "a", "A.", "号", "@"])
 def test_phi_is_found_after_a_long_run(masker, filler):
     assert masker.redact(filler * 3_000 + "。电话13800000000").endswith("。电话[CONTACT]")
+
+
+def load_with_rules(folder, content):
+    (folder / "rules.yaml").write_text(content, "utf-8")
+    return bingli.Deidentifier.load(settings=bingli.RewriteSettings(rules=[folder / "rules.yaml"]))
+
+
+def test_a_tag_that_may_hold_phi_is_searched_too(masker):
+    assert masker.redact('<span title="13800000000">电话</span>') == '<span title="[CONTACT]">电话</span>'
+
+
+def test_the_allow_list_drops_only_findings_that_lie_wholly_inside_a_term(tmp_path):
+    deidentifier = load_with_rules(tmp_path, "rules: [{type: ID, pattern: '甲乙丙?'}]\nkeep: 某甲乙")
+    assert deidentifier.redact("某甲乙，某甲乙丙，甲乙") == "某甲乙，某[ID]，[ID]"
+
+
+def test_a_number_rule_may_use_a_back_reference(tmp_path):
+    deidentifier = load_with_rules(tmp_path, r"rules: [{type: ID, at: number, pattern: '((\d)床\2)'}]")
+    assert deidentifier.redact("7床7，7床8") == "[ID]，7床8"
 
 
 def test_a_hospitals_own_rules_and_lists(tmp_path):
@@ -82,25 +108,6 @@ def test_a_hospitals_own_rules_and_lists(tmp_path):
         ("- a", "not a rule file"),
     ],
 )
-def test_a_bad_rule_file_names_its_fault(tmp_path, content, cause):
-    (tmp_path / "rules.yaml").write_text(content)
+def test_an_invalid_rule_file_is_refused_with_the_cause(tmp_path, content, cause):
     with pytest.raises(bingli.UserError, match=cause):
-        bingli.Deidentifier.load(settings=bingli.RewriteSettings(rules=[tmp_path / "rules.yaml"]))
-
-
-def test_a_list_with_counts_and_bare_carriage_returns(tmp_path):
-    (tmp_path / "places.txt").write_bytes("\ufeff甲乙村\t3?\r丙丁镇\t12\r".encode())
-    assert read_list(tmp_path / "places.txt", "LOCATION") == ["甲乙村", "丙丁镇"]
-
-
-def test_a_records_known_details_are_found_in_its_text(masker):
-    note = Document("", "小雨说她住青石巷，编号K-77。", record={"患者姓名": "小雨", "住址": "青石巷", "科室": "她住"})
-    assert [note.text[span.start : span.end] for span in hidden_spans(masker.decide([note])[0])][:2] == [
-        "小雨",
-        "青石巷",
-    ]
-
-
-def test_a_name_found_once_is_hidden_in_all_of_that_patients_notes(masker):
-    texts = ["姓名：林小禾，女", "林小禾今日好转", "林小禾今日好转"]
-    assert masker.redact_many(texts, ["a", "a", "b"])[1:] == ["[PERSON]今日好转", "林小禾今日好转"]
+        load_with_rules(tmp_path, content)

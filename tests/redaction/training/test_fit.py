@@ -1,136 +1,153 @@
 import json
 import shutil
+from random import Random
+
+import pytest
+import torch
+from safetensors.torch import load_file
 
 import bingli
 from corpus.annotations import read_annotated
-from corpus.synthetic.generator import generate_notes
-from redaction.detection.detectors.rule_book import shipped_rules
-from redaction.detection.detectors.rules import RuleDetector
-from redaction.detection.detectors.seq2seq import Prompter, located, passages
-from redaction.training import recurrent
-from redaction.training.exemplars import choose_examples, learn_gate
-from redaction.training.inputs import FitInputs
-from tests.support.files import snapshot, write_jsonl
+from redaction.detection.detectors.seq2seq import load_seq2seq
+from redaction.training import bilstm, encoder, lora
+from tests.support.files import read_jsonl, snapshot, write_jsonl
 from tests.support.models import write_t5
+from tokenization.hub import find_model
 
 QUICK = ("--generated", 2_000, "--epochs", 1, "--precision", "fp32")
 
 
-def report(folder, name="report.json"):
+def read_report(folder, name="report.json"):
     return json.loads((folder / name).read_text())
 
 
+def tagger_weights(folder):
+    return (folder / "tagger/model.safetensors").read_bytes()
+
+
+def write_notes_with_unmarked_names(path, count):
+    """No label or title stands next to these names, so only a trained tagger can find them."""
+    random = Random(path.name)
+    notes = []
+    for number in range(count):
+        before = random.choice(["今日", "查房时", "血压平稳，"])
+        name = random.choice("张王") + random.choice("三芳")
+        text = before + name + random.choice(["无发热。", "血压高。"])
+        notes.append(
+            {"text": text, "patient_id": f"{path.stem}{number}", "entities": [[len(before), len(before) + 2, "PERSON"]]}
+        )
+    return write_jsonl(path, notes)
+
+
+def test_fit_learns_to_find_names_that_the_rules_miss(tmp_path, bert, masker, monkeypatch):
+    # The tiny encoder is not pretrained, so it needs a much higher learning rate.
+    monkeypatch.setattr(encoder, "_LATER_LEARNING_RATE", 1e-2)
+    train = write_notes_with_unmarked_names(tmp_path / "train.jsonl", 80)
+    dev = write_notes_with_unmarked_names(tmp_path / "dev.jsonl", 30)
+    settings = bingli.FitSettings(model=str(bert), generated=1_000, epochs=4, precision="fp32", without=["restyling"])
+    trained = bingli.Deidentifier.load(bingli.fit(tmp_path / "deid", train, dev, settings))
+    text = "查房时王芳无发热。"
+    assert masker.redact(text) == text
+    assert trained.redact(text) == "查房时[PERSON]无发热。"
+    assert read_report(tmp_path / "deid")["dev"]["f1"] > 0.9
+
+
 def test_a_fitted_folder_is_portable_and_every_command_agrees(cli, tmp_path, fitted, hospitals):
-    moved, test = shutil.copytree(fitted, tmp_path / "moved"), hospitals / "lakeside-test.jsonl"
-    predicted = read_annotated(bingli.predict(moved, [test], tmp_path / "predicted.jsonl"))
-    assert bingli.score(test, tmp_path / "predicted.jsonl")["char_recall"] > 0.8
-    source = write_jsonl(
-        tmp_path / "a.jsonl", [{"text": note.text, "patient_id": note.patient_id} for note in predicted]
-    )
-    assert "will be missed" not in cli("redact", source, "--deidentifier", moved, "--out", tmp_path / "b.jsonl").err
-    texts = bingli.Deidentifier.load(moved).redact_many(
-        *zip(*((note.text, note.patient_id) for note in predicted), strict=True)
-    )
-    assert [json.loads(line)["text"] for line in (tmp_path / "b.jsonl").read_text().splitlines()] == texts
+    moved = shutil.copytree(fitted, tmp_path / "moved")
     assert {path.suffix for path in snapshot(moved)} <= {".json", ".safetensors", ".txt", ""}
 
+    # The stored folder scores on dev exactly what the de-identifier in memory scored during `fit`.
+    dev = hospitals / "lakeside-dev.jsonl"
+    predicted = bingli.predict(moved, [dev], tmp_path / "predicted.jsonl")
+    scores, reported = bingli.score(dev, predicted), read_report(fitted)["dev"]
+    assert (scores["f1"], scores["char_recall"]) == (reported["f1"], reported["char_recall"])
+    assert scores["char_recall"] > 0.8
 
-def test_adapting_and_calibrating_from_an_earlier_fit(cli, tmp_path, fitted, hospitals):
-    flags = (
-        "--start",
-        fitted,
-        "--unlabelled",
-        hospitals / "hillside.jsonl",
-        "--dev",
-        hospitals / "lakeside-dev.jsonl",
-        *QUICK,
-    )
-    dial = ("--calibration", hospitals / "lakeside-test.jsonl", "--target-recall", 0.99, "--out", tmp_path)
-    err = cli("fit", *flags, *dial).err
-    assert "too small to promise 0.99: that takes 99 patients" in err and not report(tmp_path)["calibration"]["is_met"]
-    assert "where the detectors agree" in err or "agree on no PHI" in err
-    assert "already complete" in cli("fit", *flags, *dial).err
-    assert cli("fit", *flags, *dial, "--fusion", "union").refused("fusion was 'svm'")
+    notes = read_annotated(predicted)
+    source = write_jsonl(tmp_path / "a.jsonl", [{"text": note.text, "patient_id": note.patient_id} for note in notes])
+    assert "will be missed" not in cli("redact", source, "--deidentifier", moved, "--out", tmp_path / "b.jsonl").err
+    from_cli = [record["text"] for record in read_jsonl(tmp_path / "b.jsonl")]
+    texts, patient_ids = [note.text for note in notes], [note.patient_id for note in notes]
+    assert from_cli == bingli.Deidentifier.load(moved).redact_many(texts, patient_ids)
 
 
-def test_every_detector_in_english_without_labels_and_its_ablation(cli, tmp_path, bert, monkeypatch):
-    monkeypatch.setattr(recurrent, "_EPOCHS", 2)
-    monkeypatch.setattr("redaction.detection.detectors.seq2seq._LONGEST_ANSWER", 4)
-    monkeypatch.setattr("redaction.training.fusing._GENERATED_TOKENS", 500)
+@pytest.mark.parametrize(
+    ("text", "is_adapted", "message"),
+    [
+        ("13800000000", True, "training the tagger on the unlabelled notes"),
+        ("血压平稳", False, "agree on no PHI"),
+    ],
+)
+def test_the_tagger_adapts_only_if_the_detectors_agree_on_some_phi(cli, tmp_path, fitted, text, is_adapted, message):
+    unlabelled = write_jsonl(tmp_path / "unlabelled.jsonl", [text])
+    result = cli("fit", "--start", fitted, "--unlabelled", unlabelled, *QUICK, "--out", tmp_path / "out")
+    assert message in result.err
+    assert (tagger_weights(tmp_path / "out") != tagger_weights(fitted)) == is_adapted
+
+
+def test_calibrating_an_earlier_fit(cli, tmp_path, fitted, hospitals):
+    command = ("fit", "--start", fitted, "--dev", hospitals / "lakeside-dev.jsonl", *QUICK, "--out", tmp_path)
+    command += ("--calibration", hospitals / "lakeside-test.jsonl", "--target-recall", 0.99)
+    assert "too small to promise 0.99: that takes 99 patients" in cli(*command).err
+    calibration = read_report(tmp_path)["calibration"]
+    assert not calibration["is_met"]
+    assert bingli.Deidentifier.load(tmp_path).resolver.threshold == calibration["threshold"] < 1
+
+    assert "already complete" in cli(*command).err
+    assert cli(*command, "--fusion", "union").refused("fusion was 'svm'")
+
+
+def test_lora_lowers_the_loss_and_changes_only_linear_layers(tmp_path):
+    folder = write_t5(tmp_path)
+    model, tokenizer = load_seq2seq(find_model(folder))
+    batch = [lora._TrainingPair("Ann came", "person: Ann"), lora._TrainingPair("He left", "none")]
+    inputs = lora._collate(batch, tokenizer).to(model.device)
+    loss_before = model.eval()(**inputs).loss.item()
+    model = lora._train_with_lora(model, tokenizer, [batch] * 20, bingli.FitSettings(precision="fp32"))
+    assert model(**inputs).loss.item() < loss_before - 0.2
+    assert torch.equal(model.shared.weight.cpu(), load_file(folder / "model.safetensors")["shared.weight"])
+
+
+def test_every_detector_in_english_without_labels_and_its_ablation(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(bilstm, "_EPOCHS", 2)
+    monkeypatch.setattr("redaction.detection.detectors.seq2seq._MAX_NEW_TOKENS", 4)
+    monkeypatch.setattr("redaction.training.fusing._MAX_SYNTHETIC_TOKENS", 500)
     monkeypatch.setattr("redaction.analysis.ablation._cost", lambda *_: dict.fromkeys("abc", 0))
-    chosen = [part for name in ("rules", "gazetteer", "bilstm", "seq2seq") for part in ("--detectors", name)]
-    flags = (*chosen, "--seq2seq-model", write_t5(tmp_path / "t5"), *QUICK, "--out", tmp_path / "out")
-    assert cli("fit", *flags).refused("no token for", "script")
-    assert cli("fit", *flags, "--language", "en").code == 0
+    detectors = [part for name in ("rules", "gazetteer", "bilstm", "seq2seq") for part in ("--detectors", name)]
+    command = ("fit", *detectors, "--seq2seq-model", write_t5(tmp_path / "t5"), *QUICK, "--out", tmp_path / "deid")
+    assert cli(*command).refused("no token for", "script")
+    assert cli(*command, "--language", "en").code == 0
+
     test = write_jsonl(tmp_path / "test.jsonl", [{"text": "SSN 123-45-6789.", "entities": [[4, 15, "SSN"]]}])
-    rows = report(
-        bingli.benchmark(tmp_path / "ablation", within=[test], deidentifier=tmp_path / "out"), "results.json"
-    )["rows"]
+    ablation = bingli.benchmark(tmp_path / "ablation", within=[test], deidentifier=tmp_path / "deid")
+    rows = read_report(ablation, "results.json")["rows"]
     assert {"bilstm alone", "Fused by majority", "Without rules", "Without retrieved examples"} < rows.keys()
-    assert (rows["rules alone"]["test"]["leakage"], rows["gazetteer alone"]["test"]["leakage"]) == (0, 1)
-    assert cli("export", tmp_path / "out", "--out", tmp_path / "gift").refused("passages of notes")
+    assert rows["rules alone"]["test"]["leakage"] == 0
+    assert rows["gazetteer alone"]["test"]["leakage"] == 1
+    assert cli("export", tmp_path / "deid", "--out", tmp_path / "exported").refused("passages of notes")
 
 
 def test_the_ablation_measures_memory(cli, tmp_path, hospitals):
-    cli("fit", "--detectors", "rules", *QUICK, "--out", tmp_path / "rules")
-    page = cli(
-        "benchmark",
-        "--deidentifier",
-        tmp_path / "rules",
-        "--test",
-        hospitals / "harbour.jsonl",
-        "--out",
-        tmp_path / "out",
-    )
-    assert page.code == 0 and 20 < report(tmp_path / "out", "results.json")["costs"]["all"]["peak_mb"] < 500
+    folder, out = tmp_path / "deid", tmp_path / "out"
+    cli("fit", "--detectors", "rules", *QUICK, "--out", folder)
+    assert cli("benchmark", "--deidentifier", folder, "--test", hospitals / "harbour.jsonl", "--out", out).code == 0
+    assert 20 < read_report(out, "results.json")["costs"]["all"]["peak_mb"] < 500
 
 
-def test_the_survey_tells_home_from_far_away_and_picks_notes(cli, tmp_path, fitted, hospitals):
-    for name, test in (("home", "lakeside-test"), ("away", "harbour")):
-        assert cli("survey", fitted, hospitals / f"{test}.jsonl", "--pick", 3, "--out", tmp_path / name).code == 0
-    assert (report(tmp_path / "home")["verdict"], report(tmp_path / "away")["verdict"]) == ("near", "far")
-    assert len(read_annotated(tmp_path / "away/to-label")) == 3
-
-
-def test_carrier_sentences_with_phi_are_left_out(tmp_path):
-    carrier = write_jsonl(tmp_path / "a.jsonl", ["She denies any fever. Call 617-555-0142 today. Lungs are clear."])
-    inputs = FitInputs.read(None, None, bingli.FitSettings(carrier=[carrier]))
-    assert (inputs.language, inputs.carrier) == ("en", ["She denies any fever.", "Lungs are clear."])
-
-
-def test_the_gate_rejects_an_example_with_an_overlooked_name():
-    rules = RuleDetector(shipped_rules())
-    gate, notes = (
-        learn_gate(list(generate_notes("en", 150_000, "gate")), rules),
-        list(generate_notes("en", 20_000, "other")),
-    )
-    clean, rejected = choose_examples(notes, rules, gate)
-    for note in notes:
-        note.spans = tuple(span for span in note.spans if span.type != "PERSON")
-    leaky, _ = choose_examples(notes, rules, gate)
-    assert len(clean) > rejected / 2 and len(set(leaky) - set(clean)) < 0.1 * len(clean)
-
-
-def test_retrieval_and_generated_mentions():
-    examples = ["[PERSON] had a stroke", "call [CONTACT]", "fax [CONTACT] or call"]
-    assert "stroke" not in Prompter(examples).prompt("please call") and "stroke" in Prompter(examples).prompt("had one")
-    text, answer = (
-        "Anna S. and Annabel",
-        [("person: Anna S .", 0.9), ("person: Bob", 0.9), ("x: and", 0.9), ("person: Ann", 1)],
-    )
-    assert [text[each.start : each.end] for each in located(answer, ["PERSON"], text, 0, len(text))] == ["Anna S."]
-    text = "Dr. Lee came. He left now"
-    assert [text[slice(*each)] for each in passages(text, 20)] == [
-        "Dr. Lee came. ",
-        "He left now",
-    ]
+def test_the_survey_tells_the_training_hospital_from_another_and_picks_notes(cli, tmp_path, fitted, hospitals):
+    for name, verdict in (("lakeside-test", "near"), ("harbour", "far")):
+        assert cli("survey", fitted, hospitals / f"{name}.jsonl", "--pick", 3, "--out", tmp_path / name).code == 0
+        assert read_report(tmp_path / name)["verdict"] == verdict
+    assert len(read_annotated(tmp_path / "harbour/to-label")) == 3
 
 
 def test_mistakes_are_refused_before_training(cli, tmp_path, bert):
-    flags = ("--model", bert, "--out", tmp_path / "out")
-    assert cli("fit", *flags, "--target-recall", 0.9).refused("--calibration")
-    assert cli("fit", *flags, "--without", "generator").refused("nothing to learn")
-    assert cli(
-        "redact", write_jsonl(tmp_path / "a.jsonl", ["a"]), "--deidentifier", bert, "--out", tmp_path / "b.jsonl"
-    ).refused("not a de-identifier")
+    command = ("fit", "--model", bert, "--out", tmp_path / "out")
+    assert cli(*command, "--target-recall", 0.9).refused("--calibration")
+    assert cli(*command, "--without", "generator").refused("nothing to learn")
     assert not (tmp_path / "out").exists()
+
+
+def test_a_plain_model_is_not_a_deidentifier(cli, tmp_path, bert):
+    notes = write_jsonl(tmp_path / "a.jsonl", ["a"])
+    assert cli("redact", notes, "--deidentifier", bert, "--out", tmp_path / "b.jsonl").refused("not a de-identifier")

@@ -1,9 +1,9 @@
-# Numbers and ways to reach someone. docs/rules.md has the format.
+# Identity numbers, record numbers and contact details. docs/rules.md describes the format.
 # Patterns see folded text: half-width and Simplified. In a list of words, _ is a space.
 parts:
   gap: '[ :=#|\]】(]{0,4}(?:(?:为|是|is|was|[Nn]o\.?|[Nn]umber|ID)[ :#]{0,3}){0,2}'
   code: '(?=[A-Za-z/-]{0,8}\d)(?=[A-Za-z\d*/.-]{4})[A-Za-z\d](?:[A-Za-z\d*]|[/.-](?=[A-Za-z\d]))+(?:\([\dA]\))?'
-  # A measurement is no identifier.
+  # A number that is followed by a unit is a measurement, not an identifier.
   no_unit: '(?![\d%]|\.\d| ?(?:[mμunpk]?[gl](?![a-z])|I?U|mL|cop|cell|/[A-Za-zμ]|[万元个次单毫拷]))'
   apart: '(?<![\d.])'
   dialled: '\(?\+?\d[\d*]{0,12}(?:(?:\) ?|[-.]| (?=\d{3}))\(?[\d*]{2,12}){0,4}'

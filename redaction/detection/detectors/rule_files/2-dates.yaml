@@ -9,7 +9,7 @@ parts:
   clock: '(?:2[0-3]|[01]?\d):[0-5]\d(?::[0-5]\d(?:(?:\.\d+)?Z|\+[01]\d:?[03]0)?)?(?: ?[AaPp]\.?[Mm](?![a-z]))?'
   daytime: '[上中下]午|凌晨|晚上?|早上|清?晨|夜间'
   spoken_clock: '<daytime>?(?:<clock>|\d\d?[时点](?:\d\d?分(?:\d\d?秒)?|半)?许?)'
-  # A time may be glued to its date, as in 2020-01-1508:30.
+  # A time may follow its date without a space, as in 2020-01-1508:30.
   then_time: '(?:[ T,]{0,3}<spoken_clock>|[上中下]午|凌晨|(?!\d))'
   month_day: '(?:<month>|<numeral>{1,2}) ?月 ?(?:<day>|<numeral>{1,3}) ?[日号]<then_time>'
   month_alone: '(?:<month>|<numeral>{1,2})月(?:份|初|底|[上中下]旬)?'
@@ -34,7 +34,7 @@ rules:
   - {type: DATE, confidence: 0.97, cues: 民国 中华民国, pattern: '<cue> ?(?:\d{2,3}|<numeral>{2,5}) ?年(?: ?(?:<month_day>|<month_alone>))?'}
   - {type: DATE, confidence: 0.7, cues: 今年 去年 明年 同年 次年 前年, pattern: '<cue>(?:<month_day>|<month_alone>)'}
   - {type: DATE, confidence: 0.7, cues: 本月 上月 下月 同月, pattern: '<cue><day>[日号]'}
-  # The far end of a range. Left beside a shifted date, it would give the offset away.
+  # The second date of a range. If it stayed next to a shifted date, it would reveal the shift.
   - {type: DATE, at: number, confidence: 0.9, pattern: '<year>[-/.]<month>[-/.]<day> ?[至到~-] ?(<month>[-/.]<day>)(?![/.-]?\d)'}
   - {type: DATE, at: number, confidence: 0.9, pattern: '<month>月<day>[日号] ?[至到~、及和-] ?(<day>[日号])(?:、(<day>[日号]))?'}
   - {type: DATE, at: number, confidence: 0.9, pattern: '<month>月<day>(?:[至到~、-]<day>){1,6}[日号]'}
@@ -51,7 +51,7 @@ rules:
     pattern: '<cue>\.?(?: ?<ordinal>(?:-<ordinal>(?=,))?(?:<then_year>(?: <clock>)?|(?![:A-Za-z])<no_unit>)|(?: of)?<then_year>)'
   - {type: DATE, confidence: 0.97, cues: *months, pattern: '(?<![\d.])<ordinal>(?: of |[ -])?(?=[A-Z])<cue>(?:\.?<then_year>|-\d\d(?!\d))?'}
 
-  # 65岁以上 and 15-45岁 are about people in general.
+  # 65岁以上 ("over 65") and 15-45岁 describe people in general, so they are not matched.
   - type: AGE
     at: number
     confidence: 0.9

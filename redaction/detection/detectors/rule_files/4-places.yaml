@@ -1,4 +1,4 @@
-# Addresses and hospitals. Where a Chinese name begins is a guess, so these have low confidence.
+# Addresses and hospitals. A pattern can only guess where a Chinese name starts, so these have a low confidence.
 parts:
   in_name: '(?<=[协仁泰祥太同安康永])和|(?![在于至到往由经从去及与和的了或是为住送来回转请就诊当本我该贵外上下正规专各家系生])<han>'
   division: '<in_name>{2,7}?(?:省|自治[区州县]|[市县区旗])'

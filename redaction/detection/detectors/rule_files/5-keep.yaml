@@ -1,4 +1,4 @@
-# Terms that hold a person's or a place's name and are not PHI. A finding that lies inside one is dropped.
+# The allow-list: terms that contain a person's or a place's name but are not PHI. A finding inside one is dropped.
 keep: >-
   帕金森 巴金森氏 阿尔茨海默 阿兹海默 克罗恩病 克隆氏症 川崎病 川崎氏症 马凡综合征 唐氏综合征 唐氏症 唐氏筛查 白塞病 桥本甲状腺炎 桥本氏 库欣综合征
   霍奇金淋巴瘤 何杰金 梅尼埃病 梅尼尔氏 格林-巴利 格林巴利 吉兰-巴雷 布鲁氏菌 布氏杆菌 雷诺现象 雷诺病 法洛四联症 布加综合征 贝尔面瘫 威尔逊病
