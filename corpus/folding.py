@@ -1,4 +1,4 @@
-"""One spelling for matching: half-width, Simplified, and the same length, so that offsets carry over."""
+"""Convert text between Simplified and Traditional script and between widths, and normalise ("fold") it for matching."""
 
 import re
 import unicodedata
@@ -12,54 +12,78 @@ from corpus.characters import HAN, code_points
 
 HAS_HAN = re.compile(f"[{HAN}]")
 
-_LOOK_ALIKES = {"—": "-", "–": "-", "‐": "-", "‑": "-", "−": "-", "﹣": "-", "○": "〇", "’": "'", "‘": "'", "∶": ":"}
-_LOOK_ALIKES |= dict.fromkeys("•‧・∙", "·") | dict.fromkeys("\u3000\xa0\t\u2002\u2003\u2009\u202f", " ")
+# The distance from an ASCII character to its full-width form.
+_FULL_WIDTH_OFFSET = 0xFEE0
+# The number of code points in Unicode's Basic Multilingual Plane. Only these are folded.
+_BMP_SIZE = 0x10000
+_LOOK_ALIKES = {
+    **dict.fromkeys("—–‐‑−﹣", "-"),
+    **dict.fromkeys("’‘", "'"),
+    **dict.fromkeys("•‧・∙", "·"),
+    **dict.fromkeys("\u3000\xa0\t\u2002\u2003\u2009\u202f", " "),
+    "○": "〇",
+    "∶": ":",
+}
 
 
 def fold(text: str) -> str:
+    """Normalise `text` for matching: half-width, Simplified, and one form of each dash, dot and space.
+
+    The result has the same length, so an offset in it is also an offset in `text`.
+    """
     if text.isascii():
         return text.replace("\t", " ")
     points = code_points(text)
-    folded = np.where(points < 0x10000, _table()[points & 0xFFFF], points)
+    folded = np.where(points < _BMP_SIZE, _folding_table()[points & 0xFFFF], points)
     return folded.tobytes().decode("utf-32-le")
 
 
 def to_simplified(text: str) -> str:
-    return _converter("t2s").convert(text)
+    return _opencc_converter("t2s").convert(text)
 
 
 def to_traditional(text: str) -> str:
-    converted = _converter("s2tw").convert(text)
+    """Convert to Taiwan's Traditional script. If that would change the length, return `text` so that offsets hold."""
+    converted = _opencc_converter("s2tw").convert(text)
     return converted if len(converted) == len(text) else text
 
 
 def to_full_width(text: str) -> str:
-    return "".join(chr(ord(each) + 0xFEE0) if "!" <= each <= "~" else each for each in text)
+    """Convert the visible ASCII characters to their full-width forms."""
+    return "".join(chr(ord(char) + _FULL_WIDTH_OFFSET) if "!" <= char <= "~" else char for char in text)
 
 
 def locale_of(text: str) -> str:
+    """Return `en_US` for a text without Chinese characters, and otherwise `zh_CN` or `zh_TW` by its script."""
     han = "".join(HAS_HAN.findall(text))
     if not han:
         return "en_US"
-    simplified, traditional = (len(han.encode(name, "ignore")) for name in ("gb2312", "big5"))
-    return "zh_TW" if traditional > simplified else "zh_CN"
+    # GB2312 holds Simplified characters and Big5 holds Traditional ones. See which can encode more.
+    simplified_bytes = len(han.encode("gb2312", "ignore"))
+    traditional_bytes = len(han.encode("big5", "ignore"))
+    return "zh_TW" if traditional_bytes > simplified_bytes else "zh_CN"
 
 
 @cache
-def _converter(name: str) -> Any:
+def _opencc_converter(config: str) -> Any:
     from opencc import OpenCC
 
-    return OpenCC(name)
+    return OpenCC(config)
 
 
 @cache
-def _table() -> NDArray[np.uint32]:
-    table = np.arange(0x10000, dtype=np.uint32)
-    table[0xFF01:0xFF5F] -= 0xFEE0
+def _folding_table() -> NDArray[np.uint32]:
+    """Build the array that maps each code point of the BMP to its folded code point."""
+    table = np.arange(_BMP_SIZE, dtype=np.uint32)
+    table[0xFF01:0xFF5F] -= _FULL_WIDTH_OFFSET
+
     han = [chr(point) for point in (*range(0x3400, 0xA000), *range(0xF900, 0xFA6E))]
-    simplified = to_simplified(unicodedata.normalize("NFC", "\n".join(han))).split("\n")
-    for old, new in (*zip(han, simplified, strict=True), *_LOOK_ALIKES.items()):
-        # A few simplified forms lie outside the basic plane, where no model has a token for them.
+    # One character to a line, so that OpenCC converts each without context.
+    lines = unicodedata.normalize("NFC", "\n".join(han))
+    simplified = to_simplified(lines).split("\n")
+    replacements = dict(zip(han, simplified, strict=True)) | _LOOK_ALIKES
+    for old, new in replacements.items():
+        # A few simplified forms lie outside the BMP, where no model has a token for them.
         if len(new) == 1 and ord(new) < 0xA000:
             table[ord(old)] = ord(new)
     return table

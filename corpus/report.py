@@ -1,45 +1,54 @@
-"""The corpus report, as JSON and as a page. Neither holds note text."""
+"""Write the corpus report, as JSON and as an HTML page. Neither holds note text."""
 
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from corpus.steps.workspace import Workspace
-from corpus.steps.write import LARGEST_CLUSTERS, LENGTHS
+from corpus.steps.write import LENGTH_BINS, MAX_CLUSTERS_SHOWN
 from runkit.files import read_json, write_json
 from runkit.page import write_page
 
 _TEMPLATE = Path(__file__).parent / "templates" / "corpus.html"
-_DEPARTMENTS_SHOWN = 30
+_MAX_DEPARTMENTS_SHOWN = 30
 
 
-def gather_report(work: Workspace, read: int) -> dict[str, Any]:
-    shards = [read_json(work.path("counts", name)) for name in work.shards]
+def gather_report(workspace: Workspace, num_read: int) -> dict[str, Any]:
+    """Add up the counts that each shard wrote, and return the content of `report.json`."""
+    shard_counts = [read_json(workspace.path("counts", shard)) for shard in workspace.shards]
 
-    def merged(key: str) -> Counter[str]:
-        return sum((Counter(shard[key]) for shard in shards), Counter[str]())
+    def total(key: str) -> int:
+        return sum(counts[key] for counts in shard_counts)
 
-    dropped, departments = merged("dropped"), merged("departments")
-    unknown = departments.pop("", 0)
-    clusters = [cluster for shard in shards for cluster in shard["largest_clusters"]]
+    def merge_counters(key: str) -> Counter[str]:
+        return sum((Counter(counts[key]) for counts in shard_counts), Counter[str]())
+
+    dropped = merge_counters("dropped")
+    trimmed = merge_counters("trimmed")
+    departments = merge_counters("departments")
+    num_without_department = departments.pop("", 0)
+    lengths = [
+        {"from": lower_edge, "notes": sum(counts["lengths"][index] for counts in shard_counts)}
+        for index, lower_edge in enumerate(LENGTH_BINS)
+    ]
+    clusters = [cluster for counts in shard_counts for cluster in counts["largest_clusters"]]
+    clusters.sort(key=lambda cluster: -cluster["copies"])
     return {
-        "read": read,
-        "kept": sum(shard["kept"] for shard in shards),
+        "read": num_read,
+        "kept": total("kept"),
         "dropped": dict(dropped.most_common()),
         "excluded": dropped["benchmark_patient"] + dropped["benchmark_passage"],
-        "characters": sum(shard["characters"] for shard in shards),
-        "trimmed": {key: merged("trimmed")[key] for key in ("notes", "paragraphs", "sentences", "characters")},
-        "lengths": [
-            {"from": edge, "notes": sum(shard["lengths"][index] for shard in shards)}
-            for index, edge in enumerate(LENGTHS)
-        ],
-        "departments": dict(departments.most_common(_DEPARTMENTS_SHOWN)),
-        "without_department": unknown,
-        "clusters": sum(shard["clusters"] for shard in shards),
-        "largest_clusters": sorted(clusters, key=lambda cluster: -cluster["copies"])[:LARGEST_CLUSTERS],
+        "characters": total("characters"),
+        "trimmed": {key: trimmed[key] for key in ("notes", "paragraphs", "sentences", "characters")},
+        "lengths": lengths,
+        "departments": dict(departments.most_common(_MAX_DEPARTMENTS_SHOWN)),
+        "without_department": num_without_department,
+        "clusters": total("clusters"),
+        "largest_clusters": clusters[:MAX_CLUSTERS_SHOWN],
     }
 
 
 def write_report(report: dict[str, Any], folder: Path) -> None:
+    """Write `report.json` and `report.html` into `folder`."""
     write_json(folder / "report.json", report)
     write_page(_TEMPLATE, folder / "report.html", title="Corpus", report=report)

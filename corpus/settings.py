@@ -1,4 +1,4 @@
-"""Settings for reading notes and for building a corpus."""
+"""Settings for reading notes and labels, and for the `corpus`, `convert` and `split` commands."""
 
 import codecs
 from pathlib import Path
@@ -9,125 +9,189 @@ from pydantic import Field, field_validator, model_validator
 from runkit.settings import Settings
 from runkit.shards.settings import ShardSettings
 
+# The rules that `--without` can turn off.
 Rule = Literal[
+    # These change a note's text.
     "mojibake",
     "markup",
     "entities",
     "controls",
     "placeholders",
     "whitespace",
+    # These drop a note because of its own text.
     "garbled",
     "no_prose",
     "repetitive",
+    # These drop or shorten a note that repeats earlier notes.
     "exact_duplicate",
     "near_duplicate",
     "copied_forward",
     "template",
 ]
 
-
 AnnotationFormat = Literal["jsonl", "brat", "conll", "i2b2", "doccano", "label-studio", "hwamei"]
 
 
 class FileSettings(Settings):
-    encoding: str | None = Field(default=None, description="Encoding of the files. Detected when not given.")
+    """Settings of every command that reads text files."""
+
+    encoding: str | None = Field(default=None, description="Encoding of the input files. By default it is detected.")
 
     @field_validator("encoding")
     @classmethod
-    def _known_encoding(cls, name: str | None) -> str | None:
+    def _normalize_encoding(cls, name: str | None) -> str | None:
+        if not name:
+            return name
         try:
-            "".encode(name or "utf-8")
-            return name and codecs.lookup(name).name
+            "".encode(name)  # Rejects the codecs that are not text encodings, such as base64.
+            return codecs.lookup(name).name
         except LookupError:
             raise ValueError(f"'{name}' is not an encoding; try utf-8, gb18030, big5 or utf-16") from None
 
 
 class AnnotationSettings(FileSettings):
+    """Settings of every command that reads labelled notes."""
+
     label_map: str | None = Field(
-        default=None, description="Rename types: to the scheme liu, hwamei, i2b2 or ye, or by a YAML file of FROM: TO."
+        default=None,
+        description="Rename the span types: to a built-in scheme (liu, hwamei, i2b2 or ye), "
+        "or with a YAML file of FROM: TO lines.",
     )
     skip_bad_spans: bool = Field(
-        default=False, description="Leave out and count the spans that disagree with their note, instead of stopping."
+        default=False, description="Skip and count the spans that do not match their note's text, instead of stopping."
     )
-    utf16_offsets: bool = Field(default=False, description="Offsets count UTF-16 units, as browsers do.")
+    utf16_offsets: bool = Field(
+        default=False, description="Read offsets as UTF-16 code units, which browser-based labelling tools use."
+    )
 
-    # The labelled notes count among a stage's inputs as they were read.
+    # A stage fingerprints the labelled notes after reading them, which already covers the effect of these fields.
     runtime_fields = frozenset({"encoding", "label_map", "skip_bad_spans", "utf16_offsets"})
 
 
 class ConvertSettings(AnnotationSettings):
-    scheme: Literal["bio", "iob1", "bioes", "bmes"] = Field(default="bio", description="Tags to write in CoNLL.")
+    """Settings of `convert`. The fields are the flags of `bingli convert`, with underscores.
+
+    Raises:
+        ValueError: A field is unknown or has an invalid value.
+
+    Example:
+        >>> settings = bingli.ConvertSettings(scheme="bioes", label_map="i2b2")
+    """
+
+    scheme: Literal["bio", "iob1", "bioes", "bmes"] = Field(
+        default="bio", description="Tagging scheme of CoNLL output."
+    )
 
 
 class SplitSettings(AnnotationSettings):
-    dev: float = Field(default=0.2, ge=0, lt=1, description="Share of the patients for the dev set.")
-    test: float = Field(default=0.2, ge=0, lt=1, description="Share of the patients for the test set.")
-    seed: int = Field(default=0, ge=0, lt=1 << 32, description="Seed of the draw.")
+    """Settings of the `split` command."""
+
+    dev: float = Field(default=0.2, ge=0, lt=1, description="Fraction of the patients that go to the dev set.")
+    test: float = Field(default=0.2, ge=0, lt=1, description="Fraction of the patients that go to the test set.")
+    seed: int = Field(default=0, ge=0, lt=1 << 32, description="Random seed of the split.")
 
     @model_validator(mode="after")
-    def _leaves_some(self) -> Self:
+    def _check_training_share(self) -> Self:
         if self.dev + self.test >= 1:
-            raise ValueError("--dev and --test leave no patient to train on")
+            raise ValueError("--dev and --test leave no patient to train on; their sum must be less than 1")
         return self
 
 
 class ReadSettings(FileSettings):
+    """Settings that say where an export keeps the note and its metadata."""
+
     text_field: list[str] = Field(
-        default=[], description="Column, key or tag that holds the note. Repeat it to join several, in order."
+        default=[],
+        description="Column, key or tag that holds the note's text. Repeat the flag to join several, in that order.",
     )
-    id_field: str | None = Field(default=None, description="The field that identifies the note.")
-    patient_field: str | None = Field(default=None, description="The field that identifies the patient.")
-    visit_field: str | None = Field(default=None, description="The field that identifies the visit.")
-    department_field: str | None = Field(default=None, description="The field that names the department.")
-    section_field: str | None = Field(default=None, description="The field that names the section or kind of note.")
+    id_field: str | None = Field(default=None, description="Field that holds the note's id.")
+    patient_field: str | None = Field(default=None, description="Field that holds the patient's id.")
+    visit_field: str | None = Field(default=None, description="Field that holds the visit's id.")
+    department_field: str | None = Field(default=None, description="Field that holds the department.")
+    section_field: str | None = Field(default=None, description="Field that holds the section or the type of note.")
     text_unit: Literal["auto", "file", "block", "line"] = Field(
-        default="auto", description="What one note is in a .txt file. Blocks are separated by blank lines."
+        default="auto", description="What counts as one note in a .txt file. Blocks are separated by blank lines."
     )
 
-    # Whether a small text file is one note even when it comes alone.
+    # If true, a small .txt file is read as one note even when it is the only input file.
     keeps_small_files_whole: ClassVar[bool] = False
 
     def field_of(self, role: str) -> str | None:
+        """Return the field that the user named for a role such as `patient_id` or `section`, if any."""
         return getattr(self, f"{role.removesuffix('_id')}_field")
 
     def named_fields(self) -> list[str]:
-        others = (self.id_field, self.patient_field, self.visit_field, self.department_field, self.section_field)
-        return [*self.text_field, *filter(None, others)]
+        """Return every field that the user named, with the text fields first."""
+        metadata_fields = (
+            self.id_field,
+            self.patient_field,
+            self.visit_field,
+            self.department_field,
+            self.section_field,
+        )
+        return [*self.text_field, *filter(None, metadata_fields)]
 
 
 class CorpusSettings(ShardSettings, ReadSettings):
-    query: str | None = Field(default=None, description="Also read the rows of this SQL query, or of this .sql file.")
-    # Left out of manifests, as it may hold a password.
+    """Settings of `build_corpus`. The fields are the flags of `bingli corpus`, with underscores.
+
+    Raises:
+        ValueError: A field is unknown or has an invalid value.
+
+    Example:
+        >>> settings = bingli.CorpusSettings(text_field=["note_text"], exclude=["labels/test.jsonl"], min_chars=10)
+    """
+
+    query: str | None = Field(
+        default=None, description="Also read notes from a database, with this SQL query or this .sql file."
+    )
+    # Left out of manifests, because it can hold a password.
     database: str | None = Field(
-        default=None, exclude=True, repr=False, description="SQLAlchemy URL or SQLite file; or set BINGLI_DATABASE."
+        default=None,
+        exclude=True,
+        repr=False,
+        description="Database for --query: a SQLAlchemy URL or a SQLite file. You can also set BINGLI_DATABASE.",
     )
     exclude: list[Path] = Field(
-        default=[], description="A dev or test set. Notes that share a patient or a long passage with it are dropped."
+        default=[],
+        description="A dev or test set to keep out of the corpus. "
+        "Notes that share a patient or a long passage with it are dropped.",
     )
-    without: list[Rule] = Field(default=[], description="A rule to switch off. Repeat it for several.")
+    without: list[Rule] = Field(
+        default=[], description="A cleaning or deduplication rule to turn off. Repeat the flag for several."
+    )
     simplify: bool = Field(default=False, description="Convert Traditional Chinese characters to Simplified.")
-    min_chars: int = Field(default=4, ge=0, description="Drop notes shorter than this. 0 keeps them all.")
-    similarity: float = Field(
-        default=0.8, ge=0.5, le=1, description="Jaccard similarity of character 5-grams that makes a near duplicate."
+    min_chars: int = Field(
+        default=4, ge=0, description="Drop notes with fewer characters than this. 0 means no minimum."
     )
-    template_copies: int = Field(default=5, ge=1, description="Keep a sentence in at most this many notes.")
+    similarity: float = Field(
+        default=0.8,
+        ge=0.5,
+        le=1,
+        description="Two notes are near duplicates if the Jaccard similarity of their character 5-grams reaches this.",
+    )
+    template_copies: int = Field(
+        default=5, ge=1, description="Keep a repeated sentence in this many notes, and remove it from later ones."
+    )
     max_bad_share: float = Field(
-        default=0.05, ge=0, le=1, description="Stop when more than this share of the records cannot be read."
+        default=0.05, ge=0, le=1, description="Stop if more than this fraction of the records cannot be read."
     )
 
-    # Excluded sets and the query count by their contents, among the inputs.
+    # The excluded sets and the query's rows are fingerprinted with the inputs, so their content is what counts.
     runtime_fields = ShardSettings.runtime_fields | {"exclude", "query"}
 
     @field_validator("without")
     @classmethod
-    def _in_any_order(cls, rules: list[Rule]) -> list[Rule]:
+    def _sort_rules(cls, rules: list[Rule]) -> list[Rule]:
+        """Sort the rules, so that listing them in another order gives equal settings."""
         return sorted(set(rules))
 
     @model_validator(mode="after")
-    def _database_has_a_query(self) -> Self:
+    def _check_database_has_query(self) -> Self:
         if self.database and not self.query:
             raise ValueError("--database needs a --query")
         return self
 
-    def applies(self, rule: str) -> bool:
+    def is_enabled(self, rule: str) -> bool:
+        """Return whether a rule is on, that is, not listed in `--without`."""
         return rule not in self.without

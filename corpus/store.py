@@ -1,4 +1,4 @@
-"""The corpus folder, as later stages read it."""
+"""The format of a corpus folder, and the readers that later stages use."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +11,7 @@ from runkit.files import read_json
 from runkit.manifest import StageKind, content_fingerprint, open_finished, own_files
 
 CORPUS = StageKind("corpus", format_version=1, outputs=("documents", "dropped", "report.json", "report.html"))
+# The columns of `documents/*.parquet` and of `dropped/*.parquet`.
 DOCUMENTS = pa.schema([(name, pa.string()) for name in ("id", "text", *METADATA, "source")])
 DROPPED = pa.schema(
     [(name, pa.string()) for name in ("id", "source", "reason", "duplicate_of", "duplicate_of_source", "detail")]
@@ -18,6 +19,15 @@ DROPPED = pa.schema(
 
 
 class Corpus:
+    """A finished corpus folder. Iterate over it to get its documents in order.
+
+    Attributes:
+        parts: The Parquet files of documents, one for each shard that kept any.
+        fingerprint: A digest that identifies the documents.
+        characters: The total length of the texts.
+        size: The number of documents.
+    """
+
     def __init__(self, folder: Path) -> None:
         manifest = open_finished(folder, CORPUS)
         self.parts = own_files(folder, manifest, "documents/")
@@ -31,6 +41,7 @@ class Corpus:
 
 
 def read_part(part: Path) -> Iterator[Document]:
+    """Yield the documents of one Parquet file of a corpus."""
     with pq.ParquetFile(part) as file:
         for batch in file.iter_batches(batch_size=1024, use_threads=False):
             for row in batch.to_pylist():
@@ -39,9 +50,15 @@ def read_part(part: Path) -> Iterator[Document]:
 
 
 def find_dropped(folder: Path, name: str | None, reason: str | None) -> Iterator[dict[str, str]]:
-    """Dropped records. `name` is the id or source of one, or of the note that it repeats."""
-    for part in own_files(folder, open_finished(folder, CORPUS), "dropped/"):
+    """Yield the records that a corpus dropped, filtered by `name` and `reason` where those are not None.
+
+    `name` is the id or source (FILE:LINE) of a dropped record, or of the note that it duplicates.
+    """
+    manifest = open_finished(folder, CORPUS)
+    for part in own_files(folder, manifest, "dropped/"):
         for row in pq.read_table(part).to_pylist():
-            names = (row[key] for key in ("id", "source", "duplicate_of", "duplicate_of_source"))
-            if reason in (None, row["reason"]) and (name is None or name in names):
+            if reason is not None and reason != row["reason"]:
+                continue
+            names = (row["id"], row["source"], row["duplicate_of"], row["duplicate_of_source"])
+            if name is None or name in names:
                 yield {key: value for key, value in row.items() if value is not None}

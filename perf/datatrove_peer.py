@@ -1,6 +1,6 @@
-"""The peer for near-duplicate removal: datatrove's own four MinHash steps, on all cores.
+"""The baseline for near-duplicate removal: datatrove's own four MinHash steps, on all cores.
 
-It runs in an environment of its own (`make perf-peer`), because those steps need xxhash 3 and spaCy.
+It runs in a separate environment (`make perf-peer`), because those steps need xxhash 3 and spaCy.
 
     python datatrove_peer.py INPUT_FOLDER OUT WORKERS
 """
@@ -14,22 +14,27 @@ from datatrove.pipeline.writers import JsonlWriter
 
 
 def main(notes: str, out: str, workers: int) -> None:
+    """Deduplicate the JSON Lines files in the folder `notes` into `OUT/kept`."""
     config = minhash.MinhashConfig()
-    steps = [
-        ([JsonlReader(notes), minhash.MinhashDedupSignature(f"{out}/signatures", config, language="zh")], workers),
-        ([minhash.MinhashDedupBuckets(f"{out}/signatures", f"{out}/buckets", config=config)], config.num_buckets),
-        ([minhash.MinhashDedupCluster(f"{out}/buckets", f"{out}/remove", config=config)], 1),
-        (
-            [
-                JsonlReader(notes),
-                minhash.MinhashDedupFilter(f"{out}/remove"),
-                JsonlWriter(f"{out}/kept", compression=None),
-            ],
-            workers,
-        ),
+    compute_signatures = [JsonlReader(notes), minhash.MinhashDedupSignature(f"{out}/signatures", config, language="zh")]
+    find_pairs = [minhash.MinhashDedupBuckets(f"{out}/signatures", f"{out}/buckets", config=config)]
+    cluster_pairs = [minhash.MinhashDedupCluster(f"{out}/buckets", f"{out}/remove", config=config)]
+    write_kept = [
+        JsonlReader(notes),
+        minhash.MinhashDedupFilter(f"{out}/remove"),
+        JsonlWriter(f"{out}/kept", compression=None),
     ]
-    for number, (pipeline, tasks) in enumerate(steps):
-        LocalPipelineExecutor(pipeline, tasks, min(workers, tasks), f"{out}/logs/{number}", start_method="fork").run()
+
+    steps = [(compute_signatures, workers), (find_pairs, config.num_buckets), (cluster_pairs, 1), (write_kept, workers)]
+    for number, (pipeline, num_tasks) in enumerate(steps):
+        executor = LocalPipelineExecutor(
+            pipeline,
+            tasks=num_tasks,
+            workers=min(workers, num_tasks),
+            logging_dir=f"{out}/logs/{number}",
+            start_method="fork",
+        )
+        executor.run()
 
 
 if __name__ == "__main__":

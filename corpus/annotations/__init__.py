@@ -1,4 +1,4 @@
-"""The one entry point for labelled notes. The format is told from the content."""
+"""Read and write labelled notes. `read_annotated` reads every supported format, detecting it from the content."""
 
 from collections import Counter
 from dataclasses import replace
@@ -14,39 +14,52 @@ from runkit.errors import UserError
 from runkit.files import AnyPath
 from runkit.progress import say_once, warn_once
 
-_FORMATS = "JSON Lines, HwaMei-Privacy, Doccano, Label Studio, BRAT, CoNLL or i2b2 XML"
+_FORMAT_NAMES = "JSON Lines, HwaMei-Privacy, Doccano, Label Studio, BRAT, CoNLL or i2b2 XML"
 
 
 def read_annotated(path: AnyPath, settings: AnnotationSettings | None = None) -> list[Document]:
-    """The labelled notes in a file, a folder, a glob or an archive."""
-    path, settings = Path(path), settings or AnnotationSettings()
+    """Read the labelled notes in a file, a folder, a glob or an archive, and check their spans."""
+    path = Path(path)
+    settings = settings or AnnotationSettings()
     label_map = LabelMap.load(settings.label_map) if settings.label_map else None
-    files, others = find_labelled(path, settings.encoding)
-    if others and files:
-        warn_once(f"skipping {len(others)} file(s) without labels, such as {others[0]}")
+
+    files, unlabelled = find_labelled(path, settings.encoding)
+    if files and unlabelled:
+        warn_once(f"skipping {len(unlabelled)} file(s) without labels, such as {unlabelled[0]}")
+
     checker = SpanChecker(settings)
     documents = [document for file in files for document in file.documents(checker)]
     if not documents:
-        raise UserError(f"{path} holds no labelled notes. bingli reads {_FORMATS}.")
+        raise UserError(f"{path} holds no labelled notes. bingli reads {_FORMAT_NAMES}.")
     if checker.skipped:
         warn_once(f"skipped {len(checker.skipped):,} bad span(s) in {path}; the first is at {checker.skipped[0]}")
-    documents = _mapped(documents, label_map, path) if label_map else documents
-    _warn_about_spellings({span.type for document in documents for span in document.spans}, path)
+
+    if label_map:
+        documents = _apply_label_map(documents, label_map, path)
+    _warn_about_similar_types(documents, path)
     return documents
 
 
-def _warn_about_spellings(types: set[str], path: Path) -> None:
-    spellings = Counter(map(canonical, types))
-    if alike := sorted(kind for kind in types if spellings[canonical(kind)] > 1):
-        warn_once(f"{path} has types that differ only in spelling: {', '.join(alike)}. A --label-map can join them.")
-
-
-def _mapped(documents: list[Document], label_map: LabelMap, path: Path) -> list[Document]:
+def _apply_label_map(documents: list[Document], label_map: LabelMap, path: Path) -> list[Document]:
+    """Rename the span types, and tell the user which types the map does not know and which it drops."""
     counts = Counter(span.type for document in documents for span in document.spans)
-    if unknown := sorted(kind for kind in counts if not label_map.knows(kind)):
-        say_once(f"{path}: the label map leaves these types as they are: {', '.join(unknown)}")
-    if dropped := sorted(kind for kind in counts if label_map.get(kind) is None):
-        warn_once(
-            f"{path}: the label map drops {sum(counts[kind] for kind in dropped):,} span(s): {', '.join(dropped)}"
-        )
+    unknown_types = sorted(span_type for span_type in counts if not label_map.knows(span_type))
+    if unknown_types:
+        say_once(f"{path}: these types are not in the label map and stay unchanged: {', '.join(unknown_types)}")
+
+    dropped_types = sorted(span_type for span_type in counts if label_map.get(span_type) is None)
+    if dropped_types:
+        num_dropped = sum(counts[span_type] for span_type in dropped_types)
+        warn_once(f"{path}: the label map drops {num_dropped:,} span(s): {', '.join(dropped_types)}")
     return [replace(document, spans=label_map.apply(document.spans)) for document in documents]
+
+
+def _warn_about_similar_types(documents: list[Document], path: Path) -> None:
+    """Warn about types such as `Name` and `NAME`, which are probably meant to be one."""
+    types = {span.type for document in documents for span in document.spans}
+    num_spellings = Counter(map(canonical, types))
+    similar = sorted(span_type for span_type in types if num_spellings[canonical(span_type)] > 1)
+    if similar:
+        warn_once(
+            f"{path} has types that differ only in spelling: {', '.join(similar)}. Use --label-map to merge them."
+        )

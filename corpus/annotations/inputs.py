@@ -1,4 +1,4 @@
-"""Notes from any input, labelled or not, for work that needs only their text."""
+"""Open notes in any format, labelled or not, for commands that need only their text."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -19,46 +19,77 @@ from runkit.files import AnyPath
 
 @dataclass(frozen=True)
 class Notes:
-    """Can be gone through many times. A bad record stops it."""
+    """Notes that can be iterated over many times. A record that cannot be read raises `UserError`."""
 
-    parts: Sequence[InputFile | list[Document]]
+    # These are read again in each iteration.
+    plain_files: Sequence[InputFile]
+    # These come from annotation formats, and are held in memory.
+    labelled_notes: Sequence[Document]
+    # Every file that the notes come from.
     paths: Sequence[Path]
 
     def __iter__(self) -> Iterator[Document]:
-        for part in self.parts:
-            yield from part.documents_or_stop() if isinstance(part, InputFile) else part
+        for file in self.plain_files:
+            yield from file.documents_or_stop()
+        yield from self.labelled_notes
+
+
+def as_paths(inputs: AnyPath | Iterable[AnyPath]) -> list[Path]:
+    """Return a list of paths, from several paths or from a single one."""
+    if isinstance(inputs, str | Path):
+        return [Path(inputs)]
+    return [Path(path) for path in inputs]
 
 
 def open_notes(inputs: Iterable[AnyPath], settings: ReadSettings, expects_named_fields: bool = True) -> Notes:
-    given = [Path(each) for each in ([inputs] if isinstance(inputs, str | Path) else inputs)]
+    """Open hospital exports and annotation files together. Spans that do not fit their note are left out.
+
+    With `expects_named_fields`, it is an error if no file has a field that `settings` names.
+    """
+    labelled, plain = _divide_inputs(as_paths(inputs), settings)
+    is_all_labelled = labelled and not plain
+    plain_files = [] if is_all_labelled else open_inputs(plain, settings, expects_named_fields)
+
+    checker = SpanChecker(AnnotationSettings(encoding=settings.encoding)).lenient()
+    labelled_notes = [note for file in labelled for note in file.documents(checker, with_unlabelled=True)]
+
+    sources = [file.source for file in plain_files]
+    sources += [source for file in labelled for source in file.sources]
+    paths = list(dict.fromkeys(source.path for source in sources))
+    return Notes(plain_files, labelled_notes, paths)
+
+
+def _divide_inputs(paths: list[Path], settings: ReadSettings) -> tuple[list[LabelledFile], list[Path | Source]]:
+    """Return the files that need an annotation reader, and the inputs that the plain readers can handle."""
     labelled: list[LabelledFile] = []
     plain: list[Path | Source] = []
-    for path in given:
-        files, others = find_labelled(path, settings.encoding, may_be_notes=True)
-        own = dict.fromkeys(file for file in files if _needs_its_own_reader(file, settings))
-        labelled += own
-        plain += readable_sources([*others, *(file.source for file in files if file not in own)]) if own else [path]
-    opened = open_inputs(plain, settings, expects_named_fields) if plain or not labelled else []
-    checker = SpanChecker(AnnotationSettings(encoding=settings.encoding)).lenient()
-    sources = [*(file.source for file in opened), *(source for file in labelled for source in file.sources)]
-    parts: list[InputFile | list[Document]] = [
-        *opened,
-        *(file.documents(checker, with_unlabelled=True) for file in labelled),
-    ]
-    return Notes(parts, list(dict.fromkeys(source.path for source in sources)))
+    for path in paths:
+        files, other_sources = find_labelled(path, settings.encoding, may_be_notes=True)
+        # A dict, as an ordered set.
+        selected = dict.fromkeys(file for file in files if _needs_annotation_reader(file, settings))
+        if selected:
+            labelled += selected
+            other_sources += [file.source for file in files if file not in selected]
+            plain += readable_sources(other_sources)
+        else:
+            plain.append(path)
+    return labelled, plain
 
 
-def _needs_its_own_reader(file: LabelledFile, settings: ReadSettings) -> bool:
-    """Whether the corpus readers would miss or misread its notes."""
+def _needs_annotation_reader(file: LabelledFile, settings: ReadSettings) -> bool:
+    """Return whether the plain readers would miss or misread this file's notes."""
     with naming_damage(file.source):
         if file.format == "i2b2":
             return is_i2b2(file.source, settings.encoding)
-        return file.format != "json" or has_hidden_text(file.source, settings)
+        if file.format == "json":
+            return has_hidden_text(file.source, settings)
+        return True
 
 
 def notes_fingerprint(documents: Iterable[Document]) -> str:
-    """Of texts, spans and patients, so the same notes count as the same in any format."""
+    """Return a digest of the texts, spans and patients. The same notes give the same digest in any file format."""
     digest = xxhash.xxh3_128()
     for document in documents:
-        digest.update(repr((document.text, [tuple(span) for span in document.spans], document.patient_id)).encode())
+        spans = [tuple(span) for span in document.spans]
+        digest.update(repr((document.text, spans, document.patient_id)).encode())
     return digest.hexdigest()

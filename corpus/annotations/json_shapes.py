@@ -1,11 +1,18 @@
-"""Annotations as JSON: bingli's own, HwaMei-Privacy, Doccano, Label Studio and ChineseBLUE, told apart by keys."""
+"""Read and write annotations in JSON. The layouts are told apart by their keys.
+
+bingli          {"text": ..., "entities": [{"start": 2, "end": 4, "type": "NAME"}]}
+HwaMei-Privacy  {"tokens": [...], "entities": [...], "visit_id": ...}
+ChineseBLUE     {"text": ..., "mention_data": [{"mention": "王芳", "offset": "2", "type": "NAME"}]}
+Doccano         {"text": ..., "label": [[2, 4, "NAME"]]}, or "entities" with "start_offset" and "end_offset"
+Label Studio    {"data": {"text": ...}, "annotations": [{"result": [{"value": {...}}]}]}, which it calls a task
+"""
 
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
-from corpus.annotations.offsets import Claim, SpanChecker, claim, whole_number
+from corpus.annotations.offsets import RawSpan, SpanChecker, parse_integer, parse_raw_span
 from corpus.document import BadRecord, Document
 from corpus.readers.encoding import is_undecoded
 from corpus.readers.fields import canonical, find_fields, metadata_role
@@ -15,95 +22,153 @@ from corpus.settings import ReadSettings
 from runkit.errors import UserError
 from runkit.progress import warn_once
 
+# The keys that can hold a record's spans, in order of preference and in `canonical` spelling.
 SPAN_KEYS = ("entities", "mentiondata", "spans", "annotations", "label", "labels")
-_PLAIN = ReadSettings()
+_DEFAULT_READ_SETTINGS = ReadSettings()
 
 
-def read_json_shapes(source: Source, checker: SpanChecker, with_unlabelled: bool) -> list[Document]:
-    documents, unfinished, is_annotated = [], 0, with_unlabelled
-    for place, record in _records(source, checker.settings.encoding):
-        if is_task(record) and not _finished(record, place) and not with_unlabelled:
-            unfinished += 1
+class _AnnotatedRecord(NamedTuple):
+    """A record of any of the layouts, with its spans separated from its other values."""
+
+    values: dict[str, Any]
+    # The one of `SPAN_KEYS` that held the spans, if the record has any of them.
+    span_key: str | None
+    entities: list[Any]
+
+
+def read_json_annotations(source: Source, checker: SpanChecker, with_unlabelled: bool) -> list[Document]:
+    """Read a JSON or JSON Lines file of labelled notes.
+
+    Unless `with_unlabelled` is set, unfinished Label Studio tasks are left out, and a file without spans is an error.
+    """
+    documents = []
+    num_unfinished = 0
+    has_span_key = False
+    for place, record in _read_records(source, checker.settings.encoding):
+        if is_task(record) and not _finished_annotations(record, place) and not with_unlabelled:
+            num_unfinished += 1
             continue
-        values, key, entities = _flatten(record, place)
-        is_annotated |= key is not None
-        fields = find_fields(values, _PLAIN, place)
-        if not fields.text:
-            raise UserError(f"{place}: the record has no 'text' or 'tokens'. Name a file of labelled notes.")
-        document = fields.document(values, place)
-        if isinstance(document, BadRecord):
-            raise UserError(str(document))
-        claims = [entity_claim(entity, f"{place}: entity {number}") for number, entity in enumerate(entities, 1)]
-        is_from_browser = key != "entities" or any(isinstance(each, dict) and "label" in each for each in entities)
-        documents.append(replace(document, spans=checker.settle(document.text, claims, is_from_browser)))
-    if unfinished:
-        warn_once(f"{source}: leaving out {unfinished:,} task(s) that were skipped or are not labelled yet")
-    if not is_annotated and documents:
-        raise UserError(f"{source} has no 'entities' in any record. Name a file of labelled notes.")
+        annotated = _separate_spans(record, place)
+        has_span_key |= annotated.span_key is not None
+        documents.append(_build_document(annotated, place, checker))
+
+    if num_unfinished:
+        warn_once(f"{source}: leaving out {num_unfinished:,} task(s) that were skipped or are not labelled yet")
+    if documents and not has_span_key and not with_unlabelled:
+        raise UserError(f"{source} has no 'entities' in any record. Pass a file of labelled notes.")
     return documents
 
 
 def has_hidden_text(source: Source, settings: ReadSettings) -> bool:
-    """Whether the notes are where only this module finds them: in `tokens`, or in a labelling tool's `data`."""
-    first = next(json_values(source, settings.encoding), None)
-    record = {} if first is None or isinstance(first, BadRecord) or not isinstance(first[1], dict) else first[1]
-    if find_fields(record, settings, str(source)).text or any(name.startswith("data.") for name in settings.text_field):
+    """Return whether the text is where the plain JSON reader does not look: in `tokens`, or in a tool's `data`."""
+    record = _peek_first_record(source, settings.encoding)
+    has_text_field = bool(find_fields(record, settings, str(source)).text)
+    if has_text_field or any(name.startswith("data.") for name in settings.text_field):
         return False
     is_old_doccano = isinstance(record.get("data"), str) and "label" in record
     return is_task(record) or is_old_doccano or isinstance(record.get("tokens"), list)
 
 
-def _records(source: Source, encoding: str | None) -> Iterator[tuple[str, dict[str, Any]]]:
-    for found in json_values(source, encoding):
-        if isinstance(found, BadRecord):
-            raise UserError(str(found))
-        place, value = found
+def is_task(record: dict[str, Any]) -> bool:
+    """Return whether a record is a Label Studio task."""
+    return isinstance(record.get("data"), dict) and ("annotations" in record or "predictions" in record)
+
+
+def entity_claim(entity: Any, place: str) -> RawSpan:
+    """Parse one span of any layout: a `[start, end, type]` list, or an object."""
+    if isinstance(entity, list) and len(entity) == 3:
+        return parse_raw_span(place, *entity)
+    values = {canonical(key): value for key, value in entity.items()} if isinstance(entity, dict) else {}
+
+    def first_value(*keys: str) -> Any:
+        return next((values[key] for key in keys if values.get(key) is not None), None)
+
+    start = first_value("start", "startoffset", "offset")
+    end = first_value("end", "endoffset")
+    span_type = first_value("type", "label", "labels")
+    quote = first_value("text", "mention")
+    if isinstance(span_type, list) and span_type:  # Label Studio has a list of labels.
+        span_type = span_type[0]
+    if end is None and isinstance(quote, str) and (offset := parse_integer(start)) is not None:
+        end = offset + len(quote)  # ChineseBLUE gives no end.
+    return parse_raw_span(place, start, end, span_type, quote)
+
+
+def _peek_first_record(source: Source, encoding: str | None) -> dict[str, Any]:
+    """Return the file's first value if it is an object, and otherwise an empty one."""
+    first = next(json_values(source, encoding), None)
+    if first is None or isinstance(first, BadRecord):
+        return {}
+    _, value = first
+    return value if isinstance(value, dict) else {}
+
+
+def _read_records(source: Source, encoding: str | None) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield each record with its place in the file."""
+    for item in json_values(source, encoding):
+        if isinstance(item, BadRecord):
+            raise UserError(str(item))
+        place, value = item
         if not isinstance(value, dict):
             raise UserError(
                 f'{place}: the record is not a JSON object. Write it as {{"text": ..., "entities": [...]}}.'
             )
-        lists = [each for each in value.values() if isinstance(each, list) and each and isinstance(each[0], dict)]
-        is_note = is_task(value) or any(canonical(key) in ("text", "tokens", *SPAN_KEYS) for key in value)
-        if not is_note and len(lists) == 1 and all(isinstance(each, dict) for each in lists[0]):
-            yield from ((f"{place}/{number}", inner) for number, inner in enumerate(lists[0], 1))
+        if wrapped_records := _unwrap(value):
+            for number, record in enumerate(wrapped_records, 1):
+                yield f"{place}/{number}", record
         else:
             yield place, value
 
 
-def is_task(record: dict[str, Any]) -> bool:
-    return isinstance(record.get("data"), dict) and not {"annotations", "predictions"}.isdisjoint(record)
+def _unwrap(value: dict[str, Any]) -> list[dict[str, Any]] | None:
+    """Return the records inside a wrapper such as `{"notes": [...]}`, or None if `value` is not a wrapper."""
+    is_note = is_task(value) or any(canonical(key) in ("text", "tokens", *SPAN_KEYS) for key in value)
+    lists = [items for items in value.values() if isinstance(items, list) and items and isinstance(items[0], dict)]
+    if not is_note and len(lists) == 1 and all(isinstance(item, dict) for item in lists[0]):
+        return lists[0]
+    return None
 
 
-def _flatten(record: dict[str, Any], place: str) -> tuple[dict[str, Any], str | None, list[Any]]:
-    """The record's other values, the key that held its spans, and those."""
+def _separate_spans(record: dict[str, Any], place: str) -> _AnnotatedRecord:
+    """Take the spans out of a record, and put its text under `text` and its metadata at the top level."""
     if is_task(record):
-        return {"id": record.get("id")} | record["data"], "annotations", [[], *_finished(record, place)][-1]
-    by_name = {canonical(key): key for key in record}
-    present = [name for name in SPAN_KEYS if name in by_name]
-    name = next((name for name in present if _holds_spans(record[by_name[name]])), present[0] if present else None)
-    # `predict` keeps a record's other keys, so its empty 'entities' must not give way to the true labels.
-    name = "entities" if "entities" in present else name
-    values = {key: value for key, value in record.items() if canonical(key) != name}
-    entities = (record[by_name[name]] if name else None) or []
+        annotations = _finished_annotations(record, place)
+        values = {"id": record.get("id")} | record["data"]
+        return _AnnotatedRecord(values, "annotations", annotations[-1] if annotations else [])
+
+    actual_keys = {canonical(key): key for key in record}
+    span_key = _choose_span_key(record, actual_keys)
+    entities = (record[actual_keys[span_key]] or []) if span_key else []
     if not isinstance(entities, list):
-        raise UserError(f"{place}: '{name}' is not a list. Write a list of start, end and type.")
-    if isinstance(record.get("meta"), dict):
-        values = {
-            key: value for key, value in record["meta"].items() if metadata_role(key) not in (None, "id")
-        } | values
-    if "text" not in by_name and isinstance(record.get("data"), str):
+        raise UserError(f"{place}: '{span_key}' is not a list. Write a list of spans, each with start, end and type.")
+
+    values = {key: value for key, value in record.items() if canonical(key) != span_key}
+    if isinstance(record.get("meta"), dict):  # Doccano keeps metadata here.
+        metadata = {key: value for key, value in record["meta"].items() if metadata_role(key) not in (None, "id")}
+        values = metadata | values
+
+    if "text" not in actual_keys and isinstance(record.get("data"), str):  # Older versions of Doccano.
         values["text"] = values.pop("data")
-    elif "text" not in by_name and "tokens" in by_name:
-        values["text"] = _join_tokens(values.pop(by_name["tokens"]), place)
-        if "patientid" not in by_name and values.get("visit_id") is not None:
-            # HwaMei-Privacy names no patient, and a visit's sections must stay together.
+    elif "text" not in actual_keys and "tokens" in actual_keys:
+        values["text"] = _join_tokens(values.pop(actual_keys["tokens"]), place)
+        if "patientid" not in actual_keys and values.get("visit_id") is not None:
+            # HwaMei-Privacy names no patient, and a visit's sections must stay together in a split.
             values["patient_id"] = values["visit_id"]
-    return values, name, entities
+    return _AnnotatedRecord(values, span_key, entities)
 
 
-def _holds_spans(value: Any) -> bool:
-    """A note's class labels are a list too."""
-    return isinstance(value, list) and any(isinstance(each, dict | list) for each in value)
+def _choose_span_key(record: dict[str, Any], actual_keys: dict[str, str]) -> str | None:
+    """Return the one of `SPAN_KEYS` that holds this record's spans."""
+    present = [key for key in SPAN_KEYS if key in actual_keys]
+    # `predict` keeps a record's other keys, so its 'entities' must win over the true labels even when it is empty.
+    if "entities" in present:
+        return "entities"
+    for key in present:
+        value = record[actual_keys[key]]
+        # A list of plain values holds the classes of the whole note, and not spans.
+        if isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
+            return key
+    return present[0] if present else None
 
 
 def _join_tokens(tokens: Any, place: str) -> str:
@@ -112,67 +177,79 @@ def _join_tokens(tokens: Any, place: str) -> str:
     return "".join(tokens)
 
 
-def _finished(task: dict[str, Any], place: str) -> list[list[Any]]:
-    """The spans of each annotation that was not skipped. A model's predictions are not labels."""
+def _finished_annotations(task: dict[str, Any], place: str) -> list[list[Any]]:
+    """Return the spans of each annotation of a task that was not skipped. A model's predictions are not labels."""
+    finished = []
     try:
-        done = (each.get("result") or [] for each in task.get("annotations") or [] if not each.get("was_cancelled"))
-        return [[result["value"] for result in results if "labels" in (result.get("value") or {})] for results in done]
+        for annotation in task.get("annotations") or []:
+            if not annotation.get("was_cancelled"):
+                values = [result.get("value") or {} for result in annotation.get("result") or []]
+                finished.append([value for value in values if "labels" in value])
     except (AttributeError, TypeError) as error:
-        raise UserError(f"{place}: 'annotations' is not as Label Studio writes it. Export it again as JSON.") from error
+        raise UserError(f"{place}: 'annotations' is not in Label Studio's format. Export it again as JSON.") from error
+    return finished
 
 
-def entity_claim(entity: Any, place: str) -> Claim:
-    if isinstance(entity, list) and len(entity) == 3:
-        return claim(place, *entity)
-    keys = {canonical(key): value for key, value in entity.items()} if isinstance(entity, dict) else {}
+def _build_document(record: _AnnotatedRecord, place: str, checker: SpanChecker) -> Document:
+    fields = find_fields(record.values, _DEFAULT_READ_SETTINGS, place)
+    if not fields.text:
+        raise UserError(f"{place}: the record has no 'text' or 'tokens'. Pass a file of labelled notes.")
+    document = fields.document(record.values, place)
+    if isinstance(document, BadRecord):
+        raise UserError(str(document))
 
-    def first(*names: str) -> Any:
-        return next((keys[name] for name in names if keys.get(name) is not None), None)
-
-    start, end = first("start", "startoffset", "offset"), first("end", "endoffset")
-    kind, quote = first("type", "label", "labels"), first("text", "mention")
-    if end is None and isinstance(quote, str) and (offset := whole_number(start)) is not None:
-        end = offset + len(quote)
-    return claim(place, start, end, kind[0] if isinstance(kind, list) and kind else kind, quote)
+    raw_spans = [entity_claim(entity, f"{place}: entity {number}") for number, entity in enumerate(record.entities, 1)]
+    has_doccano_entities = any(isinstance(entity, dict) and "label" in entity for entity in record.entities)
+    may_be_from_browser = record.span_key != "entities" or has_doccano_entities
+    return replace(document, spans=checker.settle(document.text, raw_spans, may_be_utf16=may_be_from_browser))
 
 
 def annotated_line(document: Document) -> str:
-    return _dumps(_record(document, text=document.text, entities=[span._asdict() for span in document.spans])) + "\n"
+    """Format a note as one line of bingli's own JSON Lines."""
+    entities = [span._asdict() for span in document.spans]
+    return _to_json(_build_record(document, text=document.text, entities=entities)) + "\n"
 
 
 def doccano_line(document: Document) -> str:
-    return _dumps(_record(document, text=document.text, label=[list(span) for span in document.spans])) + "\n"
+    """Format a note as one line of Doccano's JSON Lines."""
+    triples = [list(span) for span in document.spans]
+    return _to_json(_build_record(document, text=document.text, label=triples)) + "\n"
 
 
 def hwamei_line(document: Document) -> str:
+    """Format a note as one line of HwaMei-Privacy's JSON Lines."""
     entities = [{"type": span.type, "start": span.start, "end": span.end} for span in document.spans]
-    return _dumps(_record(document, tokens=list(document.text), entities=entities)) + "\n"
+    return _to_json(_build_record(document, tokens=list(document.text), entities=entities)) + "\n"
 
 
 def label_studio_lines(documents: Iterable[Document]) -> Iterator[str]:
+    """Yield the pieces of a JSON array of Label Studio tasks, with one task on each line."""
     yield "["
-    for number, document in enumerate(documents):
-        results = [
-            {
-                "from_name": "label",
-                "to_name": "text",
-                "type": "labels",
-                "value": {"start": start, "end": end, "text": document.text[start:end], "labels": [kind]},
-            }
-            for start, end, kind in document.spans
-        ]
-        task = {"data": _record(document, text=document.text), "annotations": [{"result": results}]}
-        yield ("," if number else "") + "\n" + _dumps(task)
+    separator = "\n"
+    for document in documents:
+        results = []
+        for start, end, span_type in document.spans:
+            value = {"start": start, "end": end, "text": document.text[start:end], "labels": [span_type]}
+            results.append({"from_name": "label", "to_name": "text", "type": "labels", "value": value})
+        task = {"data": _build_record(document, text=document.text), "annotations": [{"result": results}]}
+        yield separator + _to_json(task)
+        separator = ",\n"
     yield "\n]\n"
 
 
-def _record(document: Document, **ours: Any) -> dict[str, Any]:
-    replaced = {"id", "text", "entities", *ours}
-    kept = {key: value for key, value in document.record.items() if key in ours or canonical(key) not in replaced}
-    name = document.id if document.record.get("id") is None else document.record["id"]
-    return {"id": name} | kept | ours
+def _build_record(document: Document, **new_values: Any) -> dict[str, Any]:
+    """Return the record that the note was read from, with `new_values` in place of its text and spans."""
+    replaced_keys = {"id", "text", "entities", *new_values}
+    # A key that is spelled exactly as a new one stays for the moment, so that it keeps its position.
+    kept = {
+        key: value for key, value in document.record.items() if key in new_values or canonical(key) not in replaced_keys
+    }
+    original_id = document.record.get("id")  # It can be a number, while `document.id` is always a string.
+    return {"id": document.id if original_id is None else original_id} | kept | new_values
 
 
-def _dumps(record: dict[str, Any]) -> str:
+def _to_json(record: dict[str, Any]) -> str:
     line = json.dumps(record, ensure_ascii=False, default=str)
-    return json.dumps(json.loads(line)) if is_undecoded(line) else line
+    if is_undecoded(line):  # Lone surrogates cannot be written as UTF-8, so write this line with escapes.
+        return json.dumps(json.loads(line))
+    return line

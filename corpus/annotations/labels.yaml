@@ -1,5 +1,5 @@
-# The fine types of Liu et al., HwaMei-Privacy, i2b2 2014, Ye and MEDDOCAN, by what they are.
-kinds:
+# The span types of Liu et al., HwaMei-Privacy, i2b2 2014, Ye and MEDDOCAN, grouped by what they label.
+categories:
   person: >-
     PERSON Priv_Name NAME PATIENT DOCTOR USERNAME NOMBRE_SUJETO_ASISTENCIA NOMBRE_PERSONAL_SANITARIO
   place: >-
@@ -19,7 +19,7 @@ kinds:
   job: PROFESSION Priv_Profession PROFESION
   other: OTHER SEXO_SUJETO_ASISTENCIA FAMILIARES_SUJETO_ASISTENCIA OTROS_SUJETO_ASISTENCIA
 
-# What each scheme calls them. A scheme with no place for a kind drops its spans.
+# The name that each scheme gives to each category. With null, the scheme has no such type, and the spans are dropped.
 schemes:
   liu: {person: PERSON, place: LOCATION, hospital: HOSPITAL, date: DATE, number: ID, contact: CONTACT, age: AGE,
     job: PROFESSION, other: null}

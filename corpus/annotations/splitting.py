@@ -1,4 +1,4 @@
-"""Splits that keep each patient's notes together, and what two sets have in common."""
+"""The `split` command, which keeps each patient's notes in one set, and checks for overlap between two sets."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,58 +16,94 @@ from runkit.manifest import StageKind
 from runkit.progress import say, warn
 from runkit.stage import open_stage
 
-_PARTS = ("train", "dev", "test")
-SPLIT = StageKind("split", format_version=1, outputs=tuple(f"{part}.jsonl" for part in _PARTS))
-
-
-def patient_numbers(notes: Sequence[Document]) -> np.ndarray:
-    """From 0, one for each patient. Where the patient is unknown, one for each distinct text."""
-    hashes = np.array([group_hash(note.patient_id, note.text) for note in notes], dtype=np.uint64)
-    return np.unique(hashes, return_inverse=True)[1]
-
-
-def split_by_patient(notes: Sequence[Document], shares: Sequence[float], seed: int) -> list[list[Document]]:
-    """Shares count patients. A part with a share above 0 gets at least one."""
-    numbers = patient_numbers(notes)
-    patients, wanted = int(numbers.max()) + 1, np.array(shares) > 0
-    if patients < wanted.sum():
-        raise UserError(f"The notes are of {patients} patient(s), too few for {wanted.sum()} parts. Label more.")
-    sizes = wanted.astype(int)
-    for _ in range(patients - sizes.sum()):
-        sizes[np.argmax(np.array(shares) * patients - sizes)] += 1
-    part_of = np.random.default_rng(seed).permutation(np.repeat(np.arange(len(shares)), sizes))[numbers]
-    return [[note for note, own in zip(notes, part_of, strict=True) if own == part] for part in range(len(shares))]
+_SPLIT_NAMES = ("train", "dev", "test")
+SPLIT = StageKind("split", format_version=1, outputs=tuple(f"{name}.jsonl" for name in _SPLIT_NAMES))
 
 
 def split(
     inputs: Sequence[AnyPath], out: AnyPath, settings: SplitSettings | None = None, *, overwrite: bool = False
 ) -> Path:
-    """Divide labelled notes by patient into `out/train.jsonl`, `dev.jsonl` and `test.jsonl`."""
-    settings, out = settings or SplitSettings(), Path(out)
+    """Divide labelled notes by patient into `train.jsonl`, `dev.jsonl` and `test.jsonl` in the folder `out`."""
+    settings = settings or SplitSettings()
+    out = Path(out)
     notes = [note for path in inputs for note in read_annotated(path, settings)]
-    if unknown := sum(note.patient_id is None for note in notes):
-        warn(f"{unknown:,} of {len(notes):,} notes name no patient, so each counts as a patient of its own")
-    parts = split_by_patient(notes, (1 - settings.dev - settings.test, settings.dev, settings.test), settings.seed)
+    if num_unknown := sum(note.patient_id is None for note in notes):
+        warn(f"{num_unknown:,} of {len(notes):,} notes have no patient id, so each counts as a separate patient")
+
+    shares = (1 - settings.dev - settings.test, settings.dev, settings.test)
+    splits = dict(zip(_SPLIT_NAMES, split_by_patient(notes, shares, settings.seed), strict=True))
     with open_stage(out, SPLIT, settings, {"notes": notes_fingerprint(notes)}, overwrite) as stage:
-        if stage.complete:
-            return out
-        for name, part in zip(_PARTS, parts, strict=True):
-            if part:
-                with atomic_text(stage.draft / f"{name}.jsonl") as stream:
-                    stream.writelines(map(annotated_line, part))
-                say(f"split: {name} has {len(part):,} notes of {patient_numbers(part).max() + 1:,} patients")
-                if name != "train":
-                    warn_about_overlap(parts[0], part, name)
-        stage.publish()
+        if not stage.complete:
+            _write_splits(splits, stage.draft)
+            stage.publish()
     return out
 
 
+def _write_splits(splits: dict[str, list[Document]], folder: Path) -> None:
+    for name, notes in splits.items():
+        if not notes:
+            continue
+        with atomic_text(folder / f"{name}.jsonl") as stream:
+            stream.writelines(map(annotated_line, notes))
+        num_patients = patient_numbers(notes).max() + 1
+        say(f"split: {name} has {len(notes):,} notes of {num_patients:,} patients")
+        if name != "train":
+            warn_about_overlap(splits["train"], notes, name)
+
+
+def patient_numbers(notes: Sequence[Document]) -> np.ndarray:
+    """Number the patients from 0, and return each note's number.
+
+    Among the notes without a patient id, each distinct text counts as one patient.
+    """
+    hashes = np.array([group_hash(note.patient_id, note.text) for note in notes], dtype=np.uint64)
+    _, numbers = np.unique(hashes, return_inverse=True)
+    return numbers
+
+
+def split_by_patient(notes: Sequence[Document], shares: Sequence[float], seed: int) -> list[list[Document]]:
+    """Divide notes at random into one part for each share, keeping each patient's notes together.
+
+    The shares are fractions of the patients. A part whose share is above 0 gets at least one patient.
+    """
+    patient_of_note = patient_numbers(notes)
+    part_sizes = _allocate_patients(int(patient_of_note.max()) + 1, np.array(shares))
+    part_of_patient = np.repeat(np.arange(len(shares)), part_sizes)
+    part_of_patient = np.random.default_rng(seed).permutation(part_of_patient)
+
+    parts: list[list[Document]] = [[] for _ in shares]
+    for note, patient in zip(notes, patient_of_note, strict=True):
+        parts[part_of_patient[patient]].append(note)
+    return parts
+
+
+def _allocate_patients(num_patients: int, shares: np.ndarray) -> np.ndarray:
+    """Return the number of patients in each part."""
+    sizes = (shares > 0).astype(int)
+    num_parts = sizes.sum()
+    if num_patients < num_parts:
+        raise UserError(
+            f"The notes come from {num_patients} patient(s), too few for {num_parts} parts. "
+            "Label the notes of more patients."
+        )
+    for _ in range(num_patients - num_parts):
+        shortfalls = shares * num_patients - sizes
+        sizes[np.argmax(shortfalls)] += 1
+    return sizes
+
+
 def count_overlap(train: Sequence[Document], other: Sequence[Document]) -> int:
-    """The notes of `other` that share a patient id or their whole text with a training note."""
-    patients, texts = {note.patient_id for note in train} - {None}, {"".join(note.text.split()) for note in train}
-    return sum(note.patient_id in patients or "".join(note.text.split()) in texts for note in other)
+    """Count the notes of `other` that share a patient id, or their whole text, with a training note."""
+    train_patients = {note.patient_id for note in train} - {None}
+    train_texts = {_remove_whitespace(note.text) for note in train}
+    return sum(note.patient_id in train_patients or _remove_whitespace(note.text) in train_texts for note in other)
 
 
 def warn_about_overlap(train: Sequence[Document], other: Sequence[Document], name: str) -> None:
-    if shared := count_overlap(train, other):
-        warn(f"{shared} of {len(other)} {name} notes share a patient id or their text with the training notes")
+    """Warn if `other`, the set called `name`, overlaps the training notes."""
+    if num_shared := count_overlap(train, other):
+        warn(f"{num_shared} of {len(other)} {name} notes share a patient id or their text with the training notes")
+
+
+def _remove_whitespace(text: str) -> str:
+    return "".join(text.split())

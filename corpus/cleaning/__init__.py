@@ -1,4 +1,5 @@
-"""Remove what the export added, and nothing that the clinician wrote.
+"""Clean notes: remove what the export added, and nothing that the clinician wrote.
 
-There is no NFKC and no change of case, width or digits: NFKC turns 10⁹/L into 109/L and ①2片 into 12片.
+Case, width and digits are never changed. There is no NFKC normalisation, because it turns 10⁹/L into 109/L and
+①2片 into 12片.
 """

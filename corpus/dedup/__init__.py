@@ -1,1 +1,1 @@
-"""Find repeated documents, repeated passages, and text that belongs to a benchmark."""
+"""Find duplicate documents, repeated passages, and text that also occurs in a dev or test set."""

@@ -1,4 +1,8 @@
-"""Keep dev and test sets out: count how widely each of their passages occurs, then find the notes that share one."""
+"""Keep the benchmark (the dev and test sets of `--exclude`) out of the corpus.
+
+First count how many patients have each n-gram of the benchmark, to tell template text from a note's own text.
+Then mark the documents that share a patient or a passage with it. `corpus.dedup.decontamination` has the method.
+"""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -8,59 +12,80 @@ import numpy as np
 import pyarrow as pa
 
 from corpus.cleaning.rules import Cleaner
-from corpus.dedup.benchmark import Benchmark
+from corpus.dedup.decontamination import BenchmarkIndex
 from corpus.document import Document, group_hash
-from corpus.steps.workspace import KEPT, PASSAGE, PATIENT, VERDICT, Workspace
+from corpus.steps.workspace import BENCHMARK_PASSAGE, BENCHMARK_PATIENT, KEPT, VERDICT, Workspace, read_arrow_file
+
+_BENCHMARK_SCHEMA = pa.schema([(name, pa.string()) for name in ("id", "source", "patient_id", "text")])
 
 
-def save_benchmark(work: Workspace, notes: Iterable[Document]) -> None:
-    clean = Cleaner(work.settings)
-    rows = [
-        {"id": note.id, "source": note.source, "patient_id": note.patient_id, "text": clean(note.text)[0]}
-        for note in notes
-    ]
-    schema = pa.schema([(name, pa.string()) for name in ("id", "source", "patient_id", "text")])
-    work.save_table("benchmark", "all", pa.Table.from_pylist(rows, schema))
+def save_benchmark(workspace: Workspace, notes: Iterable[Document]) -> None:
+    """Clean the benchmark notes in the same way as the corpus, and save them."""
+    cleaner = Cleaner(workspace.settings)
+    rows = []
+    for note in notes:
+        text, _drop_reason = cleaner(note.text)
+        rows.append({"id": note.id, "source": note.source, "patient_id": note.patient_id, "text": text})
+    workspace.save_table("benchmark", "all", pa.Table.from_pylist(rows, _BENCHMARK_SCHEMA))
 
 
-def count_sightings(work: Workspace, rank: int) -> None:
-    """Among the documents that deduplication keeps, so that many copies of a test note do not pass for a template."""
-    name = work.shards[rank]
-    texts, patients = work.load_texts(name), work.load_table("metadata", name)["patient_id"].to_pylist()
-    fates = np.load(work.path("duplicates"), mmap_mode="r")[work.place(rank)]["fate"]
-    # A benchmark patient's own notes say nothing about what the hospital repeats.
-    own = set(work.load_table("benchmark")["patient_id"].to_pylist()) - {None}
-    rows = [row for row in np.flatnonzero(fates == KEPT).tolist() if patients[row] not in own]
-    groups = np.array([group_hash(patients[row], texts[row]) for row in rows], dtype=np.uint64)
-    work.save("sightings", name, _benchmark(work).sightings([texts[row] for row in rows], groups))
+def find_occurrences(workspace: Workspace, rank: int) -> None:
+    """Save which patients of one shard have each n-gram of the benchmark."""
+    shard = workspace.shards[rank]
+    texts = workspace.load_texts(shard)
+    patient_ids = workspace.load_patient_ids("metadata", shard)
+
+    # Leave out duplicates, so that many copies of a test note do not look like a template.
+    fates = workspace.map_array("duplicates")[workspace.shard_slice(rank)]["fate"]
+    kept_rows = np.flatnonzero(fates == KEPT).tolist()
+    # Leave out the benchmark's patients too: their notes do not show what the hospital repeats.
+    benchmark_patients = set(workspace.load_patient_ids("benchmark")) - {None}
+    rows = [row for row in kept_rows if patient_ids[row] not in benchmark_patients]
+
+    groups = np.array([group_hash(patient_ids[row], texts[row]) for row in rows], dtype=np.uint64)
+    occurrences = _get_index(workspace).find_occurrences([texts[row] for row in rows], groups)
+    workspace.save_array("sightings", shard, occurrences)
 
 
-def find_templates(work: Workspace, _rank: int) -> None:
-    benchmark, notes = _benchmark(work), work.load_table("benchmark").to_pylist()
+def find_templates(workspace: Workspace, _rank: int) -> None:
+    """Save which n-grams of the benchmark are template text, either in the benchmark or in the corpus."""
+    index = _get_index(workspace)
+    notes = workspace.load_table("benchmark").to_pylist()
     groups = np.array([group_hash(note["patient_id"], note["text"]) for note in notes], dtype=np.uint64)
-    is_template = benchmark.templates([benchmark.sightings([note["text"] for note in notes], groups)])
-    is_template |= benchmark.templates(work.load("sightings", name) for name in work.shards)
-    work.save("templates", "all", is_template)
+    in_benchmark = index.find_occurrences([note["text"] for note in notes], groups)
+    in_corpus = (workspace.load_array("sightings", shard) for shard in workspace.shards)
+    is_template = index.mark_templates([in_benchmark]) | index.mark_templates(in_corpus)
+    workspace.save_array("templates", "all", is_template)
 
 
-def find_overlaps(work: Workspace, rank: int) -> None:
-    name = work.shards[rank]
-    texts = work.load_texts(name)
+def find_overlaps(workspace: Workspace, rank: int) -> None:
+    """Save a verdict for each document of one shard: does it share a passage or a patient with the benchmark?"""
+    shard = workspace.shards[rank]
+    texts = workspace.load_texts(shard)
     verdicts = np.zeros(len(texts), VERDICT)
-    for row, note in _benchmark(work).overlaps(texts, work.load("templates")).items():
-        verdicts[row] = PASSAGE, note, 0
-    patients = {who: note for note, who in enumerate(work.load_table("benchmark")["patient_id"].to_pylist()) if who}
-    for row, patient in enumerate(work.load_table("metadata", name)["patient_id"].to_pylist()):
-        if patient in patients:
-            verdicts[row] = PATIENT, patients[patient], 0
-    work.save("excluded", name, verdicts)
+    fates, originals = verdicts["fate"], verdicts["original"]
+
+    overlaps = _get_index(workspace).find_overlaps(texts, is_template=workspace.load_array("templates"))
+    for row, benchmark_row in overlaps.items():
+        fates[row] = BENCHMARK_PASSAGE
+        originals[row] = benchmark_row
+
+    benchmark_patients = workspace.load_patient_ids("benchmark")
+    benchmark_row_by_patient = {patient_id: row for row, patient_id in enumerate(benchmark_patients) if patient_id}
+    for row, patient_id in enumerate(workspace.load_patient_ids("metadata", shard)):
+        if patient_id in benchmark_row_by_patient:
+            fates[row] = BENCHMARK_PATIENT
+            originals[row] = benchmark_row_by_patient[patient_id]
+    workspace.save_array("excluded", shard, verdicts)
 
 
-def _benchmark(work: Workspace) -> Benchmark:
-    return _load_benchmark(work.path("benchmark"), work.path("benchmark").stat().st_mtime_ns)
+def _get_index(workspace: Workspace) -> BenchmarkIndex:
+    """Return the benchmark's index. A process builds it once and uses it for all its shards."""
+    path = workspace.path("benchmark")
+    return _build_index(path, path.stat().st_mtime_ns)
 
 
 @lru_cache(maxsize=1)
-def _load_benchmark(path: Path, _modified: int) -> Benchmark:
-    with pa.OSFile(str(path)) as stream:
-        return Benchmark.of(pa.ipc.open_file(stream).read_all()["text"].to_pylist())
+def _build_index(path: Path, _modified: int) -> BenchmarkIndex:
+    """Index the saved benchmark. `_modified` is part of the cache key, so a rewritten file is indexed again."""
+    return BenchmarkIndex.from_texts(read_arrow_file(path)["text"].to_pylist())

@@ -1,4 +1,4 @@
-"""Read the inputs into shards of even size. This is the one step in which a file has a single core."""
+"""Read the input files into shards of similar size. This is the only step in which a file is limited to one core."""
 
 import pickle
 from collections.abc import Iterator, Sequence
@@ -15,89 +15,129 @@ from runkit.files import read_json, write_json
 from runkit.parallel import in_chunks
 from runkit.progress import Progress, warn
 
-RAW = DOCUMENTS.append(pa.field("fault", pa.string()))
+# The rows of `--query` are saved under this name in the output folder, and then read like any other input.
 QUERY_FILE = ".bingli-query.jsonl"
 
-_SHARDS_WANTED = 24
-_FEWEST_CHARACTERS, _MOST_CHARACTERS = 400_000, 8_000_000
+# The columns of a document, and `fault`: why the record could not be read, or null.
+_RAW_SCHEMA = DOCUMENTS.append(pa.field("fault", pa.string()))
+
+_TARGET_NUM_SHARDS = 24
+_MIN_SHARD_CHARACTERS = 400_000
+_MAX_SHARD_CHARACTERS = 8_000_000
+_SHARDS_PER_TASK = 4
+# Estimates for planning, before any file is read.
 _BYTES_PER_CHARACTER = 3
-# What a record costs beside its text, and a file beside its bytes.
-_RECORD_WEIGHT, _FILE_WEIGHT = 50, 5000
-_ENOUGH_BAD_RECORDS = 10_000
+_GZIP_RATIO = 4
+# The fixed cost of a record beside its text, and of a file beside its content.
+_RECORD_OVERHEAD_CHARACTERS = 50
+_FILE_OVERHEAD_BYTES = 5000
+# With more bad records than this, a task checks `--max-bad-share` without waiting for the end of the input.
+_EARLY_CHECK_BAD_RECORDS = 10_000
 
 
 def plan_reading(files: Sequence[InputFile]) -> tuple[list[list[InputFile]], int]:
-    """The files of each task, and the characters in a shard. Neither depends on the number of workers."""
-    characters = sum(file.source.size * (4 if file.source.is_gzipped else 1) for file in files) // _BYTES_PER_CHARACTER
-    size = min(max(characters // _SHARDS_WANTED, _FEWEST_CHARACTERS), _MOST_CHARACTERS)
-    return list(in_chunks(files, lambda file: file.source.size + _FILE_WEIGHT, 4 * _BYTES_PER_CHARACTER * size)), size
+    """Return the group of files for each reading task, and the size of a shard in characters.
+
+    Neither depends on the number of workers, so the corpus does not either.
+    """
+    total_bytes = sum(file.source.size * (_GZIP_RATIO if file.source.is_gzipped else 1) for file in files)
+    total_characters = total_bytes // _BYTES_PER_CHARACTER
+    shard_characters = total_characters // _TARGET_NUM_SHARDS
+    shard_characters = min(max(shard_characters, _MIN_SHARD_CHARACTERS), _MAX_SHARD_CHARACTERS)
+
+    group_bytes = _SHARDS_PER_TASK * _BYTES_PER_CHARACTER * shard_characters
+    groups = in_chunks(files, lambda file: file.source.size + _FILE_OVERHEAD_BYTES, group_bytes)
+    return list(groups), shard_characters
 
 
-def save_groups(work: Workspace, groups: Sequence[Sequence[InputFile]]) -> None:
-    """Each task loads its own files. Sent along with the step, the whole list would be copied once for each task."""
+def save_file_groups(workspace: Workspace, groups: Sequence[Sequence[InputFile]]) -> None:
+    """Save each task's list of files, for that task to load.
+
+    Passing the lists as an argument of the step would copy all of them once for each task.
+    """
     for rank, files in enumerate(groups):
-        work.path("groups", str(rank)).write_bytes(pickle.dumps(files))
+        workspace.path("groups", str(rank)).write_bytes(pickle.dumps(files))
 
 
-def read_files(work: Workspace, shard_characters: int, is_only_task: bool, rank: int) -> None:
-    files: list[InputFile] = pickle.loads(work.path("groups", str(rank)).read_bytes())
+def read_file_group(workspace: Workspace, shard_characters: int, show_progress: bool, rank: int) -> None:
+    """Read one group of files into `raw` shards, and save a summary for `collect_shards`."""
+    files: list[InputFile] = pickle.loads(workspace.path("groups", str(rank)).read_bytes())
     shards: list[str] = []
-    tally = {"read": 0, "bad": 0}
-    first_fault = None
-    # Roughly, since the characters of a file are known only once it is read.
-    expected = sum(file.source.size for file in files) / _BYTES_PER_CHARACTER / shard_characters
-    with Progress("read", expected, is_shown=is_only_task) as progress:
-        for rows in in_chunks(_rows(files), lambda row: len(row[1]) + _RECORD_WEIGHT, shard_characters):
-            faults = [f"{row[-2]}: {row[-1]}" for row in rows if row[-1]]
-            tally = {"read": tally["read"] + len(rows), "bad": tally["bad"] + len(faults)}
-            first_fault = first_fault or next(iter(faults), None)
-            if tally["bad"] > _ENOUGH_BAD_RECORDS:
-                _check_share(work, tally["bad"], tally["read"], first_fault)
-            shards.append(f"{rank:05}-{len(shards):05}")
-            work.save_table("raw", shards[-1], pa.table(list(zip(*rows, strict=True)), schema=RAW))
+    num_read = num_bad = 0
+    first_error = None
+    # An estimate: a file's length in characters is known only after it is read.
+    expected_shards = sum(file.source.size for file in files) / _BYTES_PER_CHARACTER / shard_characters
+
+    with Progress("read", expected_shards, is_shown=show_progress) as progress:
+        for rows in in_chunks(_read_rows(files), _row_size, shard_characters):
+            errors = [f"{source}: {cause}" for *_, source, cause in rows if cause]
+            num_read += len(rows)
+            num_bad += len(errors)
+            if errors and not first_error:
+                first_error = errors[0]
+            if num_bad > _EARLY_CHECK_BAD_RECORDS:
+                _check_bad_share(workspace, num_bad, num_read, first_error)
+
+            shard = f"{rank:05}-{len(shards):05}"
+            columns = list(zip(*rows, strict=True))
+            workspace.save_table("raw", shard, pa.table(columns, schema=_RAW_SCHEMA))
+            shards.append(shard)
             progress.advance()
-    write_json(work.path("read", str(rank)), tally | {"shards": shards, "first_fault": first_fault})
+
+    summary = {"read": num_read, "bad": num_bad, "shards": shards, "first_fault": first_error}
+    write_json(workspace.path("read", str(rank)), summary)
 
 
-def shards_read(work: Workspace, tasks: int) -> tuple[tuple[str, ...], int]:
-    """The shards' names in order, and the number of records read."""
-    results = [read_json(work.path("read", str(rank))) for rank in range(tasks)]
-    read, bad = (sum(result[key] for result in results) for key in ("read", "bad"))
-    if not read:
+def collect_shards(workspace: Workspace, num_tasks: int) -> tuple[tuple[str, ...], int]:
+    """Check what the reading tasks read. Return the shards' names in input order, and the number of records."""
+    summaries = [read_json(workspace.path("read", str(rank))) for rank in range(num_tasks)]
+    num_read = sum(summary["read"] for summary in summaries)
+    num_bad = sum(summary["bad"] for summary in summaries)
+    if not num_read:
         raise UserError("The inputs hold no notes. Export them again.")
-    if bad:
-        first_fault = next(result["first_fault"] for result in results if result["bad"])
-        _check_share(work, bad, read, first_fault)
-        warn(f"{bad:,} bad record(s) set aside; `bingli dropped` lists them. The first is {first_fault}")
-    return tuple(name for result in results for name in result["shards"]), read
+    if num_bad:
+        first_error = next(summary["first_fault"] for summary in summaries if summary["bad"])
+        _check_bad_share(workspace, num_bad, num_read, first_error)
+        warn(f"skipped {num_bad:,} bad record(s); `bingli dropped` lists them. The first is {first_error}")
+    shards = tuple(shard for summary in summaries for shard in summary["shards"])
+    return shards, num_read
 
 
-def _check_share(work: Workspace, bad: int, read: int, first_fault: str | None) -> None:
-    if bad > work.settings.max_bad_share * read:
+def _check_bad_share(workspace: Workspace, num_bad: int, num_read: int, first_error: str | None) -> None:
+    max_bad_share = workspace.settings.max_bad_share
+    if num_bad > max_bad_share * num_read:
         raise UserError(
-            f"{bad:,} of {read:,} records cannot be read, which is more than --max-bad-share "
-            f"{work.settings.max_bad_share} allows. The first is {first_fault}"
+            f"{num_bad:,} of {num_read:,} records cannot be read, which is more than --max-bad-share "
+            f"{max_bad_share} allows. The first is {first_error}"
         )
 
 
-def _rows(files: Sequence[InputFile]) -> Iterator[tuple]:
+def _read_rows(files: Sequence[InputFile]) -> Iterator[tuple]:
+    """Yield each record as a tuple with the columns of `_RAW_SCHEMA`."""
     no_metadata = (None,) * len(METADATA)
     for file in files:
-        documents = file.documents()
-        for document in _from_query(documents, file.source.path) if file.source.path.name == QUERY_FILE else documents:
-            if isinstance(document, BadRecord):
-                yield None, "", *no_metadata, document.source, document.cause
+        records = file.documents()
+        if file.source.path.name == QUERY_FILE:
+            records = _rename_query_rows(records, file.source.path)
+        for record in records:
+            if isinstance(record, BadRecord):
+                yield None, "", *no_metadata, record.source, record.cause
             else:
-                yield document.id, document.text, *map(document.metadata.get, METADATA), document.source, None
+                metadata = map(record.metadata.get, METADATA)
+                yield record.id, record.text, *metadata, record.source, None
 
 
-def _from_query(documents: Iterator[Document | BadRecord], path: Path) -> Iterator[Document | BadRecord]:
-    """A row is named by its number in the result, not by the file that held it for a moment."""
-    for document in documents:
-        source = "query" + document.source.removeprefix(str(path))
-        if isinstance(document, BadRecord):
-            yield BadRecord(source, document.cause)
+def _row_size(row: tuple) -> int:
+    text = row[1]
+    return len(text) + _RECORD_OVERHEAD_CHARACTERS
+
+
+def _rename_query_rows(records: Iterator[Document | BadRecord], path: Path) -> Iterator[Document | BadRecord]:
+    """Name each row `query:N`, by its number in the result, and not by the temporary file that held it."""
+    for record in records:
+        source = "query" + record.source.removeprefix(str(path))
+        if isinstance(record, BadRecord):
+            yield BadRecord(source, record.cause)
         else:
-            yield Document(
-                source if document.id == document.source else document.id, document.text, source, document.metadata
-            )
+            has_id = record.id != record.source
+            yield Document(record.id if has_id else source, record.text, source, record.metadata)

@@ -1,12 +1,29 @@
-"""The files that the steps pass on. They are scratch, and have no stored format."""
+"""The scratch files that the steps pass to each other. They are deleted when the corpus is complete.
 
-import os
+A file is `KIND/SHARD`, or `KIND/all` if it covers the whole corpus.
+
+    Written by  Kind                        Content
+    read        groups, read                The files of each reading task, and what the task read
+                raw                         The records as they were read
+    clean       texts, bounds               The cleaned texts joined together, and the byte range of each
+                metadata, filtered          The ids and metadata of the cleaned documents; the records dropped so far
+                digests, signatures, facts  For each document, the hashes that find exact and near duplicates
+                copied_forward, template    The hashes of each document's paragraphs and sentences
+    exclude     benchmark                   The cleaned dev and test notes
+                sightings, templates        Which patients have each benchmark n-gram; which n-grams are template text
+                excluded                    A verdict for each document: does it overlap the benchmark?
+    decide      duplicates, verdicts        The verdicts before and after the benchmark is taken into account
+                surplus-RULE                The paragraphs or sentences to remove from each document
+    write       documents, dropped, counts  The output, and the numbers for the report
+"""
+
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -14,79 +31,120 @@ import pyarrow as pa
 from corpus.settings import CorpusSettings
 from runkit.files import atomic_path
 
-# A document's fate is its index here.
-FATES = ("kept", "exact_duplicate", "near_duplicate", "benchmark_patient", "benchmark_passage")
-KEPT, EXACT, NEAR, PATIENT, PASSAGE = range(len(FATES))
-# `original` is the kept document that it repeats, or the benchmark note that it overlaps.
+# A verdict is the decision on one document:
+#   fate      An index into FATES: kept, or the reason to drop it.
+#   original  The index of the kept document that it duplicates, or of the benchmark note that it overlaps.
+#   copies    For a kept document, the number of its duplicates that were dropped.
 VERDICT = np.dtype([("fate", np.uint8), ("original", np.int64), ("copies", np.int64)])
+FATES = ("kept", "exact_duplicate", "near_duplicate", "benchmark_patient", "benchmark_passage")
+KEPT, EXACT_DUPLICATE, NEAR_DUPLICATE, BENCHMARK_PATIENT, BENCHMARK_PASSAGE = range(len(FATES))
 
 
 @dataclass(frozen=True)
 class Workspace:
+    """Saves and loads the scratch files of one corpus job.
+
+    A document's `row` is its position in its shard, and its `index` is its position in the whole corpus.
+    """
+
     folder: Path
     settings: CorpusSettings
+    # Known after reading: the names of the shards, in input order.
     shards: tuple[str, ...] = ()
-    # Once they are cleaned: the index in the whole corpus of each shard's first document, and the total.
-    starts: tuple[int, ...] = ()
+    # Known after cleaning: the index of each shard's first document, followed by the number of documents.
+    shard_starts: tuple[int, ...] = ()
 
-    def path(self, kind: str, name: str = "all") -> Path:
-        (self.folder / kind).mkdir(exist_ok=True)
-        return self.folder / kind / name
+    @property
+    def num_documents(self) -> int:
+        return self.shard_starts[-1]
 
-    def save(self, kind: str, name: str, values: np.ndarray) -> None:
-        with atomic_path(self.path(kind, name)) as path, path.open("wb") as stream:
-            np.save(stream, values)
-
-    def load(self, kind: str, name: str = "all") -> np.ndarray:
-        return np.load(self.folder / kind / name)
-
-    def load_all(self, kind: str) -> np.ndarray:
-        """One row for each document of the whole corpus."""
-        sample = self.load(kind, self.shards[0])
-        rows = np.empty((self.starts[-1], *sample.shape[1:]), sample.dtype)
-        for rank, name in enumerate(self.shards):
-            rows[self.place(rank)] = self.load(kind, name)
-        return rows
-
-    def save_table(self, kind: str, name: str, table: pa.Table) -> None:
-        with atomic_path(self.path(kind, name)) as path, pa.ipc.new_file(str(path), table.schema) as writer:
-            writer.write_table(table)
-
-    def load_table(self, kind: str, name: str = "all") -> pa.Table:
-        with pa.OSFile(str(self.folder / kind / name)) as stream:
-            return pa.ipc.open_file(stream).read_all()
-
-    def save_texts(self, name: str, texts: Sequence[str]) -> None:
-        encoded = [text.encode() for text in texts]
-        with atomic_path(self.path("texts", name)) as path:
-            path.write_bytes(b"".join(encoded))
-        bounds = np.cumsum([0, *map(len, encoded)])
-        self.save("bounds", name, np.stack([bounds[:-1], bounds[1:]], axis=1))
-
-    def load_texts(self, name: str) -> list[str]:
-        encoded = (self.folder / "texts" / name).read_bytes()
-        return [encoded[start:end].decode() for start, end in self.load("bounds", name).tolist()]
-
-    def count_documents(self) -> tuple[int, ...]:
-        sizes = (len(np.load(self.folder / "bounds" / name, mmap_mode="r")) for name in self.shards)
+    def compute_shard_starts(self) -> tuple[int, ...]:
+        """Count the cleaned documents of each shard, and return the value for `shard_starts`."""
+        sizes = (len(self.map_array("bounds", shard)) for shard in self.shards)
         return tuple(accumulate(sizes, initial=0))
 
-    def place(self, rank: int) -> slice:
-        return slice(self.starts[rank], self.starts[rank + 1])
+    def shard_slice(self, rank: int) -> slice:
+        """Return the range of document indices that a shard holds."""
+        return slice(self.shard_starts[rank], self.shard_starts[rank + 1])
 
-    def rank_of(self, index: int) -> int:
-        return bisect_right(self.starts, index) - 1
+    def find_shard(self, index: int) -> int:
+        """Return the rank of the shard that holds a document."""
+        return bisect_right(self.shard_starts, index) - 1
+
+    def path(self, kind: str, shard: str = "all") -> Path:
+        """Return the path of a scratch file, creating its folder."""
+        (self.folder / kind).mkdir(exist_ok=True)
+        return self.folder / kind / shard
+
+    def save_array(self, kind: str, shard: str, values: np.ndarray) -> None:
+        with atomic_path(self.path(kind, shard)) as path, path.open("wb") as stream:
+            np.save(stream, values)
+
+    def load_array(self, kind: str, shard: str = "all") -> np.ndarray:
+        return np.load(self.folder / kind / shard)
+
+    def map_array(self, kind: str, shard: str = "all") -> np.ndarray:
+        """Memory-map an array, for a caller that needs only its length or a part of it."""
+        return np.load(self.folder / kind / shard, mmap_mode="r")
+
+    def load_all_shards(self, kind: str) -> np.ndarray:
+        """Join the shards' arrays into one that has an entry for each document of the corpus."""
+        first = self.load_array(kind, self.shards[0])
+        # Filled one shard at a time: `np.concatenate` would need twice the memory.
+        joined = np.empty((self.num_documents, *first.shape[1:]), first.dtype)
+        for rank, shard in enumerate(self.shards):
+            joined[self.shard_slice(rank)] = self.load_array(kind, shard)
+        return joined
+
+    def save_table(self, kind: str, shard: str, table: pa.Table) -> None:
+        with atomic_path(self.path(kind, shard)) as path, pa.ipc.new_file(str(path), table.schema) as writer:
+            writer.write_table(table)
+
+    def load_table(self, kind: str, shard: str = "all") -> pa.Table:
+        return read_arrow_file(self.folder / kind / shard)
+
+    def load_patient_ids(self, kind: str, shard: str = "all") -> list[str | None]:
+        """Return the `patient_id` column of a table."""
+        return self.load_table(kind, shard)["patient_id"].to_pylist()
+
+    def save_texts(self, shard: str, texts: Sequence[str]) -> None:
+        """Save the texts as one UTF-8 file, with the byte range of each, so that one can be read alone."""
+        encoded = [text.encode() for text in texts]
+        with atomic_path(self.path("texts", shard)) as path:
+            path.write_bytes(b"".join(encoded))
+        offsets = np.cumsum([0, *map(len, encoded)])
+        bounds = np.stack([offsets[:-1], offsets[1:]], axis=1)  # (documents, 2)
+        self.save_array("bounds", shard, bounds)
+
+    def load_texts(self, shard: str) -> list[str]:
+        encoded = (self.folder / "texts" / shard).read_bytes()
+        bounds = self.load_array("bounds", shard).tolist()
+        return [encoded[start:end].decode() for start, end in bounds]
+
+
+def read_arrow_file(path: Path) -> pa.Table:
+    with pa.OSFile(str(path)) as stream:
+        return pa.ipc.open_file(stream).read_all()
 
 
 class TextLookup:
-    """Any document's text. It is read, not mapped, so memory does not grow with the corpus."""
+    """Returns the text of any document, given its index.
 
-    def __init__(self, work: Workspace) -> None:
-        self._work, self._bounds = work, work.load_all("bounds")
-        self._file = lru_cache(maxsize=256)(lambda rank: (work.folder / "texts" / work.shards[rank]).open("rb", 0))
+    The files are read and not memory-mapped, so that memory use does not grow with the corpus.
+    """
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._bounds = workspace.load_all_shards("bounds")  # (documents, 2)
+
+        @lru_cache(maxsize=256)
+        def open_shard(rank: int) -> BinaryIO:
+            return (workspace.folder / "texts" / workspace.shards[rank]).open("rb", buffering=0)
+
+        self._open_shard = open_shard
 
     def __call__(self, index: int) -> str:
         start, end = self._bounds[index].tolist()
-        stream = self._file(self._work.rank_of(index))
-        stream.seek(start, os.SEEK_SET)
+        stream = self._open_shard(self._workspace.find_shard(index))
+        stream.seek(start)
         return stream.read(end - start).decode()

@@ -1,4 +1,7 @@
-"""The one generator of made-up PHI values. The values themselves are the YAML files here."""
+"""Generate surrogates: made-up names, places, numbers and other PHI. The lists of values are the YAML files here.
+
+Synthetic notes, data augmentation, the memorisation audit and `redact` all use this one generator.
+"""
 
 import datetime as dt
 import re
@@ -14,92 +17,118 @@ from random import Random
 from corpus.folding import HAS_HAN, fold, to_traditional
 from corpus.surrogates.grammar import Grammar, Lists, read_lists
 
-_FILES = {"zh_CN": ("zh", "zh_places"), "zh_TW": ("zh", "zh_places", "zh_TW"), "en_US": ("en",)}
+_VALUE_FILES = {"zh_CN": ("zh", "zh_places"), "zh_TW": ("zh", "zh_places", "zh_TW"), "en_US": ("en",)}
+
 _NUMBER = re.compile(r"\d+")
-# A number is drawn again between the bounds around it, so that a month stays a month and a minute a minute.
-_BOUNDS = (0, 1, 13, 24, 29, 32, 60, 100, 120)
-_EMPLOYER = re.compile(r"(?:公司|厂|店|集团|银行|局|所|场|Inc\.?|LLC|Co\.|Company|Corp\.?)$")
-_SCHOOL = re.compile(r"(?:[小中大]学|学[校院]|幼儿园|高中|国[中小]|School|University|College)$")
+# A number is replaced with another between the same two bounds, so a month stays a valid month and a minute a minute.
+_NUMBER_BOUNDS = (0, 1, 13, 24, 29, 32, 60, 100, 120)
+_ALPHABETS = (string.digits, string.ascii_uppercase, string.ascii_lowercase)
+
+# The list that replaces a LOCATION, by the first pattern that it matches. If none does, the list is `region`.
+_LOCATION_PATTERNS = {
+    "employer": re.compile(r"(?:公司|厂|店|集团|银行|局|所|场|Inc\.?|LLC|Co\.|Company|Corp\.?)$"),
+    "school": re.compile(r"(?:[小中大]学|学[校院]|幼儿园|高中|国[中小]|School|University|College)$"),
+    "address": _NUMBER,
+}
 
 
 @cache
 def value_files(locale: str) -> tuple[Path, ...]:
-    return tuple(Path(__file__).parent / f"{name}.yaml" for name in _FILES[locale])
+    """Return the YAML files of values for `zh_CN`, `zh_TW` or `en_US`. Later files override earlier ones."""
+    return tuple(Path(__file__).parent / f"{name}.yaml" for name in _VALUE_FILES[locale])
 
 
 def value_lists(locale: str) -> Lists:
+    """Return a locale's lists of values, by name."""
     return read_lists(*value_files(locale))
 
 
 @cache
 def name_table(locale: str, part: str) -> tuple[list[str], list[float]]:
-    """Faker's census counts: the names, and their cumulative weights."""
-    counts = getattr(import_module(f"faker.providers.person.{locale}").Provider, part)
-    return [fold(name) for name in counts], list(accumulate(counts.values()))
+    """Return Faker's `first_names` or `last_names`, folded, and their cumulative census frequencies."""
+    provider = import_module(f"faker.providers.person.{locale}").Provider
+    frequencies = getattr(provider, part)
+    return [fold(name) for name in frequencies], list(accumulate(frequencies.values()))
 
 
 class Surrogates:
-    """Values follow from the seed. Surnames come by their frequency in the locale."""
+    """Generates made-up PHI values for one locale. The same seed gives the same values.
+
+    Surnames are drawn by their frequency in the locale. `more_files` adds lists to the locale's own.
+    """
 
     def __init__(self, locale: str, seed: int | bytes, more_files: tuple[Path, ...] = ()) -> None:
-        self.locale, self.random = locale, Random(seed)
-        makers = {
-            "surname": partial(self._drawn, locale, "last_names"),
-            "western_surname": partial(self._drawn, "en_US", "last_names"),
-            "western_given": partial(self._drawn, "en_US", "first_names"),
+        self.locale = locale
+        self.random = Random(seed)
+        slot_functions = {
+            "surname": partial(self._draw_name, locale, "last_names"),
+            "western_surname": partial(self._draw_name, "en_US", "last_names"),
+            "western_given": partial(self._draw_name, "en_US", "first_names"),
         }
-        self.grammar = Grammar(read_lists(*value_files(locale), *more_files), self.random, makers)
+        self.grammar = Grammar(read_lists(*value_files(locale), *more_files), self.random, slot_functions)
 
     def make(self, name: str) -> str:
-        """An entry of one list, in the locale's script."""
-        value = self.grammar.text(f"{{{name}}}")
+        """Return a random entry of the list `name`, in the locale's script."""
+        value = self.grammar.text("{" + name + "}")
         return to_traditional(value) if self.locale == "zh_TW" else value
 
     def like(self, kind: str, mention: str) -> str | None:
-        """Another value of one of Liu et al.'s eight kinds, in the manner of `mention`. None if there is none."""
+        """Return a value that resembles `mention`, or None if none can be made.
+
+        `kind` is one of the eight types of Liu et al., such as PERSON or DATE.
+        """
         if kind in ("DATE", "AGE"):
-            return _NUMBER.sub(self._nearby, mention) if _NUMBER.search(mention) else None
+            return _NUMBER.sub(self._draw_similar_number, mention) if _NUMBER.search(mention) else None
         if kind in ("ID", "CONTACT") or mention.isdigit():
             return self.same_shape(mention)
         if kind == "PERSON":
-            is_surname = len(mention) == 1 or (not HAS_HAN.search(mention) and " " not in mention)
-            return self.make("surname" if is_surname else "person")
+            is_one_western_word = not HAS_HAN.search(mention) and " " not in mention
+            return self.make("surname" if len(mention) == 1 or is_one_western_word else "person")
         if kind == "LOCATION":
             folded = fold(mention)
-            manners = {"employer": _EMPLOYER, "school": _SCHOOL, "address": _NUMBER}
-            return self.make(next((name for name, sign in manners.items() if sign.search(folded)), "region"))
-        return self.make(kind.lower()) if kind in ("HOSPITAL", "PROFESSION") else None
+            list_names = (name for name, pattern in _LOCATION_PATTERNS.items() if pattern.search(folded))
+            return self.make(next(list_names, "region"))
+        if kind in ("HOSPITAL", "PROFESSION"):
+            return self.make(kind.lower())
+        return None
 
     def same_shape(self, mention: str) -> str:
-        """Other digits and Latin letters, each of the same width and case."""
-        characters = []
-        for character in mention:
-            plain = unicodedata.normalize("NFKC", character)
-            alphabets = (string.digits, string.ascii_uppercase, string.ascii_lowercase)
-            alphabet = next((each for each in alphabets if plain in each), None)
-            is_wide = 0xFF01 <= ord(character) <= 0xFF5E
-            if alphabet and (is_wide or character.isascii()):
-                character = chr(ord(self.random.choice(alphabet)) + ord(character) - ord(plain))
-            characters.append(character)
-        return "".join(characters)
+        """Replace each digit and Latin letter with a random one of the same width and case."""
+        return "".join(map(self._draw_similar_character, mention))
 
-    def code(self, shape: str) -> str:
-        """`shape` with a digit for each # and a capital for each ?."""
-        return self.grammar.text(shape.replace("#", "{#1}").replace("?", "{@1}"))
+    def fill_pattern(self, pattern: str) -> str:
+        """Replace each # in `pattern` with a random digit, and each ? with a random capital."""
+        return self.grammar.text(pattern.replace("#", "{#1}").replace("?", "{@1}"))
 
-    def moment(self) -> dt.datetime:
-        return dt.datetime(2015, 1, 1) + dt.timedelta(minutes=self.random.randrange(9 * 365 * 24 * 60))
+    def draw_datetime(self) -> dt.datetime:
+        """Return a random minute in the nine years from 2015."""
+        minutes = self.random.randrange(9 * 365 * 24 * 60)
+        return dt.datetime(2015, 1, 1) + dt.timedelta(minutes=minutes)
 
-    def _drawn(self, locale: str, part: str) -> str:
-        names, weights = name_table(locale, part)
-        return self.random.choices(names, cum_weights=weights)[0]
+    def _draw_name(self, locale: str, part: str) -> str:
+        names, cumulative_weights = name_table(locale, part)
+        return self.random.choices(names, cum_weights=cumulative_weights)[0]
 
-    def _nearby(self, match: re.Match[str]) -> str:
-        value, width = int(match[0][:9]), len(match[0])
-        if width == 4 and 1900 <= value < 2100:
+    def _draw_similar_character(self, char: str) -> str:
+        is_full_width = 0xFF01 <= ord(char) <= 0xFF5E
+        if not char.isascii() and not is_full_width:
+            return char
+        half_width = unicodedata.normalize("NFKC", char)
+        for alphabet in _ALPHABETS:
+            if half_width in alphabet:
+                width_offset = ord(char) - ord(half_width)
+                return chr(ord(self.random.choice(alphabet)) + width_offset)
+        return char
+
+    def _draw_similar_number(self, match: re.Match[str]) -> str:
+        """Replace one number of a date, a time or an age with another that is valid in the same place."""
+        digits = match[0]
+        value = int(digits[:9])  # Bounded, because `int` refuses very long strings.
+        is_year = len(digits) == 4 and 1900 <= value < 2100
+        if is_year:
             return str(value + self.random.randint(-10, 10))
-        if width > 3 or value >= _BOUNDS[-1]:
-            return self.same_shape(match[0])
-        above = bisect_right(_BOUNDS, value)
-        drawn = self.random.randrange(_BOUNDS[above - 1], _BOUNDS[above])
-        return str(drawn).zfill(width if match[0].startswith("0") else 0)
+        if len(digits) > 3 or value >= _NUMBER_BOUNDS[-1]:
+            return self.same_shape(digits)
+        upper = bisect_right(_NUMBER_BOUNDS, value)
+        new_digits = str(self.random.randrange(_NUMBER_BOUNDS[upper - 1], _NUMBER_BOUNDS[upper]))
+        return new_digits.zfill(len(digits)) if digits.startswith("0") else new_digits

@@ -1,4 +1,5 @@
-# People, places, jobs and numbers in English. {surname} comes by its frequency; grammar.py has the notation.
+# People, places, jobs and numbers in English. {surname} is drawn by its census frequency.
+# grammar.py explains the template syntax.
 given: "{western_given}"
 world_given: >-
   Aisha Mohammed Priya Raj Wei Mei Yuki Hiroshi Carlos Sofia Luis Fatima Omar Ivan Olga Kwame Amara Chen Anil Sanjay Nadia Elena Diego Hassan Min-jun Ji-woo Thanh

@@ -1,16 +1,20 @@
-"""The template language of made-up values and notes.
+"""The template language for made-up values and notes. A template is text with slots in braces, which can be nested.
 
-    {name}        one entry of that list        {a|b|}     one of these
-    {1-12}        a number; {01-12} pads it     {1-12:zh}  in Chinese numerals
-    {#6} {#6-9}   that many digits              {@2}       that many capitals
-    {DATE:...}    a labelled span               \\n         a line break
+    {name}          A random entry of the list `name`. The entry is a template too.
+    {a|b|}          One of these alternatives. One can be empty.
+    {1-12}          A number in that range. {01-12} pads it with zeros, and {3.0-5.5} has one decimal.
+    {1-12:zh}       A number in Chinese numerals.
+    {#6} {#6-9}     That many digits.
+    {@2}            That many capitals.
+    {DATE:...}      The text after the colon, labelled as a span of type DATE.
+    \\n              A line break.
 
-A list is a YAML string: an entry on each line or, on a single line, an entry for each word.
+In a YAML file, a list is one string. Each line is an entry or, if there is only one line, each word is.
 """
 
 import re
 import string
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from random import Random
@@ -20,86 +24,128 @@ import yaml
 from corpus.document import Span
 from corpus.surrogates.numerals import to_chinese
 
-_RANGE = re.compile(r"([\d.]+)-([\d.]+)(:zh)?")
-_CODE = re.compile(r"([#@])(\d+)(?:-(\d+))?")
-_LABEL = re.compile(r"([A-Z]+):(.*)", re.DOTALL)
+_LABELLED_SLOT = re.compile(r"(?P<type>[A-Z]+):(?P<template>.*)", re.DOTALL)
+_CODE_SLOT = re.compile(r"(?P<symbol>[#@])(?P<min_length>\d+)(?:-(?P<max_length>\d+))?")
+_NUMBER_SLOT = re.compile(r"(?P<low>[\d.]+)-(?P<high>[\d.]+)(?P<in_chinese>:zh)?")
 
+# The entries of each list, by the list's name.
 Lists = Mapping[str, list[str]]
-Filled = tuple[str, list[Span]]
 
 
 @cache
 def read_lists(*paths: Path) -> Lists:
-    """A later file's list takes the place of an earlier one's."""
+    """Read the lists in YAML files. A list in a later file replaces one of the same name in an earlier file."""
     lists = {}
     for path in paths:
-        for name, entries in yaml.load(path.read_text(encoding="utf-8"), yaml.CBaseLoader).items():
+        # The base loader keeps every value a string, even `No` and `007`.
+        content = yaml.load(path.read_text(encoding="utf-8"), yaml.CBaseLoader)
+        for name, entries in content.items():
             lists[name] = entries.splitlines() if "\n" in entries else entries.split()
     return lists
 
 
+def shift_spans(spans: Iterable[Span], offset: int) -> list[Span]:
+    """Return the spans as they lie after `offset` characters are put before their text."""
+    return [Span(span.start + offset, span.end + offset, span.type) for span in spans]
+
+
 class Grammar:
-    def __init__(self, lists: Lists, random: Random, makers: Mapping[str, Callable[[], str]]) -> None:
-        self._lists, self._random = lists, random
-        # Slots that code fills. They win over lists.
-        self.makers = dict(makers)
+    """Fills templates with random choices from named lists."""
+
+    def __init__(self, lists: Lists, random: Random, slot_functions: Mapping[str, Callable[[], str]]) -> None:
+        self._lists = lists
+        self._random = random
+        # Slots that are filled by calling a function. They take priority over lists of the same name.
+        self._slot_functions = dict(slot_functions)
+
+    def set_constant(self, slot: str, value: str) -> None:
+        """Fill `slot` with `value` from now on."""
+        self._slot_functions[slot] = lambda: value
 
     def text(self, template: str) -> str:
-        return self.fill(template)[0]
+        """Fill a template, and return only the text."""
+        text, _ = self.fill(template)
+        return text
 
-    def fill(self, template: str) -> Filled:
+    def fill(self, template: str) -> tuple[str, list[Span]]:
+        """Fill a template, and return the text with its labelled spans."""
         text, spans = "", []
-        for index, part in enumerate(_parts(template)):
-            value, inner = self._slot(part) if index % 2 else (part, [])
-            spans += [Span(span.start + len(text), span.end + len(text), span.type) for span in inner]
-            text += value
+        for index, part in enumerate(_split_slots(template)):
+            is_slot = index % 2 == 1
+            if is_slot:
+                value, value_spans = self._fill_slot(part)
+                spans += shift_spans(value_spans, len(text))
+                text += value
+            else:
+                text += part
         return text, spans
 
-    def _slot(self, slot: str) -> Filled:
-        random = self._random
-        if slot in self.makers:
-            return self.makers[slot](), []
+    def _fill_slot(self, slot: str) -> tuple[str, list[Span]]:
+        """Fill one slot, given without its braces."""
+        if slot in self._slot_functions:
+            return self._slot_functions[slot](), []
         if slot in self._lists:
-            return self.fill(random.choice(self._lists[slot]))
-        if len(options := _options(slot)) > 1:
-            return self.fill(random.choice(options))
-        if label := _LABEL.fullmatch(slot):
-            value = self.text(label[2])
-            return value, [Span(0, len(value), label[1])]
-        if code := _CODE.fullmatch(slot):
-            count = random.randint(int(code[2]), int(code[3] or code[2]))
-            return "".join(random.choices(string.digits if code[1] == "#" else string.ascii_uppercase, k=count)), []
+            return self.fill(self._random.choice(self._lists[slot]))
+        alternatives = _split_alternatives(slot)
+        if len(alternatives) > 1:
+            return self.fill(self._random.choice(alternatives))
+        if labelled := _LABELLED_SLOT.fullmatch(slot):
+            value = self.text(labelled["template"])
+            return value, [Span(0, len(value), labelled["type"])]
+        if code := _CODE_SLOT.fullmatch(slot):
+            return self._draw_code(code), []
         if "{" in slot:
             return self.fill(slot)
-        if not (bounds := _RANGE.fullmatch(slot)):
-            raise KeyError(slot)
-        low, high, is_chinese = bounds.groups()
+        if number := _NUMBER_SLOT.fullmatch(slot):
+            return self._draw_number(number), []
+        raise KeyError(slot)
+
+    def _draw_code(self, slot: re.Match[str]) -> str:
+        min_length = int(slot["min_length"])
+        max_length = int(slot["max_length"] or min_length)
+        length = self._random.randint(min_length, max_length)
+        alphabet = string.digits if slot["symbol"] == "#" else string.ascii_uppercase
+        return "".join(self._random.choices(alphabet, k=length))
+
+    def _draw_number(self, slot: re.Match[str]) -> str:
+        """Draw a number, and write it with the padding or the decimals of the range's lower bound."""
+        low, high = slot["low"], slot["high"]
         if "." in low:
-            return f"{random.uniform(float(low), float(high)):.{len(low.partition('.')[2])}f}", []
-        number = random.randint(int(low), int(high))
-        return to_chinese(number) if is_chinese else str(number).zfill(len(low)), []
+            num_decimals = len(low.partition(".")[2])
+            return f"{self._random.uniform(float(low), float(high)):.{num_decimals}f}"
+        number = self._random.randint(int(low), int(high))
+        return to_chinese(number) if slot["in_chinese"] else str(number).zfill(len(low))
 
 
 @cache
-def _parts(template: str) -> list[str]:
-    """Text and the contents of the outermost braces, in turn."""
-    parts, depth = [""], 0
-    for character in template.replace("\\n", "\n"):
-        depth += (character == "{") - (character == "}")
-        if (character, depth) in (("{", 1), ("}", 0)):
+def _split_slots(template: str) -> list[str]:
+    """Split a template at its outermost braces. The parts alternate: text, slot, text, and so on."""
+    parts = [""]
+    depth = 0
+    for char in template.replace("\\n", "\n"):
+        depth += _depth_change(char)
+        opens_slot = char == "{" and depth == 1
+        closes_slot = char == "}" and depth == 0
+        if opens_slot or closes_slot:
             parts.append("")
         else:
-            parts[-1] += character
+            parts[-1] += char
     return parts
 
 
 @cache
-def _options(slot: str) -> list[str]:
-    options, depth = [""], 0
-    for character in slot:
-        depth += (character == "{") - (character == "}")
-        if character == "|" and not depth:
-            options.append("")
+def _split_alternatives(slot: str) -> list[str]:
+    """Split a slot at each `|` that is not inside a nested slot."""
+    alternatives = [""]
+    depth = 0
+    for char in slot:
+        depth += _depth_change(char)
+        if char == "|" and depth == 0:
+            alternatives.append("")
         else:
-            options[-1] += character
-    return options
+            alternatives[-1] += char
+    return alternatives
+
+
+def _depth_change(char: str) -> int:
+    return {"{": 1, "}": -1}.get(char, 0)

@@ -1,4 +1,5 @@
-# People, jobs and numbers of mainland China. {surname} comes by its frequency; grammar.py has the notation.
+# People, jobs and numbers of mainland China. {surname} is drawn by its census frequency.
+# grammar.py explains the template syntax.
 compound_surname: 欧阳 司马 上官 诸葛 东方 皇甫 尉迟 公孙 慕容 司徒 令狐 端木 夏侯 南宫 长孙 宇文 轩辕 申屠 闻人 呼延 张简 范姜
 rare_surname: >-
   安 白 包 鲍 毕 边 卞 卜 柴 常 车 成 池 迟 储 褚 丛 崔 代 党 刁 窦 樊 房 费 封 符 伏 盖 甘 高 戈 耿 宫 巩 古 谷 关 管 桂 哈 海 杭 郝 何 和 衡 花 华 霍
@@ -15,7 +16,7 @@ given_character: >-
   娅 琦 晶 妍 茜 秋 珊 莎 锦 黛 青 倩 婷 姣 婉 娴 瑾 颖 露 瑶 怡 婵 雁 蓓 仪 荷 丹 蓉 眉 君 琴 蕊 薇 菁 梦 岚 婕 馨 韵 融 园 艺 咏 卿 聪 澜 纯 毓 悦 昭 冰 爽
   羽 希 欣 育 滢 柔 竹 凝 晓 欢 枫 芸 菲 寒 伊 亚 宜 可 舒 影 丽 梓 轩 涵 宇 睿 诺 沐 宸 昊 煜 萱 彤 铭 俊 柏 宗 彦 廷 佑 恩 佩 诗 柱 根 满 金 银 水 土 火 小
   大 长 万 传 本 守 忠 孝 礼 喜 来 得 保 宝 双 三 一 四 冬 桃 花 枝 秋 远 向 定 立 正 开 继 再 应 其 如 为 自 代 加 年 余 细 运 球 初 连 招 改 拴 锁 旺 财
-# Names that are also everyday words, which only their context gives away.
+# Names that are also everyday words, so that only the context shows that they are names.
 wordy_name: >-
   高峰 黎明 康复 康健 白雪 文静 高兴 安宁 平安 严肃 周全 何方 方向 常乐 金秋 江山 向阳 夏天 田野 马力 余力 叶青 林海 宁静 周正 全胜 程序 齐心 任重 时光 万里
   高原 黄金 罗盘 石林 白云 温和 温馨 许可 应用 张扬 章法 钟情 陈述 方正 高明 和平 胡杨 黄河 雷鸣 梁山 路遥 毛竹 牛顿 乔木 秦岭 苏醒 唐诗 汪洋 王朝 文章 武汉
@@ -59,7 +60,7 @@ job: >-
   {掘进|采煤|爆破|喷漆|打磨|抛光|装卸|锅炉|架子|钢筋|车|铣|磨|包装|装配|注塑|割胶|养路|翻砂|烧窑}工 {养猪|养鸡|养蜂|种植|养羊}{户|专业户} {项目|销售|产品|部门}经理
   {面点|调酒|摄影|按摩|造价|审计|园艺|化妆|验光}师 {木|石|铁|篾|鞋|漆}匠 {蔬菜|猪肉|水果|海鲜}{商贩|摊主} {舞蹈|钢琴|瑜伽|游泳}{老师|教练}
 profession: "{job}"
-# What a job field holds beside the jobs.
+# The values of an occupation field: jobs, and also entries such as retired.
 any_profession: "{job} {job} {job} {job} {job} {job} 退休{工人|教师|干部|职工|{job}} {务农|务农|放牧|经商|务工|{job}}"
 mobile: |
   1{3-9}{#9}

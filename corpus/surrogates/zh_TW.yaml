@@ -1,4 +1,5 @@
-# What differs in Taiwan, Hong Kong and Macau. It is written in Simplified characters and converted when it is used.
+# The lists that differ in Taiwan, Hong Kong and Macau. They replace those of the same name in the zh files.
+# They are written in Simplified characters, and converted to Traditional when they are used.
 tw_city: 台北市 新北市 桃园市 台中市 台南市 高雄市 基隆市 新竹市 嘉义市
 tw_county: 新竹县 苗栗县 彰化县 南投县 云林县 嘉义县 屏东县 宜兰县 花莲县 台东县 澎湖县 金门县 连江县
 tw_short: 台北 新北 桃园 台中 台南 高雄 基隆 新竹 嘉义 苗栗 彰化 南投 云林 屏东 宜兰 花莲 台东 澎湖 金门 马祖

@@ -1,4 +1,5 @@
-# Real names of divisions, and the parts that made-up addresses are built from. grammar.py has the notation.
+# Real names of provinces, cities and districts, and the parts that made-up addresses are built from.
+# grammar.py explains the template syntax.
 province: 河北 山西 辽宁 吉林 黑龙江 江苏 浙江 安徽 福建 江西 山东 河南 湖北 湖南 广东 海南 四川 贵州 云南 陕西 甘肃 青海
 autonomous_region: 内蒙古自治区 广西壮族自治区 西藏自治区 宁夏回族自治区 新疆维吾尔自治区 内蒙古 广西 西藏 宁夏 新疆
 municipality: 北京 上海 天津 重庆

@@ -1,4 +1,4 @@
-"""Labelled notes in no hospital's style, to train on: made-up PHI among made-up or supplied clinical text."""
+"""Generate labelled training notes in many styles: made-up PHI among made-up or supplied clinical text."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -7,70 +7,108 @@ from random import Random
 from corpus.document import Document, Span
 from corpus.folding import to_traditional
 from corpus.surrogates import Surrogates
+from corpus.surrogates.grammar import shift_spans
 
-_WORDING = {
+_WORDING_FILES = {
     "zh_CN": ("slots", "zh_lookalikes", "zh"),
     "zh_TW": ("slots", "zh_lookalikes", "zh", "zh_TW"),
     "en_US": ("slots", "en"),
 }
+# A note's locale is drawn from these, so two Chinese notes in three are in Simplified script.
 _LOCALES = {"zh": ("zh_CN", "zh_CN", "zh_TW"), "en": ("en_US",)}
-_CLINICAL_SHARE, _SUPPLIED_SHARE, _NOTES_WITHOUT_PHI = 0.38, 0.6, 0.06
+
+_NO_PHI_SHARE = 0.06  # Of the notes.
+_SIGNATURE_SHARE = 0.35  # Of the notes with PHI.
+_CLINICAL_SHARE = 0.38  # Of the sentences in a note with PHI. A clinical sentence has no PHI.
+_CARRIER_SHARE = 0.6  # Of the clinical sentences: those taken from the supplied text, if there is any.
+_NUM_HEADER_FIELDS = (0, 0, 0, 1, 1, 2, 4)
 
 
 def generate_notes(language: str, characters: int, seed: str, carrier: Sequence[str] = ()) -> Iterator[Document]:
-    """About that much text. `carrier` holds sentences without PHI."""
-    random, written, number = Random(seed), 0, 0
-    writers = [_Writer(locale, f"{seed} {index}", carrier) for index, locale in enumerate(_LOCALES[language])]
-    while written < characters:
-        text, spans = random.choice(writers).note()
-        written, number = written + len(text), number + 1
-        yield Document(f"generated-{number}", text, spans=tuple(spans))
+    """Yield labelled notes in `zh` or `en` until their total length reaches `characters`.
+
+    `carrier` holds real sentences without PHI, which are mixed in among the made-up ones.
+    """
+    rng = Random(seed)
+    writers = [_NoteWriter(locale, f"{seed} {index}", carrier) for index, locale in enumerate(_LOCALES[language])]
+    num_notes = total_length = 0
+    while total_length < characters:
+        text, spans = rng.choice(writers).write_note()
+        num_notes += 1
+        total_length += len(text)
+        yield Document(f"generated-{num_notes}", text, spans=tuple(spans))
 
 
 def wording_files(locale: str) -> tuple[Path, ...]:
-    return tuple(Path(__file__).parent / "wording" / f"{name}.yaml" for name in _WORDING[locale])
+    """Return the YAML files of sentence templates for a locale. Later files override earlier ones."""
+    return tuple(Path(__file__).parent / "wording" / f"{name}.yaml" for name in _WORDING_FILES[locale])
 
 
-class _Writer:
+class _NoteWriter:
+    """Writes notes for one locale. A note is a header of fields, a few sentences, and sometimes a signature."""
+
     def __init__(self, locale: str, seed: str, carrier: Sequence[str]) -> None:
-        values = Surrogates(locale, seed.encode(), wording_files(locale))
-        self._locale, self._grammar, self._random, self._carrier = locale, values.grammar, values.random, carrier
-        self._space = " " if locale == "en_US" else ""
+        surrogates = Surrogates(locale, seed.encode(), wording_files(locale))
+        self._locale = locale
+        self._grammar = surrogates.grammar
+        self._rng = surrogates.random
+        self._carrier = carrier
 
-    def note(self) -> tuple[str, list[Span]]:
-        random, grammar = self._random, self._grammar
-        separator = self._begin_note()
-        has_phi = random.random() > _NOTES_WITHOUT_PHI
-        parts = [("{field}", separator)] * random.choice((0, 0, 0, 1, 1, 2, 4)) * has_phi
-        for _ in range(random.randint(1, 5)):
-            is_clinical = not has_phi or random.random() < _CLINICAL_SHARE
-            parts.append(("{clinical}" if is_clinical else "{sentence}", random.choice((self._space,) * 5 + ("\n",))))
-        parts += [("{signature}", "")] * (has_phi and random.random() < 0.35)
-        text, spans = "", list[Span]()
-        for template, ending in parts:
-            is_supplied = template == "{clinical}" and self._carrier and random.random() < _SUPPLIED_SHARE
-            part, own = (random.choice(self._carrier), []) if is_supplied else grammar.fill(template)
-            spans += [Span(span.start + len(text), span.end + len(text), span.type) for span in own]
-            # A header's last value must not run into the first sentence unmarked more often than real ones do.
-            text += part + (ending or " " * (part[-1:].isalnum() and random.random() < 0.9))
+    def write_note(self) -> tuple[str, list[Span]]:
+        field_separator = self._draw_note_constants()
+        text, spans = "", []
+        for template, ending in self._plan_note(field_separator):
+            part, part_spans = self._fill(template)
+            spans += shift_spans(part_spans, len(text))
+            # A header's last value must not run straight into the first sentence more often than in real notes.
+            if not ending and part[-1:].isalnum() and self._rng.random() < 0.9:
+                ending = " "
+            text += part + ending
+
         text = text.rstrip()
-        return to_traditional(text) if self._locale == "zh_TW" else text, spans
+        if self._locale == "zh_TW":
+            text = to_traditional(text)
+        return text, spans
 
-    def _begin_note(self) -> str:
-        """Draw what stays the same through a note. Returns what separates its fields."""
-        grammar, is_english = self._grammar, self._locale == "en_US"
-        surname, given = grammar.text("{any_surname}"), grammar.text("{given}")
-        name = f"{given} {surname}" if is_english else surname + given
-        # In these two lists, _ is a space and ~ is nothing.
-        colon, separator = (
-            grammar.text(each).replace("_", " ").replace("~", "") for each in ("{colons}", "{separators}")
-        )
-        constants = {
-            "patient_name": grammar.text("{any_person}") if self._random.random() < 0.5 else name,
-            "patient_surname": surname,
-            "patient_given": given if len(given) > 1 else name,
-            "c": colon,
-            "s": separator,
-        }
-        grammar.makers |= {slot: value.__str__ for slot, value in constants.items()}
-        return separator
+    def _draw_note_constants(self) -> str:
+        """Draw the patient's name and the punctuation, which stay the same in a note. Return the field separator."""
+        grammar = self._grammar
+        surname = grammar.text("{any_surname}")
+        given_name = grammar.text("{given}")
+        full_name = f"{given_name} {surname}" if self._locale == "en_US" else surname + given_name
+        colon = self._draw_punctuation("{colons}")
+        field_separator = self._draw_punctuation("{separators}")
+
+        grammar.set_constant("patient_name", grammar.text("{any_person}") if self._rng.random() < 0.5 else full_name)
+        grammar.set_constant("patient_surname", surname)
+        grammar.set_constant("patient_given", given_name if len(given_name) > 1 else full_name)
+        grammar.set_constant("c", colon)
+        grammar.set_constant("s", field_separator)
+        return field_separator
+
+    def _draw_punctuation(self, template: str) -> str:
+        # Spaces separate a list's entries, so these lists write _ for a space and ~ for nothing.
+        return self._grammar.text(template).replace("_", " ").replace("~", "")
+
+    def _plan_note(self, field_separator: str) -> list[tuple[str, str]]:
+        """Return the template of each part of a note, and the text that follows that part."""
+        rng = self._rng
+        has_phi = rng.random() > _NO_PHI_SHARE
+        num_fields = rng.choice(_NUM_HEADER_FIELDS)
+        parts = [("{field}", field_separator)] * num_fields if has_phi else []
+
+        space = " " if self._locale == "en_US" else ""
+        sentence_endings = [space] * 5 + ["\n"]
+        for _ in range(rng.randint(1, 5)):
+            is_clinical = not has_phi or rng.random() < _CLINICAL_SHARE
+            template = "{clinical}" if is_clinical else "{sentence}"
+            parts.append((template, rng.choice(sentence_endings)))
+
+        if has_phi and rng.random() < _SIGNATURE_SHARE:
+            parts.append(("{signature}", ""))
+        return parts
+
+    def _fill(self, template: str) -> tuple[str, list[Span]]:
+        if template == "{clinical}" and self._carrier and self._rng.random() < _CARRIER_SHARE:
+            return self._rng.choice(self._carrier), []
+        return self._grammar.fill(template)

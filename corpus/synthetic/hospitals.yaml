@@ -1,5 +1,7 @@
-# Three house styles. {slot} is a PHI value (see notes.py) or one of the lists in phrases.yaml.
-# Dates are Python format strings; {roc} is the year of the Republic of China calendar.
+# Three made-up hospitals, each with its own style of notes.
+# In a section's templates, {slot} is a PHI value (see notes.py) or an entry of that list in phrases.yaml.
+# In numbers and phones, # stands for a digit and ? for a capital.
+# Dates and times are Python format strings: {t} is the datetime, and {roc} is its year in the Republic of China calendar.
 lakeside:
   locale: zh_CN
   dates: ["{t:%Y-%m-%d}", "{t:%Y-%m-%d}", "{t.year}年{t.month}月{t.day}日"]

@@ -1,4 +1,5 @@
-# Clinical wording without PHI. {40-90} is a whole number in that range and {3.0-5.5} one with a decimal.
+# Clinical phrases without PHI, for the templates in hospitals.yaml.
+# {40-90} is a whole number in that range, and {3.0-5.5} is a number with one decimal.
 zh_CN:
   sex: [男, 女]
   complaint:

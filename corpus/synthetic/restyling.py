@@ -1,24 +1,26 @@
-"""Style augmentation: a labelled note as another record system would have written it, about other people."""
+"""Style augmentation: rewrite a labelled note as another record system might have written it, about other people."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from random import Random
+from typing import NamedTuple
 
 from corpus.annotations.labels import LabelMap
 from corpus.document import Document, Span, without_overlaps
 from corpus.folding import HAS_HAN, fold, locale_of, to_full_width, to_traditional
 from corpus.surrogates import Surrogates
 
-# Text, and its type if it is a mention.
-Piece = tuple[str, str | None]
+# A field's name at the end of the text before a mention, such as 姓名： or `Name: `.
+_FIELD_NAME = re.compile(r"(?:(?<=[\s，。；,;])|^)[^\W\d]{2,6}[:：] ?$")
+_FIELD_SEPARATOR = re.compile(r"\u3000|  +")
+_TIME_OF_DAY = re.compile(r"\d\s*[:时点]")
+_PHONE_NUMBER = re.compile(r"[\d\s()-]{7,}")
+_TO_ASCII_PUNCTUATION = str.maketrans("，：；（）？！“”\u3000", ',:;()?!"" ')
 
-_LABEL = re.compile(r"(?:(?<=[\s，。；,;])|^)[^\W\d]{2,6}[:：] ?$")
-_FIELD_BREAK = re.compile(r"(\u3000|  +)")
-_NARROW = str.maketrans("，：；（）？！“”\u3000", ',:;()?!"" ')
-_CLOCK = re.compile(r"\d\s*[:时点]")
-_REWRITINGS: tuple[tuple[float, Callable[[str], str]], ...] = (
-    (0.25, lambda text: text.translate(_NARROW)),
+# Changes to the text between the mentions of a Chinese note, each with its probability.
+_PUNCTUATION_CHANGES: tuple[tuple[float, Callable[[str], str]], ...] = (
+    (0.25, lambda text: text.translate(_TO_ASCII_PUNCTUATION)),
     (0.06, lambda text: re.sub("[，、]", " ", text)),
     (0.06, lambda text: text.replace("。", ".")),
     (0.08, lambda text: re.sub(r"[\u3000\n]+", "", text) or text),
@@ -26,91 +28,158 @@ _REWRITINGS: tuple[tuple[float, Callable[[str], str]], ...] = (
     (0.06, lambda text: re.sub("[:：]", " ", text)),
     (0.04, lambda text: re.sub(r"(\w{2,5})：", r"【\1】", text)),
 )
+_TAIWANESE_VALUES_PROBABILITY = 0.15
+_SHUFFLE_HEADER_PROBABILITY = 0.5
+_REMOVE_FIELD_NAMES_PROBABILITY = 0.15
+_PAD_WITH_SPACES_PROBABILITY = 0.06
+
+
+class _Segment(NamedTuple):
+    """A mention with its type, or the text between two mentions. Editing segments keeps the labels in place."""
+
+    text: str
+    type: str | None = None
 
 
 def restyle(notes: Iterable[Document], seed: str, new_mentions: float) -> Iterator[Document]:
-    """`new_mentions` is the share of the mentions that are made up afresh."""
-    random, kinds = Random(seed), LabelMap.load("liu")
-    makers = {locale: Surrogates(locale, f"{seed} {locale}".encode()) for locale in ("zh_CN", "zh_TW", "en_US")}
+    """Yield each note in a random style. `new_mentions` is the share of the mentions that are replaced."""
+    rng = Random(seed)
+    label_map = LabelMap.load("liu")
+    surrogates = {locale: Surrogates(locale, f"{seed} {locale}".encode()) for locale in ("zh_CN", "zh_TW", "en_US")}
     for note in notes:
         locale = locale_of(note.text)
-        values = makers["zh_TW" if locale == "zh_CN" and random.random() < 0.15 else locale]
-        pieces, fresh = _pieces(note), dict[Piece, str]()
-        for text, kind in pieces:
-            if kind and (text, kind) not in fresh:
-                is_new = random.random() < new_mentions
-                fresh[text, kind] = (is_new and _another(values, kinds.get(kind) or "", text)) or text
-        pieces = _reordered([(fresh.get(piece, piece[0]), piece[1]) for piece in pieces], random)
-        if random.random() < 0.15:
-            pieces = _without_labels(pieces)
-        for share, rewriting in _REWRITINGS if locale != "en_US" else ():
-            if random.random() < share:
-                pieces = [(text if kind else rewriting(text), kind) for text, kind in pieces]
-        if random.random() < 0.06:
-            pieces = [(text if kind else f" {text} ", kind) for text, kind in pieces]
-        text, spans = _joined(pieces)
-        yield replace(note, text=_in_another_script(text, locale, random), spans=spans)
+        uses_taiwanese_values = locale == "zh_CN" and rng.random() < _TAIWANESE_VALUES_PROBABILITY
+        note_surrogates = surrogates["zh_TW" if uses_taiwanese_values else locale]
+
+        segments = _split_segments(note)
+        segments = _replace_mentions(segments, new_mentions, note_surrogates, label_map, rng)
+        segments = _change_layout(segments, locale, rng)
+        text, spans = _join_segments(segments)
+        text = _change_case(text, rng) if locale == "en_US" else _change_script(text, rng)
+        yield replace(note, text=text, spans=spans)
 
 
-def _pieces(note: Document) -> list[Piece]:
-    pieces, position = list[Piece](), 0
+def _split_segments(note: Document) -> list[_Segment]:
+    segments = []
+    previous_end = 0
     for span in without_overlaps(note.spans):
-        pieces += [(note.text[position : span.start], None), (note.text[span.start : span.end], span.type)]
-        position = span.end
-    return [piece for piece in (*pieces, (note.text[position:], None)) if piece[0]]
+        segments.append(_Segment(note.text[previous_end : span.start]))
+        segments.append(_Segment(note.text[span.start : span.end], span.type))
+        previous_end = span.end
+    segments.append(_Segment(note.text[previous_end:]))
+    return [segment for segment in segments if segment.text]
 
 
-def _joined(pieces: list[Piece]) -> tuple[str, tuple[Span, ...]]:
+def _join_segments(segments: list[_Segment]) -> tuple[str, tuple[Span, ...]]:
     text, spans = "", []
-    for part, kind in pieces:
-        if kind:
-            spans.append(Span(len(text), len(text) + len(part), kind))
-        text += part
+    for segment in segments:
+        if segment.type:
+            spans.append(Span(len(text), len(text) + len(segment.text), segment.type))
+        text += segment.text
     return text, tuple(spans)
 
 
-def _another(values: Surrogates, kind: str, mention: str) -> str | None:
+def _replace_mentions(
+    segments: list[_Segment], share: float, surrogates: Surrogates, label_map: LabelMap, rng: Random
+) -> list[_Segment]:
+    """Replace a share of the mentions with surrogates. Equal mentions in a note get the same surrogate."""
+    replacements = {}
+    for segment in dict.fromkeys(segments):
+        if segment.type and rng.random() < share:
+            surrogate = _draw_surrogate(surrogates, label_map.get(segment.type) or "", segment.text)
+            if surrogate:
+                replacements[segment] = _Segment(surrogate, segment.type)
+    return [replacements.get(segment, segment) for segment in segments]
+
+
+def _draw_surrogate(surrogates: Surrogates, span_type: str, mention: str) -> str | None:
+    """Return another value of the same type, in a new format where possible. None keeps the mention."""
     folded = fold(mention)
-    if kind == "PERSON" and HAS_HAN.search(mention):
-        return values.make("any_surname" if len(mention) == 1 else "any_person")
-    if kind == "DATE" and len(numbers := re.findall(r"\d+", folded)) > 1:
-        if _CLOCK.search(folded):
-            return values.make("time" if len(numbers) > 3 else "clock") if len(numbers) != 3 else None
-        return values.make("full_date" if len(numbers) > 2 else "short_date")
-    if kind == "ID":
-        return values.make("citizen_number" if len(mention) == 18 else "{record_number}|{test_number}")
-    if kind == "CONTACT" and re.fullmatch(r"[\d\s()-]{7,}", folded):
-        return values.make("phone")
-    return values.like(kind, mention)
+    if span_type == "PERSON" and HAS_HAN.search(mention):
+        return surrogates.make("any_surname" if len(mention) == 1 else "any_person")
+    if span_type == "DATE" and (num_numbers := len(re.findall(r"\d+", folded))) > 1:
+        if not _TIME_OF_DAY.search(folded):
+            return surrogates.make("full_date" if num_numbers > 2 else "short_date")
+        if num_numbers == 3:  # This can be a time with seconds, or a day with an hour.
+            return None
+        return surrogates.make("time" if num_numbers > 3 else "clock")
+    if span_type == "ID":
+        return surrogates.make("citizen_number" if len(mention) == 18 else "{record_number}|{test_number}")
+    if span_type == "CONTACT" and _PHONE_NUMBER.fullmatch(folded):
+        return surrogates.make("phone")
+    return surrogates.like(span_type, mention)
 
 
-def _reordered(pieces: list[Piece], random: Random) -> list[Piece]:
-    """Now and then, the fields at the head of a note change places."""
-    fields: list[list[Piece]] = [[]]
-    for index, (text, kind) in enumerate(pieces):
-        head, newline, tail = (text, "", "") if kind else text.partition("\n")
-        first, *others = [head] if kind else _FIELD_BREAK.split(head)[::2]
-        fields[-1].append((first, kind))
-        fields += [[(each, None)] for each in others]
-        if newline and len(fields) > 2 and random.random() < 0.5:
-            random.shuffle(fields)
-            line = [piece for field in fields for piece in (*field, (" ", None))]
-            return [*line[:-1], (newline + tail, None), *pieces[index + 1 :]]
-        if newline:
-            break
-    return pieces
+def _change_layout(segments: list[_Segment], locale: str, rng: Random) -> list[_Segment]:
+    """Randomly change the header's order, the fields' names, the punctuation and the spacing."""
+    segments = _maybe_shuffle_header(segments, rng)
+    if rng.random() < _REMOVE_FIELD_NAMES_PROBABILITY:
+        # No mention follows the last segment, so it cannot end in a field's name.
+        segments = _edit_context(segments[:-1], lambda text: _FIELD_NAME.sub(" ", text)) + segments[-1:]
+    if locale != "en_US":
+        for probability, change in _PUNCTUATION_CHANGES:
+            if rng.random() < probability:
+                segments = _edit_context(segments, change)
+    if rng.random() < _PAD_WITH_SPACES_PROBABILITY:
+        segments = _edit_context(segments, lambda text: f" {text} ")
+    return segments
 
 
-def _without_labels(pieces: list[Piece]) -> list[Piece]:
-    return [
-        (_LABEL.sub(" ", text) if kind is None and index + 1 < len(pieces) else text, kind)
-        for index, (text, kind) in enumerate(pieces)
-    ]
+def _edit_context(segments: list[_Segment], edit: Callable[[str], str]) -> list[_Segment]:
+    """Apply `edit` to the text between the mentions."""
+    return [segment if segment.type else _Segment(edit(segment.text)) for segment in segments]
 
 
-def _in_another_script(text: str, locale: str, random: Random) -> str:
-    chance = random.random()
-    if locale == "en_US":
-        changed = text.upper() if chance < 0.03 else text.lower() if chance < 0.07 else text
-        return changed if len(changed) == len(text) else text
-    return to_traditional(text) if chance < 0.15 else to_full_width(text) if chance < 0.19 else text
+def _maybe_shuffle_header(segments: list[_Segment], rng: Random) -> list[_Segment]:
+    """Sometimes shuffle the fields on a note's first line, if it has three or more."""
+    header, body = _split_first_line(segments)
+    fields = _split_fields(header)
+    if not body or len(fields) < 3 or rng.random() >= _SHUFFLE_HEADER_PROBABILITY:
+        return segments
+    rng.shuffle(fields)
+    shuffled = list(fields[0])
+    for field in fields[1:]:
+        shuffled += [_Segment(" "), *field]
+    return shuffled + body
+
+
+def _split_first_line(segments: list[_Segment]) -> tuple[list[_Segment], list[_Segment]]:
+    """Split before the first line break that is outside a mention. Without one, the second part is empty."""
+    for index, segment in enumerate(segments):
+        if not segment.type and "\n" in segment.text:
+            before, _, after = segment.text.partition("\n")
+            return [*segments[:index], _Segment(before)], [_Segment("\n" + after), *segments[index + 1 :]]
+    return segments, []
+
+
+def _split_fields(line: list[_Segment]) -> list[list[_Segment]]:
+    """Split a line at the wide gaps between its fields."""
+    fields: list[list[_Segment]] = [[]]
+    for segment in line:
+        if segment.type:
+            fields[-1].append(segment)
+            continue
+        first, *others = _FIELD_SEPARATOR.split(segment.text)
+        fields[-1].append(_Segment(first))
+        fields += [[_Segment(text)] for text in others]
+    return fields
+
+
+def _change_case(text: str, rng: Random) -> str:
+    """Write 3% of the notes in upper case and 4% in lower case."""
+    draw = rng.random()
+    if draw >= 0.07:
+        return text
+    changed = text.upper() if draw < 0.03 else text.lower()
+    # A change of case can change the length (ß becomes SS), which would move the spans.
+    return changed if len(changed) == len(text) else text
+
+
+def _change_script(text: str, rng: Random) -> str:
+    """Write 15% of the notes in Traditional characters and 4% in full-width ones."""
+    draw = rng.random()
+    if draw < 0.15:
+        return to_traditional(text)
+    if draw < 0.19:
+        return to_full_width(text)
+    return text

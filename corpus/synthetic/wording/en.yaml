@@ -1,4 +1,4 @@
-# Notes, letters and questions in English. zh.yaml explains the lists.
+# Templates for notes, letters and questions in English. zh.yaml explains the lists.
 colons: ":_ :_ :_ : _"
 separators: "__ \\n \\n ,_ _|_ ;_"
 Who: |

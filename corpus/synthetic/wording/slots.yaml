@@ -1,4 +1,5 @@
-# The labelled values that every language's sentences use. corpus/surrogates/grammar.py has the notation.
+# Short names for the labelled PHI values that the templates of every language use.
+# corpus/surrogates/grammar.py explains the template syntax.
 Pt: "{PERSON:{patient_name}}"
 PtSur: "{PERSON:{patient_surname}}"
 PtGiven: "{PERSON:{patient_given}}"

@@ -1,5 +1,7 @@
-# Notes from mainland China: `field`s make a header, `sentence`s hold PHI, `clinical` text holds none.
-# {c} follows a label and {s} separates fields, each in the note's own style.
+# Templates for notes from mainland China. A note is built from the lists `field` (the header), `sentence` (text with
+# PHI), `clinical` (text without PHI) and `signature`.
+# {c} is the colon after a field's name, and {s} is the separator between fields. Each note draws its own from `colons`
+# and `separators`, where _ stands for a space and ~ for nothing.
 colons: "： ： ： ： : : _ ~ ：_"
 separators: "_ _ __ ， \\n \\n ； , ~ _|_"
 Sign: "{Name} {Name} {Name} {Name} {Name} {Name} {Name} {Name} {Name} {PERSON:{surname}{padding}{given_character}}"

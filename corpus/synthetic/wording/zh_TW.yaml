@@ -1,4 +1,5 @@
-# Notes from Taiwan and Hong Kong, mixed with English. They add to the mainland's, and are converted when used.
+# Templates for notes from Taiwan and Hong Kong, mixed with English. They are loaded on top of zh.yaml, and a note is
+# converted to Traditional characters after it is filled.
 rank: 医师 医师 医师 主任 主治医师 总医师 教授 医生 护理师 专科护理师 个管师 社工师 药师 营养师
 brief_rank: 医师 医师 主任 护理师 社工 个管师 医生 姑娘 药师 治疗师
 kin: 案妻 案夫 案子 案女 案母 案父 案媳 案长子 案次女 太太 先生 儿子 女儿 媳妇 妈妈 爸爸 阿嬷 孙子 家属 外籍看护 看护 哥哥 妹妹 同居人 友人
@@ -23,7 +24,7 @@ Dr: |
   {Sur}{brief_rank}
 Work: |
   {retired ||||}{PROFESSION:{english_profession}}
-# Hospitals go by their town or their first word.
+# A hospital is often called by its town, or by the first word of its name.
 Short: |
   {HOSPITAL:{{tw_town}|{tw_town}|{tw_short}|{hospital_brand}|{hospital_brand}|{hospital_brand}{眼科|妇产科|骨科|小儿科}|{@2-3}H}}
 Site: "{Hosp} {Hosp} {Short}"

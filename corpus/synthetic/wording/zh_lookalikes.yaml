@@ -1,4 +1,5 @@
-# Clinical text that looks as if it held PHI and holds none: codes, ratios, eponyms, and surnames as everyday words.
+# Hard negatives: clinical text that looks like PHI but is not, such as codes, ratios, eponyms, and surnames that are
+# used as everyday words.
 latin_eponym: |
   {{western_surname}|{western_surname}|Hunt-Hess|Fisher|Garden|Gustilo|Borrmann|Forrest|Stanford|Ann Arbor|Lugano|Milan|Oxford|Bethesda|Paris|Rome|Tokyo|Boston|Miami|Bristol|Chicago}
   {Douglas|Treitz|Calot|Willis|Oddi|Hartmann|Billroth|Kocher|Trendelenburg|Valsalva|Doppler|Holter|Hounsfield|Cobb|Schatzker|Mallampati|Caprini|Nottingham|Seldinger|Penrose|Giemsa}
