@@ -14,7 +14,7 @@ from corpus.report import gather_report, write_report
 from corpus.settings import CorpusSettings, ReadSettings
 from corpus.steps import exclude
 from corpus.steps.clean import clean_shard
-from corpus.steps.decide import find_duplicates, finalize_verdicts
+from corpus.steps.decide import finalize_verdicts, find_duplicates
 from corpus.steps.read import QUERY_FILE, collect_shards, plan_reading, read_file_group, save_file_groups
 from corpus.steps.workspace import Workspace
 from corpus.steps.write import write_shard

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 
 import xxhash
@@ -36,7 +37,7 @@ class Notes:
 
 def as_paths(inputs: AnyPath | Iterable[AnyPath]) -> list[Path]:
     """Return a list of paths, from several paths or from a single one."""
-    if isinstance(inputs, str | Path):
+    if isinstance(inputs, str | PathLike):
         return [Path(inputs)]
     return [Path(path) for path in inputs]
 

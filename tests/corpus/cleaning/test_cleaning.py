@@ -1,3 +1,5 @@
+"""The cleaning rules and filters."""
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -5,7 +7,8 @@ from hypothesis import strategies as st
 from bingli import CorpusSettings
 from corpus.cleaning.rules import Cleaner
 
-CLINICAL = [
+# Real clinical writing that looks like markup, a placeholder or mojibake.
+CLINICAL_TEXTS = [
     "P<0.05，HR>100",
     "a<b and c>d",
     "白细胞6.5×10⁹/L，①2片，Ⅱ型，５ｍｇ",
@@ -19,15 +22,16 @@ CLINICAL = [
 
 
 def clean(text, **settings):
+    """Return the cleaned text and the reason to drop it."""
     return Cleaner(CorpusSettings(**settings))(text)
 
 
-@pytest.mark.parametrize("text", CLINICAL)
-def test_clinical_meaning_is_untouched(text):
+@pytest.mark.parametrize("text", CLINICAL_TEXTS)
+def test_clinical_text_is_unchanged(text):
     assert clean(text) == (text, None)
 
 
-CASES = [
+RULE_CASES = [
     ("markup", '<p class="a">P<0.05，HR>100</p><br/><!-- x -->白细胞10<sup>9</sup>', "P<0.05，HR>100\n白细胞10⁹"),
     ("markup", "<style>p{}</style><tr><td>血钾</td><td>3.1</td><td>5</td></tr>", "血钾 3.1 5"),
     ("markup", '<del>左</del><ins>右</ins>肺10<sup style="a:b"><span>9</span></sup>', "右肺10⁹"),
@@ -44,8 +48,8 @@ CASES = [
 ]
 
 
-@pytest.mark.parametrize(("rule", "raw", "expected"), CASES)
-def test_each_rule_works_and_can_be_switched_off(rule, raw, expected):
+@pytest.mark.parametrize(("rule", "raw", "expected"), RULE_CASES)
+def test_each_rule_works_and_can_be_turned_off(rule, raw, expected):
     assert clean(raw) == (expected, None)
     assert clean(raw, without=[rule])[0] != expected
 
@@ -60,8 +64,9 @@ def test_each_rule_works_and_can_be_switched_off(rule, raw, expected):
         ("repetitive", "测试测试测试测试测试"),
     ],
 )
-def test_each_filter_works_and_can_be_switched_off(reason, text):
-    assert clean(text)[1] == reason and clean(text, without=[reason])[1] is None
+def test_each_filter_works_and_can_be_turned_off(reason, text):
+    assert clean(text)[1] == reason
+    assert clean(text, without=[reason])[1] is None
 
 
 def test_traditional_is_converted_only_on_request():
@@ -69,19 +74,24 @@ def test_traditional_is_converted_only_on_request():
     assert clean("病人發燒，頭痛", simplify=True)[0] == "病人发烧，头痛"
 
 
-@given(
-    st.lists(st.tuples(st.sampled_from(CLINICAL), st.sampled_from(["<br>", "</p><p>", "\r\n", "\u200b\n", "&nbsp;\n"])))
-)
-def test_noise_between_lines_goes_and_the_lines_stay(parts):
-    assert clean("".join(line + noise for line, noise in parts))[0] == "\n".join(line for line, _ in parts)
+NOISY_LINE_BREAKS = ["<br>", "</p><p>", "\r\n", "\u200b\n", "&nbsp;\n"]
+
+
+@given(st.lists(st.tuples(st.sampled_from(CLINICAL_TEXTS), st.sampled_from(NOISY_LINE_BREAKS))))
+def test_noise_between_lines_is_removed_and_the_lines_are_kept(parts):
+    cleaned, _ = clean("".join(line + noise for line, noise in parts))
+    assert cleaned == "\n".join(line for line, _ in parts)
 
 
 @given(st.text(st.characters(exclude_categories=["Cs"]) | st.sampled_from("<>&;#{}[]锛€Ã©»¼")))
 def test_any_text_comes_out_tidy(text):
-    result = clean(text)[0]
-    assert result == result.strip() and "\0" not in result and "\n\n" not in result and result.encode() is not None
+    cleaned, _ = clean(text)
+    assert cleaned == cleaned.strip()
+    assert "\0" not in cleaned
+    assert "\n\n" not in cleaned
+    cleaned.encode()  # Raises if cleaning made a lone surrogate.
 
 
 @pytest.mark.parametrize("unit", ["<", "<a ", "<!--", "<script>", "&amp;", "{{", " ", "[请输入", "Ã", "<a b=c "])
-def test_long_runs_of_one_thing_finish(unit):
+def test_no_pattern_takes_quadratic_time_on_a_long_run(unit):
     assert clean("患者" + unit * 100_000 + "发热")[0].startswith("患者")

@@ -1,0 +1,56 @@
+"""`--exclude`: keeping dev and test sets out of the corpus."""
+
+import random
+
+import pytest
+
+from tests.support.files import write_jsonl
+from tests.support.prose import prose, replace_characters
+
+
+@pytest.fixture
+def rng():
+    return random.Random(0)
+
+
+@pytest.fixture
+def build_excluding(build, tmp_path):
+    def build_corpus(notes, test_notes):
+        return build(notes, exclude=[write_jsonl(tmp_path / "test.jsonl", test_notes)], without=["template"])
+
+    return build_corpus
+
+
+def test_a_note_that_shares_a_patient_or_a_passage_is_dropped(build_excluding, rng):
+    test_text, unrelated = prose(rng, 6), prose(rng, 3)
+    respaced_passage = " ".join(test_text[20:80]).replace("。", ",")
+    same_patient = {"patient_id": "p1", "text": prose(rng, 2)}
+    long_overlap = prose(rng, 9) + respaced_passage
+    short_overlap = unrelated + test_text[:25]
+
+    test_note = {"id": "t1", "patient_id": "p1", "text": test_text}
+    corpus = build_excluding([same_patient, long_overlap, short_overlap], [test_note])
+    assert corpus.texts == [short_overlap]
+    assert corpus.report["excluded"] == 2
+    reasons = [(row["reason"], row["duplicate_of"]) for row in corpus.dropped]
+    assert reasons == [("benchmark_patient", "t1"), ("benchmark_passage", "t1")]
+
+
+def test_shared_template_text_is_not_an_overlap(build_excluding, rng):
+    template_sentences = [prose(rng, 1) for _ in range(5)]
+    notes = [prose(rng, 6) + "".join(rng.sample(template_sentences, 5)) for _ in range(40)]
+    test_text = prose(rng, 3) + notes[0][-125:]  # All five sentences, in the first note's order.
+    assert build_excluding(notes, [test_text]).report["excluded"] == 0
+
+
+def test_many_copies_of_a_test_note_are_not_a_template(build_excluding, rng):
+    test_text, unrelated = prose(rng, 12), prose(rng, 3)
+    copies = [replace_characters(rng, test_text, 1) for _ in range(20)]
+    assert build_excluding([unrelated, *copies], [test_text]).texts == [unrelated]
+
+
+def test_the_duplicate_of_an_excluded_note_takes_its_place(build_excluding, rng):
+    text = prose(rng, 3)
+    notes = [{"patient_id": "p1", "text": text}, {"patient_id": "p2", "text": text}]
+    corpus = build_excluding(notes, [{"patient_id": "p1", "text": "头痛"}])
+    assert [row["patient_id"] for row in corpus.rows] == ["p2"]
