@@ -1,187 +1,105 @@
-"""The one entry point for reading notes: `open_inputs`, then `InputFile.documents`."""
+"""Read notes from files of any supported format.
+
+`open_inputs` finds and checks the files, and `InputFile.documents` yields the notes of one file.
+"""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Iterable
 from pathlib import Path
 
-from corpus.document import BadRecord, Document
-from corpus.readers.discovery import find_sources, only_readable
-from corpus.readers.fields import Fields, canonical, describe, find_fields, listed, metadata_role, no_text_field
-from corpus.readers.formats.docx import read_docx
-from corpus.readers.formats.html_page import read_html
-from corpus.readers.formats.json_records import read_json_records
-from corpus.readers.formats.parquet import read_parquet
-from corpus.readers.formats.plain_text import choose_unit, read_plain_text
-from corpus.readers.formats.table import has_table_header, read_table
-from corpus.readers.formats.xlsx import read_xlsx
-from corpus.readers.formats.xml_records import read_xml
-from corpus.readers.records import Record, Records
-from corpus.readers.source import DAMAGE, Source
+from corpus.readers.discovery import find_readable_sources, readable_sources
+from corpus.readers.field_names import canonical
+from corpus.readers.fields import describe
+from corpus.readers.file_formats import DELIMITED, PLAIN_TEXT, FileFormat, format_of
+from corpus.readers.formats.delimited import has_table_header
+from corpus.readers.formats.plain_text import choose_text_unit
+from corpus.readers.input_file import InputFile
+from corpus.readers.source import Source, naming_damage
 from corpus.settings import ReadSettings
 from runkit.errors import UserError
 from runkit.files import AnyPath
 from runkit.progress import say_once
 
-Reader = Callable[[Source, ReadSettings], Records]
+__all__ = ["InputFile", "naming_damage", "open_inputs", "readable_sources"]
 
-_READERS: dict[str, Reader] = {
-    ".txt": read_plain_text,
-    ".csv": read_table,
-    ".tsv": read_table,
-    ".xlsx": read_xlsx,
-    ".jsonl": read_json_records,
-    ".ndjson": read_json_records,
-    ".json": read_json_records,
-    ".parquet": read_parquet,
-    ".xml": read_xml,
-    ".html": read_html,
-    ".htm": read_html,
-    ".docx": read_docx,
-}
-_WITHOUT_FIELDS = (read_plain_text, read_docx)
-_RECORDS_CHECKED = 200
-_SHORTEST_PROSE = 40
-_FEW_FILES, _ONE_NOTE_FILE = 10, 1 << 16
-# In a folder of a million small files, the rest are checked as they are read.
-_SMALL_FILES_CHECKED, _SMALL_FILE = 200, 1 << 18
-
-
-@dataclass(frozen=True)
-class InputFile:
-    source: Source
-    reader: Reader
-    settings: ReadSettings
-    is_one_of_many: bool = False
-
-    def documents(self) -> Iterator[Document | BadRecord]:
-        fields_by_keys: dict[tuple[str, ...], Fields] = {}
-        for record in self._records():
-            if isinstance(record, BadRecord):
-                yield record
-                continue
-            keys = tuple(record.values)
-            if keys not in fields_by_keys:
-                fields_by_keys[keys] = find_fields(keys, self.settings, record.source)
-            if fields_by_keys[keys].text:
-                yield fields_by_keys[keys].document(record.values, record.source)
-            else:
-                yield BadRecord(record.source, "the record has no text field. Add one, or name it with --text-field.")
-
-    def documents_or_stop(self) -> Iterator[Document]:
-        """For work that must leave no record out."""
-        for document in self.documents():
-            if isinstance(document, BadRecord):
-                raise UserError(str(document))
-            yield document
-
-    def check(self, is_alone: bool = True) -> list[str]:
-        """Look at the first records, so that a wrong field shows before any long work. Returns their field names."""
-        head = list(islice(self._records(), _RECORDS_CHECKED))
-        _check_choice([record for record in head if isinstance(record, Record)], self.settings, str(self.source))
-        names = list(dict.fromkeys(name for record in head if isinstance(record, Record) for name in record.values))
-        if not head and is_alone:
-            raise UserError(f"{self.source} holds no notes. Export it again, or leave it out.")
-        if head and not names and (is_alone or len(head) > 1):
-            raise UserError(str(head[0]))
-        if names and not any(find_fields([name], self.settings, str(self.source)).text for name in names):
-            raise no_text_field(names, self.settings, str(self.source))
-        return names
-
-    def _records(self) -> Records:
-        try:
-            with naming_damage(self.source):
-                yield from self.reader(self.source, self.settings)
-        except UserError as error:
-            # Among many, a small file that cannot be read is one bad record, not the end of the job.
-            if not self.is_one_of_many or self.source.size > _ONE_NOTE_FILE:
-                raise
-            yield BadRecord(str(self.source), str(error).removeprefix(str(self.source)).lstrip(": "))
+# With more files than this, one small unreadable file does not stop the job.
+_MANY_FILES = 10
+# A folder may hold a million small files. Only the first of each format are checked early; the rest as they are read.
+_SMALL_FILES_CHECKED = 200
+_SMALL_FILE_BYTES = 1 << 18
 
 
 def open_inputs(
     inputs: Iterable[AnyPath | Source], settings: ReadSettings, expects_named_fields: bool = True
 ) -> list[InputFile]:
-    """The files that paths, folders and globs name, each checked."""
-    inputs = [inputs] if isinstance(inputs, str | Path) else inputs
-    found = (
-        source
-        for given in inputs
-        for source in ([given] if isinstance(given, Source) else find_sources(Path(given), _READERS))
-    )
-    sources = list({(source.path.resolve(), source.member): source for source in found}.values())
+    """Find the files that `inputs` name (paths, folders or globs), and check the first records of each.
+
+    With `expects_named_fields`, a field that `settings` names must exist in at least one of the files.
+    """
+    sources = _unique_sources([inputs] if isinstance(inputs, str | Path) else inputs)
     if not sources:
         raise UserError("No input was given. Name at least one file or folder of notes.")
-    has_many_texts = sum(source.suffix == ".txt" for source in sources) > 1
-    by_unit = {unit: settings.model_copy(update={"text_unit": unit}) for unit in ("file", "block", "line")}
-    files, units = [], Counter[str]()
+
+    is_one_of_many = len(sources) > _MANY_FILES
+    has_several_text_files = sum(source.suffix in PLAIN_TEXT.suffixes for source in sources) > 1
+    settings_by_unit = {unit: settings.model_copy(update={"text_unit": unit}) for unit in ("file", "block", "line")}
+    files = []
     for source in sources:
-        reader, own_settings = _READERS[source.suffix], settings
-        if source.suffix == ".txt":
+        file_format, file_settings = format_of(source), settings
+        if file_format == PLAIN_TEXT:
             with naming_damage(source):
-                unit = choose_unit(source, settings, has_many_texts)
-                is_unsure = settings.text_unit == "auto" and (unit != "file" or settings.keeps_small_files_whole)
-                if (is_unsure or settings.text_field) and has_table_header(source, settings):
-                    reader = read_table
+                unit = choose_text_unit(source, settings, has_several_text_files)
+                if _is_table_saved_as_text(source, settings, unit):
+                    file_format = DELIMITED
                 else:
-                    own_settings = by_unit[unit]
-                    units[unit] += 1
-        files.append(InputFile(source, reader, own_settings, is_one_of_many=len(sources) > _FEW_FILES))
-    _check_fields(files, settings.named_fields() if expects_named_fields else [])
-    for unit, count in units.items() if settings.text_unit == "auto" else ():
-        say_once(f"reading {count} text file(s) as a note per {unit}; --text-unit changes that")
+                    file_settings = settings_by_unit[unit]
+        files.append(InputFile(source, file_format, file_settings, is_one_of_many))
+
+    _check_files(files, settings.named_fields() if expects_named_fields else [])
+    if settings.text_unit == "auto":
+        _report_text_units(files)
     return files
 
 
-def readable_sources(sources: Iterable[Source]) -> list[Source]:
-    return only_readable(list(sources), _READERS)
+def _unique_sources(inputs: Iterable[AnyPath | Source]) -> list[Source]:
+    """Expand folders, globs and archives. A file that is named twice is listed once."""
+    sources = {}
+    for item in inputs:
+        for source in [item] if isinstance(item, Source) else find_readable_sources(Path(item)):
+            sources[source.path.resolve(), source.member] = source
+    return list(sources.values())
 
 
-def _check_fields(files: list[InputFile], named: list[str]) -> None:
-    """Files may differ in their fields, but a name that none of them has is a mistake."""
-    names_by_file, seen = {}, Counter[Reader]()
+def _is_table_saved_as_text(source: Source, settings: ReadSettings, unit: str) -> bool:
+    unit_is_a_guess = settings.text_unit == "auto" and (unit != "file" or settings.keeps_small_files_whole)
+    may_be_table = unit_is_a_guess or bool(settings.text_field)
+    return may_be_table and has_table_header(source, settings)
+
+
+def _report_text_units(files: list[InputFile]) -> None:
+    file_counts = Counter(file.settings.text_unit for file in files if file.format == PLAIN_TEXT)
+    for unit, count in file_counts.items():
+        say_once(f"reading {count} text file(s) as a note per {unit}; --text-unit changes that")
+
+
+def _check_files(files: list[InputFile], required_fields: list[str]) -> None:
+    """Check the first records of the files, and that each required field is in at least one of them."""
+    field_names_by_source = {}
+    files_seen = Counter[FileFormat]()
     for file in files:
-        seen[file.reader] += 1
-        if seen[file.reader] <= _SMALL_FILES_CHECKED or file.source.size > _SMALL_FILE:
-            names = file.check(is_alone=len(files) == 1)
-            if names and file.reader not in _WITHOUT_FIELDS:
-                names_by_file[file.source] = names
-    present = {canonical(name) for names in names_by_file.values() for name in names}
-    for name in named:
-        if not seen.keys() - _WITHOUT_FIELDS:
-            raise UserError(f"No input has fields, so none has '{name}'. Leave it out, or save the table as .csv.")
-        if names_by_file and canonical(name) not in present:
-            source, names = next(iter(names_by_file.items()))
-            others = ", nor has any other input" if len(names_by_file) > 1 else ""
-            raise UserError(f"{source} has no field '{name}'{others}. {describe(names)} Check the spelling.")
+        files_seen[file.format] += 1
+        if files_seen[file.format] <= _SMALL_FILES_CHECKED or file.source.size > _SMALL_FILE_BYTES:
+            field_names = file.check_first_records(is_only_input=len(files) == 1)
+            if field_names and file.format.has_fields:
+                field_names_by_source[file.source] = field_names
 
-
-def _check_choice(records: list[Record], settings: ReadSettings, place: str) -> None:
-    """A field is taken for its usual name only if no other looks more like the note."""
-    if not records or set(map(canonical, settings.text_field)) & set(map(canonical, records[0].values)):
-        return
-    chosen = find_fields(records[0].values, settings, place).text
-    if not chosen or canonical(chosen[0]) == "text":
-        return
-    sizes = Counter[str]()
-    for record in records:
-        sizes.update({name: len(value) for name, value in record.values.items() if isinstance(value, str)})
-    least = max(sizes[chosen[0]] // 2, _SHORTEST_PROSE * len(records))
-    if rivals := [
-        name for name, size in sizes.items() if size > least and name != chosen[0] and not metadata_role(name)
-    ]:
+    if required_fields and not any(file_format.has_fields for file_format in files_seen):
         raise UserError(
-            f"{place} has several fields that may hold the note: {listed([*chosen, *rivals])}. Use --text-field."
+            f"No input has fields, so none has '{required_fields[0]}'. Remove that flag, or save the table as .csv."
         )
-
-
-@contextmanager
-def naming_damage(source: Source) -> Iterator[None]:
-    try:
-        yield
-    except DAMAGE as error:
-        raise UserError(
-            f"{source} is damaged, cut short, or not what its name says. Copy or export it again."
-        ) from error
+    present = {canonical(name) for field_names in field_names_by_source.values() for name in field_names}
+    missing = [name for name in required_fields if canonical(name) not in present]
+    if missing and field_names_by_source:
+        source, field_names = next(iter(field_names_by_source.items()))
+        others = ", nor has any other input" if len(field_names_by_source) > 1 else ""
+        raise UserError(f"{source} has no field '{missing[0]}'{others}. {describe(field_names)} Check the spelling.")

@@ -1,70 +1,71 @@
-"""Open a text file in whatever encoding it was saved in."""
+"""Decode text, in the encoding that the user names or else in the one that chardet detects.
+
+Bytes that do not fit the encoding become the lone surrogate `UNDECODED_MARK`. A reader can then name the record that
+holds them, and go on with the others.
+"""
 
 import codecs
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, partial
 from typing import TextIO
 
-from corpus.readers.source import LONGEST_LINE, Source
+import chardet
+
+from corpus.readers.source import MAX_LINE_CHARS, Source
 from runkit.errors import UserError
 
+UNDECODED_MARK = "\udcff"
+BOM = "\ufeff"
+
+# Windows-1252 is left out on purpose: with it, chardet takes many Big5 files for Western text.
+_DETECTED_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "big5")
+# Files that are called GB2312, GBK or Big5 nearly always use more characters than those standards have.
+_SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950"}
 _SAMPLE_BYTES = 1 << 16
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (b"\x84\x31\x95\x33", "gb18030"),
-)
-_BINARY = (b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0", b"%PDF-", b"PAR1")
-# Files that say GB2312 or Big5 nearly always use more than those have.
-_SUPERSETS: dict[str | None, str] = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950"}
-_NON_ASCII = re.compile(r"[^\x00-\x7f]")
-_WESTERN = re.compile("[À-ÖØ-öø-ÿ°µ±²³·«»¿¡ªº£€®©™½¼¾×‘’“”–—…•\xa0]")
+# A zero byte counts too, because it is the only sign of English text in UTF-16.
+_NON_ASCII_BYTE = re.compile(rb"[^\x01-\x7f]")
+# How zip (also .docx and .xlsx), gzip, old Office, PDF and Parquet files begin.
+_BINARY_SIGNATURES = (b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0", b"%PDF-", b"PAR1")
+_ERROR_HANDLER = "bingli-mark"
 
 
 def open_text(source: Source, encoding: str | None, newline: str | None = None) -> TextIO:
-    """Bytes that do not decode come through as lone surrogates, so that a reader can name their line."""
-    stream = io.TextIOWrapper(source.open(), _encoding_of(source, encoding), errors="bingli-mark", newline=newline)
-    if stream.read(1) != "\ufeff":
+    """Open a file as text, past its byte-order mark. The encoding is detected if `encoding` is None."""
+    encoding = _file_encoding(source, encoding)
+    stream = io.TextIOWrapper(source.open(), encoding, errors=_ERROR_HANDLER, newline=newline)
+    if stream.read(1) != BOM:
         stream.seek(0)
     return stream
 
 
-def exact_encoding(source: Source, encoding: str | None) -> tuple[str, bool]:
-    """For writing the file again as it was: an encoding that adds no byte-order mark, and whether it has one."""
-    name = codecs.lookup(_encoding_of(source, encoding)).name.removesuffix("-sig")
-    with source.open() as stream:
-        head = stream.read(4)
-    if name in ("utf-16", "utf-32"):
-        name += "-be" if head.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)) else "-le"
-    return name, head.decode(name, "ignore").startswith("\ufeff")
-
-
-def _encoding_of(source: Source, encoding: str | None) -> str:
-    return _SUPERSETS.get(encoding, encoding) or detect_encoding(source)
-
-
-def bounded_lines(stream: TextIO, source: Source) -> Iterator[str]:
-    """A file without line ends is refused before it fills the memory."""
-    for number, line in enumerate(iter(partial(stream.readline, LONGEST_LINE), ""), 1):
-        if len(line) == LONGEST_LINE:
-            raise UserError(f"{source}:{number}: the line has over {LONGEST_LINE:,} characters. Split it into records.")
-        yield line
-
-
 def decode(content: bytes, encoding: str | None) -> str:
-    """For text embedded in another format."""
-    encoding = (
-        _SUPERSETS.get(encoding and codecs.lookup(encoding).name, encoding) or _marked(content) or _guess(content)
-    )
-    return content.decode(encoding or "utf-8", "bingli-mark").removeprefix("\ufeff")
+    """Decode text that is not a file of its own, such as an attachment or a request body."""
+    encoding = encoding or detect_column_encoding([content])
+    return content.decode(_superset(encoding), _ERROR_HANDLER).removeprefix(BOM)
+
+
+def detect_column_encoding(cells: Iterable[bytes]) -> str:
+    """Detect the one encoding of a column of bytes. A single short cell is too little to tell it from."""
+    # If the cells are not text, reading them as UTF-8 marks them as undecoded.
+    return _detect_encoding(filter(_NON_ASCII_BYTE.search, cells)) or "utf-8"
+
+
+def encoding_for_rewrite(source: Source, encoding: str | None) -> tuple[str, bool]:
+    """Return a codec that writes the file's encoding and adds no byte-order mark, and whether the file has one."""
+    codec = _file_encoding(source, encoding).removesuffix("-sig")
+    with source.open() as stream:
+        first_bytes = stream.read(4)
+    if codec in ("utf-16", "utf-32"):
+        is_big_endian = first_bytes.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE))
+        codec += "-be" if is_big_endian else "-le"
+    has_bom = first_bytes.decode(codec, "ignore").startswith(BOM)
+    return codec, has_bom
 
 
 def is_undecoded(text: str) -> bool:
+    """Return whether `text` holds `UNDECODED_MARK` or another lone surrogate."""
     try:
         text.encode()
     except UnicodeEncodeError:
@@ -72,88 +73,90 @@ def is_undecoded(text: str) -> bool:
     return False
 
 
-def detect_encoding(source: Source) -> str:
-    with source.open() as stream:
-        sample = stream.read(_SAMPLE_BYTES)
-        if marked := _marked(sample):
-            return marked
-        if sample.startswith(_BINARY):
+def bounded_lines(stream: TextIO, source: Source) -> Iterator[str]:
+    """Yield the lines of `stream`. A file without line ends is refused before it fills the memory."""
+    lines = iter(partial(stream.readline, MAX_LINE_CHARS), "")
+    for number, line in enumerate(lines, 1):
+        if len(line) == MAX_LINE_CHARS:
             raise UserError(
-                f"{source} is not text, whatever its name says. Give it its true extension, or export it again."
+                f"{source}:{number}: the line has over {MAX_LINE_CHARS:,} characters. Split it into records."
             )
-        # A long ASCII beginning says nothing about the rest.
-        while sample and sample.isascii():
-            sample = stream.read(_SAMPLE_BYTES)
-        sample += stream.read(_SAMPLE_BYTES)
-    if guess := _guess(sample):
-        return guess
-    raise UserError(f"{source} is not clearly UTF-8, UTF-16, GB18030 or Big5. Name its encoding with --encoding.")
+        yield line
 
 
-def _marked(sample: bytes) -> str | None:
-    return next((name for mark, name in _MARKS if sample.startswith(mark)), None) or _unmarked_utf16(
-        sample[:_SAMPLE_BYTES]
+def _file_encoding(source: Source, encoding: str | None) -> str:
+    if encoding:
+        return _superset(encoding)
+    with source.open() as stream:
+        if stream.read(8).startswith(_BINARY_SIGNATURES):
+            raise UserError(f"{source} is not text, whatever its name says. Correct its extension, or export it again.")
+        stream.seek(0)
+        detected = _detect_encoding(iter(partial(stream.read, _SAMPLE_BYTES), b""))
+    if detected is None:
+        raise UserError(f"{source} is not clearly UTF-8, UTF-16, GB18030 or Big5. Name its encoding with --encoding.")
+    return _superset(detected)
+
+
+def _detect_encoding(chunks: Iterable[bytes]) -> str | None:
+    """Return chardet's answer for the bytes in `chunks`, or None if they are not text."""
+    result = chardet.detect(
+        _take_sample(chunks),
+        max_bytes=_SAMPLE_BYTES,
+        include_encodings=_DETECTED_ENCODINGS,
+        # Nothing matches UTF-8 with one bad byte. Read as UTF-8, only the records with bad bytes are refused.
+        no_match_encoding="utf-8",
     )
+    return result["encoding"]
 
 
-def _guess(sample: bytes) -> str | None:
-    as_utf8 = _decode(sample, "utf-8")
-    if "\udcff" not in as_utf8:
-        return "utf-8"
-    if as_utf8.count("\udcff") <= 0.1 * len(_NON_ASCII.findall(as_utf8)):
-        return "utf-8"
-    if _looks_western(_decode(sample, "cp1252")):
-        return "cp1252"
-    # Big5 and GB18030 each decode most of the other's bytes, but into characters that nobody uses.
-    shares = {name: common_share(_decode(sample, name)) for name in ("gb18030", "cp950")}
-    best = max(shares, key=shares.__getitem__)
-    return best if shares[best] >= 0.7 else None
+def _take_sample(chunks: Iterable[bytes]) -> bytes:
+    """Return the bytes from just before the first non-ASCII byte on. An ASCII beginning says nothing about the rest."""
+    sample = bytearray()
+    for chunk in chunks:
+        if sample:
+            sample += chunk
+        elif match := _NON_ASCII_BYTE.search(chunk):
+            # An even offset keeps UTF-16 aligned. Two bytes earlier, stray bytes cannot pass for a byte-order mark.
+            start = max(match.start() - match.start() % 2 - 2, 0)
+            sample += chunk[start:]
+        if len(sample) > _SAMPLE_BYTES:
+            break
+    return bytes(sample)
 
 
-def _decode(sample: bytes, encoding: str) -> str:
-    return codecs.getincrementaldecoder(encoding)("bingli-mark").decode(sample, final=len(sample) < _SAMPLE_BYTES)
-
-
-def _unmarked_utf16(sample: bytes) -> str | None:
-    if b"\0" not in sample:
-        return None
-    for name in ("utf-16-le", "utf-16-be"):
-        text = _decode(sample, name)
-        if "\0" not in text and common_share(text) > 0.9 and sample.count(0) > 0.005 * len(sample):
-            return name
-    return None
-
-
-def _looks_western(text: str) -> bool:
-    """Accents and symbols stand alone among ASCII letters; Chinese bytes come in runs."""
-    runs = re.findall(r"[^\x00-\x7f]+", text)
-    return sum(len(run) == 1 and bool(_WESTERN.match(run)) for run in runs) > 0.8 * len(runs)
-
-
-def common_share(text: str) -> float:
-    characters = _NON_ASCII.findall(text)
-    return sum(map(_common_characters().__contains__, characters)) / len(characters) if characters else 1.0
-
-
-@cache
-def _common_characters() -> frozenset[str]:
-    """The symbols and first-level characters of GB2312 and Big5."""
-    tables = [
-        ("gb2312", [0xA1, 0xA2, 0xA3, *range(0xB0, 0xD8)], range(0xA1, 0xFF)),
-        ("big5", [0xA1, 0xA2, *range(0xA4, 0xC6)], [*range(0x40, 0x7F), *range(0xA1, 0xFF)]),
-    ]
-    return frozenset(
-        bytes([lead, trail]).decode(name, "ignore")
-        for name, leads, trails in tables
-        for lead in leads
-        for trail in trails
-    )
+def _superset(encoding: str) -> str:
+    codec = codecs.lookup(encoding).name
+    return _SUPERSETS.get(codec, codec)
 
 
 def _mark_undecoded(error: UnicodeError) -> tuple[str, int]:
     if not isinstance(error, UnicodeDecodeError):
         raise error
-    return "\udcff", error.end
+    return UNDECODED_MARK, error.end
 
 
-codecs.register_error("bingli-mark", _mark_undecoded)
+codecs.register_error(_ERROR_HANDLER, _mark_undecoded)
+
+
+def common_share(text: str) -> float:
+    """Return the share of the non-ASCII characters that are common in Chinese text. It is low for mojibake."""
+    characters = re.findall(r"[^\x00-\x7f]", text)
+    if not characters:
+        return 1.0
+    common = _common_characters()
+    return sum(character in common for character in characters) / len(characters)
+
+
+@cache
+def _common_characters() -> frozenset[str]:
+    """Return the symbols and the first-level (frequent) characters of GB2312 and Big5."""
+    byte_ranges = [
+        ("gb2312", [0xA1, 0xA2, 0xA3, *range(0xB0, 0xD8)], range(0xA1, 0xFF)),
+        ("big5", [0xA1, 0xA2, *range(0xA4, 0xC6)], [*range(0x40, 0x7F), *range(0xA1, 0xFF)]),
+    ]
+    return frozenset(
+        bytes([lead, trail]).decode(encoding, "ignore")
+        for encoding, lead_bytes, trail_bytes in byte_ranges
+        for lead in lead_bytes
+        for trail in trail_bytes
+    )

@@ -1,127 +1,145 @@
-"""Which columns or keys hold the text, the note's id and its metadata."""
+"""Decide which fields of a record hold the text, the note's id and its metadata, and build the `Document`."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 from corpus.document import BadRecord, Document
-from corpus.readers.encoding import decode, is_undecoded
-from corpus.readers.records import too_long
-from corpus.readers.source import LONGEST_RECORD
+from corpus.readers.encoding import is_undecoded
+from corpus.readers.field_names import USUAL_NAMES, canonical, metadata_role
+from corpus.readers.records import oversized_record
+from corpus.readers.source import MAX_RECORD_CHARS
 from corpus.settings import ReadSettings
 from runkit.errors import UserError
 
-# In order of preference, and as `canonical` spells them.
-_USUAL_NAMES = {
-    "text": "text notetext notecontent note notes content body reporttext "
-    "文本 正文 内容 內容 病历内容 病歷內容 文书正文 病历文本 病历正文 记录内容 文书内容 病程记录 病历 病歷",
-    "id": "id noteid documentid docid recordid 文书id 文书编号 记录id 记录编号 编号 編號",
-    "patient_id": "patientid patient subjectid mrn pid "
-    "患者id 病人id 患者编号 病人编号 患者号 病案号 病历号 病歷號 病歷號碼 住院号 住院號",
-    "visit_id": "visitid encounterid admissionid hadmid 就诊id 就诊号 就诊流水号 住院流水号 就診號",
-    "department": "department dept departmentname 科室 科室名称 科别 科別",
-    "section": "section sectionid sectionheader notetype category 文书类型 文书名称 记录类型 病历类型 章节",
-}
-USUAL_NAMES = {role: names.split() for role, names in _USUAL_NAMES.items()}
-_METADATA_ROLES = {name: role for role, names in USUAL_NAMES.items() if role != "text" for name in names}
+UNDECODED = "some bytes do not fit the file's encoding. Fix the record, or name the encoding with --encoding."
+
 _MISSING_VALUES = frozenset({"", "null", "none", "nan", "na", "n/a", "#n/a", "\\n", "-"})
-_LONGEST_NAME = 40
-_LIKE_DATA = re.compile(r"[，。；！？,]|\d{3}|^\d+$|^[男女MF]$|\d[天岁歲年月日周]|[\u4e00-\u9fff]{9}|(?:\S+ ){4}")
-
-UNDECODED = "some bytes do not fit the file's encoding. Mend the record, or name the encoding with --encoding."
-
-
-@lru_cache(maxsize=4096)
-def canonical(name: str) -> str:
-    return re.sub(r"[\s_\-.\ufeff\u200b]", "", unicodedata.normalize("NFKC", name)).casefold()
-
-
-def metadata_role(name: str) -> str | None:
-    return _METADATA_ROLES.get(canonical(name))
-
-
-def wanted_names(settings: ReadSettings) -> set[str]:
-    """Names that mark a row as a table's header."""
-    return {canonical(name) for name in (*settings.text_field, *USUAL_NAMES["text"])}
+_MAX_FIELD_NAME_CHARS = 40
+_LOOKS_LIKE_DATA = re.compile(
+    r"""
+    [，。；！？,]            # sentence punctuation
+    | \d{3} | ^\d+$          # a number
+    | ^[男女MF]$             # a sex
+    | \d[天岁歲年月日周]     # an age, a date or a duration
+    | [\u4e00-\u9fff]{9}     # a long run of Chinese
+    | (?:\S+[ ]){4}          # five or more words
+    """,
+    re.VERBOSE,
+)
 
 
 @dataclass(frozen=True)
-class Fields:
+class FieldRoles:
+    """Which fields of a record play which role. `find_fields` creates these."""
+
+    # The fields that are joined to make the note's text.
     text: tuple[str, ...]
-    others: Mapping[str, str]
+    # The field for each other role that the record has, such as {"patient_id": "住院号"}.
+    metadata: Mapping[str, str]
 
     def document(self, record: dict[str, Any], source: str) -> Document | BadRecord:
+        """Build the document for one record. `source` is its location, and its id if it has no other."""
         parts = []
         for name in self.text:
             value = record[name]
-            if isinstance(value, bytes):
-                value = decode(value, None)
-            elif isinstance(value, list) and all(isinstance(line, str) for line in value):
+            if isinstance(value, list) and all(isinstance(line, str) for line in value):
                 value = "\n".join(value)
             if isinstance(value, dict | list):
                 return BadRecord(source, f"'{name}' holds a list or an object where text is expected.")
-            # NaN, which is not equal to itself, is how data frames write a missing value.
-            if value is not None and value != "" and value == value:
+            # Data frames write a missing value as NaN, which is not equal to itself.
+            is_missing = value is None or value == "" or value != value
+            if not is_missing:
                 parts.append(str(value))
         text = "\n".join(parts)
-        if len(text) > LONGEST_RECORD:
-            return too_long(source)
-        metadata = {role: value for role, name in self.others.items() if (value := as_label(record[name]))}
+        if len(text) > MAX_RECORD_CHARS:
+            return oversized_record(source)
+
+        metadata = {role: value for role, name in self.metadata.items() if (value := metadata_text(record[name]))}
         if is_undecoded(text) or any(map(is_undecoded, metadata.values())):
             return BadRecord(source, UNDECODED)
-        return Document(metadata.pop("id", source), text, source, metadata, record=record)
+        note_id = metadata.pop("id", source)
+        return Document(note_id, text, source, metadata, record=record)
 
 
-def find_fields(names: Iterable[str], settings: ReadSettings, place: str) -> Fields:
-    """The text fields are the named ones that are present or, failing those, the one with a usual name."""
+def find_fields(names: Iterable[str], settings: ReadSettings, location: str) -> FieldRoles:
+    """Give each role to the field that `settings` names for it or, if that is absent, to one with a usual name."""
     names = list(names)
+    text_fields = _find_matches(settings.text_field, names, location)
+    if not text_fields:
+        candidates = _find_matches(USUAL_NAMES["text"], names, location)
+        if len(candidates) > 1 and canonical(candidates[0]) != "text":
+            raise ambiguous_text_field_error(candidates, location)
+        text_fields = candidates[:1]
 
-    def matching(wanted: Iterable[str]) -> list[str]:
-        found = []
-        for name in wanted:
-            alike = [actual for actual in names if canonical(actual) == canonical(name)]
-            if len(alike) > 1 and alike.count(name) != 1:
-                raise UserError(f"{place} has {len(alike)} fields called '{name}'. Rename all but one.")
-            found += [name] if name in alike else alike
-        return found
-
-    text = matching(settings.text_field)
-    if not text:
-        text = matching(USUAL_NAMES["text"])
-        if len(text) > 1 and canonical(text[0]) != "text":
-            raise UserError(f"{place} has several fields that may hold the note: {listed(text)}. Use --text-field.")
-        text = text[:1]
-    others = {}
-    for role, usual in USUAL_NAMES.items():
-        if role != "text" and (found := matching(filter(None, [settings.field_of(role)])) or matching(usual)):
-            others[role] = found[0]
-    return Fields(tuple(text), others)
+    metadata_fields = {}
+    for role, usual_names in USUAL_NAMES.items():
+        if role == "text":
+            continue
+        named = settings.field_of(role)
+        matches = _find_matches([named], names, location) if named else []
+        matches = matches or _find_matches(usual_names, names, location)
+        if matches:
+            metadata_fields[role] = matches[0]
+    return FieldRoles(tuple(text_fields), metadata_fields)
 
 
-def no_text_field(names: Iterable[str], settings: ReadSettings, place: str) -> UserError:
-    wanted = (
-        f"field {listed(settings.text_field, ' or ')}" if settings.text_field else "field with a usual name for text"
+def _find_matches(wanted_names: Iterable[str], names: list[str], location: str) -> list[str]:
+    """Return the names that match a wanted name, in the wanted order. An exact spelling decides between two matches."""
+    matches = []
+    for wanted in wanted_names:
+        equivalent = [name for name in names if canonical(name) == canonical(wanted)]
+        if len(equivalent) > 1 and equivalent.count(wanted) != 1:
+            raise UserError(f"{location} has {len(equivalent)} fields called '{wanted}'. Rename all but one.")
+        matches += [wanted] if wanted in equivalent else equivalent
+    return matches
+
+
+def text_field_names(settings: ReadSettings) -> set[str]:
+    """Return every canonical name that a text field can have: those in `settings`, and the usual ones."""
+    return {canonical(name) for name in (*settings.text_field, *USUAL_NAMES["text"])}
+
+
+def is_inherited_field(name: str) -> bool:
+    """Return whether notes take this field from the object around them: all metadata does, except the note's id."""
+    return metadata_role(name) not in (None, "id")
+
+
+def metadata_text(value: Any) -> str:
+    """Return a metadata value as text: "7" for 7.0, and "" for any spelling of a missing value."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    text = str(value).replace("\0", "").strip()
+    return "" if text.casefold() in _MISSING_VALUES else text
+
+
+def missing_text_field_error(names: Iterable[str], settings: ReadSettings, location: str) -> UserError:
+    names = list(names)
+    if any(map(is_undecoded, names)):
+        return UserError(f"{location}: {UNDECODED}")
+    wanted = "field with a usual name for text"
+    if settings.text_field:
+        wanted = f"field {_quote_all(settings.text_field, ' or ')}"
+    return UserError(f"{location} has no {wanted}. {describe(names)} Name the note's field with --text-field.")
+
+
+def ambiguous_text_field_error(candidates: Iterable[str], location: str) -> UserError:
+    return UserError(
+        f"{location} has several fields that may hold the note: {_quote_all(candidates)}. Use --text-field."
     )
-    return UserError(f"{place} has no {wanted}. {describe(names)} Name the note's field with --text-field.")
 
 
 def describe(names: Iterable[str]) -> str:
+    """Return a sentence that lists the field names for a message, unless they look like data.
+
+    In a file without a header the first row is a note, and a note must not reach a log.
+    """
     names = [name for name in names if name]
-    # In a file without a header, the first row is a note, and must not reach a log.
-    if any(len(name) > _LONGEST_NAME or _LIKE_DATA.search(name) for name in names):
+    if any(len(name) > _MAX_FIELD_NAME_CHARS or _LOOKS_LIKE_DATA.search(name) for name in names):
         return "Its first row looks like data, not like a header."
-    return f"Its fields are {listed(names)}."
+    return f"Its fields are {_quote_all(names)}."
 
 
-def listed(names: Iterable[str], separator: str = ", ") -> str:
+def _quote_all(names: Iterable[str], separator: str = ", ") -> str:
     return separator.join(f"'{name}'" for name in names)
-
-
-def as_label(value: Any) -> str:
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    label = str(value).replace("\0", "").strip()
-    return "" if label.casefold() in _MISSING_VALUES else label

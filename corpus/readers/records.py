@@ -1,19 +1,22 @@
-"""What every format's reader yields."""
+"""The record type that every format's reader yields."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from corpus.document import BadRecord
-from corpus.readers.source import LONGEST_RECORD
+from corpus.readers.source import MAX_RECORD_CHARS
 
 
 class Record(NamedTuple):
-    source: str
+    """One row, object or element of a file, with the field names that the file uses."""
+
+    # The file and line, such as "notes.csv:12".
+    location: str
     values: dict[str, Any]
 
 
 Records = Iterator[Record | BadRecord]
 
 
-def too_long(place: str) -> BadRecord:
-    return BadRecord(place, f"the record has more than {LONGEST_RECORD:,} characters. Split it into notes.")
+def oversized_record(location: str) -> BadRecord:
+    return BadRecord(location, f"the record has more than {MAX_RECORD_CHARS:,} characters. Split it into notes.")

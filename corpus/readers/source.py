@@ -1,10 +1,12 @@
-"""A file on disk or inside an archive, and the limits on what one may hold."""
+"""Open a file on disk or inside an archive, and limit how much one may hold."""
 
 import gzip
 import io
 import os
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
@@ -12,78 +14,111 @@ from typing import IO, Any
 
 from runkit.errors import UserError
 
-LONGEST_RECORD = 20_000_000  # characters
-# A JSON value is parsed whole, and may be a bundle of many records.
-LONGEST_LINE = 100_000_000
-DEEPEST_NESTING = 200
-# Notes shrink about fivefold, and the most repetitive exports a hundredfold.
-MOST_EXPANSION = 400
-_HARMLESS_BYTES = 50_000_000
+MAX_RECORD_CHARS = 20_000_000
+# Larger than a record, because a JSON value is parsed whole and may be a bundle of many records.
+MAX_LINE_CHARS = 100_000_000
+MAX_NESTING_DEPTH = 200
+# Notes compress about 5 times, and the most repetitive exports about 100 times.
+_MAX_COMPRESSION_RATIO = 400
+# An archive may always unpack to this size, whatever its ratio.
+_ALWAYS_ALLOWED_BYTES = 50_000_000
+_ZIP_ENCRYPTED_FLAG = 0x1
 
-# What a damaged or cut-off archive raises.
-DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, NotImplementedError)
+# What a damaged or truncated archive raises.
+ARCHIVE_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, NotImplementedError)
 
 
 @dataclass(frozen=True)
 class Source:
+    """The file at `path`, or the file `member` inside the zip file at `path`. Either may be gzipped."""
+
     path: Path
     member: str | None = None
 
     def __str__(self) -> str:
-        name = f"{self.path}/{_readable_name(self.member)}" if self.member else str(self.path)
+        name = f"{self.path}/{_decode_member_name(self.member)}" if self.member else str(self.path)
         # A name that was saved in another encoding must still fit in a UTF-8 table.
         return os.fsencode(name).decode("utf-8", "backslashreplace")
 
     @property
     def is_gzipped(self) -> bool:
-        return (self.member or self.path.name).lower().endswith(".gz")
+        return self._lower_name.endswith(".gz")
 
     @property
     def suffix(self) -> str:
-        return PurePosixPath((self.member or self.path.name).lower().removesuffix(".gz")).suffix
+        """The suffix in lower case, ignoring `.gz`: ".csv" for "notes.CSV.gz"."""
+        return PurePosixPath(self._lower_name.removesuffix(".gz")).suffix
 
     @property
     def size(self) -> int:
-        return _archive(self.path).getinfo(self.member).file_size if self.member else self.path.stat().st_size
+        """The size in bytes. For a gzipped file this is the compressed size."""
+        if self.member:
+            return _open_zip(self.path).getinfo(self.member).file_size
+        return self.path.stat().st_size
 
     def open(self) -> IO[bytes]:
-        stream = _archive(self.path).open(self.member) if self.member else self.path.open("rb")
-        return io.BufferedReader(_BoundedGzip(stream, self), 1 << 16) if self.is_gzipped else stream
+        """Open the uncompressed content for reading."""
+        stream = _open_zip(self.path).open(self.member) if self.member else self.path.open("rb")
+        if self.is_gzipped:
+            return io.BufferedReader(_BoundedGzip(stream, self), buffer_size=1 << 16)
+        return stream
+
+    @property
+    def _lower_name(self) -> str:
+        return (self.member or self.path.name).lower()
 
 
-def members(path: Path) -> list[Source]:
+@contextmanager
+def naming_damage(source: Source) -> Iterator[None]:
+    """Turn the exceptions of a damaged archive into a `UserError` that names the file."""
     try:
-        entries = [entry for entry in _archive(path).infolist() if not entry.is_dir()]
-    except DAMAGE as error:
+        yield
+    except ARCHIVE_ERRORS as error:
+        raise UserError(
+            f"{source} is damaged, cut short, or not what its name says. Copy or export it again."
+        ) from error
+
+
+def zip_members(path: Path) -> list[Source]:
+    """Return the files in a zip file, in the order of their paths and without hidden files."""
+    try:
+        entries = [entry for entry in _open_zip(path).infolist() if not entry.is_dir()]
+    except ARCHIVE_ERRORS as error:
         raise UserError(f"{path} is not a whole zip file. Copy it again.") from error
-    check_expansion(str(path), sum(entry.file_size for entry in entries), path.stat().st_size)
-    if any(entry.flag_bits & 1 for entry in entries):
-        raise UserError(f"{path} is locked with a password. Unpack it, and name the folder.")
+    check_compression_ratio(str(path), sum(entry.file_size for entry in entries), path.stat().st_size)
+    if any(entry.flag_bits & _ZIP_ENCRYPTED_FLAG for entry in entries):
+        raise UserError(f"{path} is protected by a password. Unpack it, and name the folder.")
     names = sorted({entry.filename for entry in entries}, key=lambda name: name.split("/"))
-    return [Source(path, name) for name in names if not any(is_hidden(part) for part in PurePosixPath(name).parts)]
+    return [Source(path, name) for name in names if not any(map(is_hidden, PurePosixPath(name).parts))]
 
 
 def is_hidden(name: str) -> bool:
+    """Return whether `name` is a dot file, an Office lock file or macOS's metadata folder."""
     return name != ".." and name.startswith((".", "~$", "__MACOSX"))
 
 
 def open_office_file(stream: IO[bytes], source: Source) -> zipfile.ZipFile:
+    """Open a .docx or .xlsx file as the zip file that it is, and refuse a decompression bomb."""
     archive = zipfile.ZipFile(stream)
-    check_expansion(str(source), sum(entry.file_size for entry in archive.infolist()), source.size)
+    check_compression_ratio(str(source), sum(entry.file_size for entry in archive.infolist()), source.size)
     return archive
 
 
-def check_expansion(name: str, unpacked: int, packed: int) -> None:
-    if unpacked > max(MOST_EXPANSION * packed, _HARMLESS_BYTES):
+def check_compression_ratio(name: str, unpacked_bytes: int, packed_bytes: int) -> None:
+    """Raise if a file unpacks to far more than real notes do, as a decompression bomb does."""
+    if unpacked_bytes > max(_MAX_COMPRESSION_RATIO * packed_bytes, _ALWAYS_ALLOWED_BYTES):
         raise UserError(
-            f"{name} unpacks to more than {MOST_EXPANSION} times its size, which no export of notes does. "
+            f"{name} unpacks to more than {_MAX_COMPRESSION_RATIO} times its size, which no export of notes does. "
             "If you trust it, unpack it yourself."
         )
 
 
 class _BoundedGzip(io.RawIOBase):
+    """A gzip stream that checks the compression ratio as it is read."""
+
     def __init__(self, packed: IO[bytes], source: Source) -> None:
-        self._packed, self._name = packed, str(source)
+        self._name = str(source)
+        self._packed = packed
         self._unpacked = gzip.GzipFile(fileobj=packed)
 
     def readable(self) -> bool:
@@ -94,13 +129,14 @@ class _BoundedGzip(io.RawIOBase):
 
     def seek(self, offset: int, whence: int = 0) -> int:
         if whence == os.SEEK_END:
+            # GzipFile would unpack everything to find the end, without the check.
             while self.read(1 << 20):
                 pass
         return self._unpacked.seek(offset, whence)
 
     def readinto(self, buffer: Any) -> int:
         count = self._unpacked.readinto(buffer)
-        check_expansion(self._name, self._unpacked.tell(), self._packed.tell())
+        check_compression_ratio(self._name, self._unpacked.tell(), self._packed.tell())
         return count
 
     def close(self) -> None:
@@ -108,19 +144,19 @@ class _BoundedGzip(io.RawIOBase):
         super().close()
 
 
-def _archive(path: Path) -> zipfile.ZipFile:
-    # A forked process must not share its parent's place in the file.
+def _open_zip(path: Path) -> zipfile.ZipFile:
     status = path.stat()
-    return _open_archive(path.resolve(), status.st_mtime_ns, status.st_size, os.getpid())
+    # The process id is in the key because a forked process must not share its parent's position in the file.
+    return _open_zip_cached(path.resolve(), status.st_mtime_ns, status.st_size, os.getpid())
 
 
 @lru_cache(maxsize=4)
-def _open_archive(path: Path, *_identity: int) -> zipfile.ZipFile:
+def _open_zip_cached(path: Path, *_cache_key: int) -> zipfile.ZipFile:
     return zipfile.ZipFile(path)
 
 
-def _readable_name(member: str) -> str:
-    """Chinese Windows writes GBK names into zip files without saying so."""
+def _decode_member_name(member: str) -> str:
+    """Restore a GBK file name. Chinese Windows writes these into zip files without declaring the encoding."""
     try:
         return member.encode("cp437").decode("gb18030")
     except UnicodeError:

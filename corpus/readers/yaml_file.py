@@ -1,4 +1,4 @@
-"""A YAML file that a user wrote, in any encoding."""
+"""Read a YAML file that a user wrote, in any encoding that bingli detects."""
 
 from pathlib import Path
 from typing import Any
@@ -12,19 +12,19 @@ from runkit.files import require_file
 
 
 def read_yaml(path: Path) -> Any:
+    """Parse the file safely. A syntax error or a repeated key raises a `UserError` that names the line."""
     try:
-        with open_text(Source(require_file(path)), None) as stream:
+        with open_text(Source(require_file(path)), encoding=None) as stream:
             return yaml.load(stream.read(), _UniqueKeyLoader)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
-        place = f"{path}:{mark.line + 1}" if mark else path
-        raise UserError(
-            f"{place} is not valid YAML: {getattr(error, 'problem', 'it has unreadable characters')}."
-        ) from error
+        location = f"{path}:{mark.line + 1}" if mark else path
+        problem = getattr(error, "problem", "it has unreadable characters")
+        raise UserError(f"{location} is not valid YAML: {problem}.") from error
 
 
 class _UniqueKeyLoader(yaml.SafeLoader):
-    """PyYAML lets the second of two equal keys win in silence."""
+    """A loader that refuses a repeated key. PyYAML's own silently keeps the last value."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()

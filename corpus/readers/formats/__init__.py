@@ -1,1 +1,1 @@
-"""One reader for each format. Each yields records with the names that the file uses."""
+"""One reader for each file format. Each yields records with the field names that the file uses."""

@@ -1,84 +1,103 @@
-"""HTML: a page is one note, unless it is a table of notes under a header."""
+"""Read HTML. A page is one note, unless it is a table of notes under a header."""
 
 import re
 from html.parser import HTMLParser
 
 from corpus.cleaning.markup import BLOCK_TAGS, raised
 from corpus.readers.encoding import open_text
-from corpus.readers.formats.rows import ROWS_SEARCHED, filled, find_header, is_export_header, read_rows
-from corpus.readers.records import Record, Records, too_long
-from corpus.readers.source import LONGEST_RECORD, Source
+from corpus.readers.formats.rows import find_export_header, read_rows
+from corpus.readers.records import Record, Records, oversized_record
+from corpus.readers.source import MAX_RECORD_CHARS, Source
 from corpus.settings import ReadSettings
 
-_UNSEEN = ("script", "style", "title", "template", "noscript", "xml", "del", "strike")
+_HIDDEN_TAGS = ("script", "style", "title", "template", "noscript", "xml", "del", "strike")
 # A < that opens no tag, as in HR<100, or in "a<b，c>d".
-_STRAY = re.compile(r"<(?![!?]|/?[A-Za-z][A-Za-z0-9:-]*+(?:\s[^<>]*+|/)?>)")
+_LESS_THAN_SIGN = re.compile(r"<(?![!?]|/?[A-Za-z][A-Za-z0-9:-]*+(?:\s[^<>]*+|/)?>)")
+# Word writes <![if ...]> and <![endif]>, on which the parser of some Python releases raises.
+_CONDITIONAL_MARKER = re.compile(r"<!\[(?!CDATA\[)[^<>]*>")
 
 
 def read_html(source: Source, settings: ReadSettings) -> Records:
     with open_text(source, settings.encoding) as stream:
-        markup = stream.read(LONGEST_RECORD + 1)
-    if len(markup) > LONGEST_RECORD:
-        yield too_long(str(source))
+        markup = stream.read(MAX_RECORD_CHARS + 1)
+    if len(markup) > MAX_RECORD_CHARS:
+        yield oversized_record(str(source))
         return
-    page = _Page(markup)
-    rows = [(f"{source}:{line}", [_lines(cell) for cell in cells]) for line, cells in page.rows]
-    index = find_header([cells for _, cells in rows[:ROWS_SEARCHED]], settings)
-    if index is not None and rows[index + 1 :] and is_export_header(filled(rows[index][1]), settings):
-        yield from read_rows(rows[index][1], rows[index + 1 :], settings, str(source))
+
+    page = _PageParser(markup)
+    locations = [f"{source}:{line}" for line, _ in page.rows]
+    rows = [[_join_lines(cell) for cell in cells] for _, cells in page.rows]
+    header_index = find_export_header(rows, settings)
+    if header_index is not None and header_index + 1 < len(rows):
+        data_rows = list(zip(locations, rows, strict=True))[header_index + 1 :]
+        yield from read_rows(rows[header_index], data_rows, settings, str(source))
     else:
-        yield Record(str(source), {"text": _lines(page.parts)})
+        yield Record(str(source), {"text": _join_lines(page.text_parts)})
 
 
 def page_text(markup: str) -> str:
-    return _lines(_Page(markup).parts)
+    """Return the visible text of an HTML page, with a line for each block."""
+    return _join_lines(_PageParser(markup).text_parts)
 
 
-def _lines(parts: list[str]) -> str:
-    return "\n".join(filter(None, map(str.strip, "".join(parts).split("\n"))))
+def _join_lines(parts: list[str]) -> str:
+    """Join text parts, strip each line and drop the empty lines."""
+    lines = (line.strip() for line in "".join(parts).split("\n"))
+    return "\n".join(line for line in lines if line)
 
 
-class _Page(HTMLParser):
+class _PageParser(HTMLParser):
+    """Collects the visible text of a page, both as a whole and by table cell."""
+
     def __init__(self, markup: str) -> None:
         super().__init__()
-        self.parts: list[str] = []
+        self.text_parts: list[str] = []
+        # For each table row: its line number, and the text parts of each of its cells.
         self.rows: list[tuple[int, list[list[str]]]] = []
-        self._unseen: str | None = None
-        self._is_raised = self._in_cell = False
-        # Some Python releases raise on Word's <![if ...]> sections.
-        self.feed(_STRAY.sub("&lt;", re.sub(r"<!\[(?!CDATA\[)[^<>]*>", "", markup)))
+        self._open_hidden_tag: str | None = None
+        self._in_superscript = False
+        self._in_cell = False
+        markup = _CONDITIONAL_MARKER.sub("", markup)
+        self.feed(_LESS_THAN_SIGN.sub("&lt;", markup))
         self.close()
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if tag in _UNSEEN:
-            self._unseen = self._unseen or tag
+        if tag in _HIDDEN_TAGS:
+            self._open_hidden_tag = self._open_hidden_tag or tag
         elif tag == "tr":
-            self.rows.append((self.getpos()[0], []))
+            line, _ = self.getpos()
+            self.rows.append((line, []))
         elif tag in ("td", "th") and self.rows:
-            self.rows[-1][1].append([])
+            _, cells = self.rows[-1]
+            cells.append([])
         elif tag == "input" and dict(attrs).get("type", "text") == "text":
-            self._add(dict(attrs).get("value") or "")
-        self._cross(tag, is_inside=True)
+            self._add_text(dict(attrs).get("value") or "")
+        self._handle_boundary(tag, is_start=True)
 
     def handle_endtag(self, tag: str) -> None:
-        if tag == self._unseen:
-            self._unseen = None
-        self._cross(tag, is_inside=False)
+        if tag == self._open_hidden_tag:
+            self._open_hidden_tag = None
+        self._handle_boundary(tag, is_start=False)
 
     def handle_data(self, data: str) -> None:
-        if not self._unseen:
-            self._add(raised(data) if self._is_raised else data)
+        if not self._open_hidden_tag:
+            self._add_text(raised(data) if self._in_superscript else data)
 
-    def _cross(self, tag: str, is_inside: bool) -> None:
+    def _handle_boundary(self, tag: str, is_start: bool) -> None:
         if tag == "sup":
-            self._is_raised = is_inside
-        elif tag in ("td", "th", "tr"):
-            self._in_cell = is_inside and tag != "tr" and bool(self.rows)
-            self._add("\n" if tag == "tr" else " " * is_inside)
+            self._in_superscript = is_start
+        elif tag == "tr":
+            self._in_cell = False
+            self._add_text("\n")
+        elif tag in ("td", "th"):
+            self._in_cell = is_start and bool(self.rows)
+            if is_start:
+                self._add_text(" ")
         elif tag in BLOCK_TAGS:
-            self._add("\n")
+            self._add_text("\n")
 
-    def _add(self, text: str) -> None:
-        self.parts.append(text)
+    def _add_text(self, text: str) -> None:
+        self.text_parts.append(text)
         if self._in_cell:
-            self.rows[-1][1][-1].append(text)
+            _, cells = self.rows[-1]
+            cells[-1].append(text)

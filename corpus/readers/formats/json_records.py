@@ -1,4 +1,4 @@
-"""JSON Lines, and the other shapes that such files come in: objects spread over lines, an array, or a wrapper."""
+"""Read JSON Lines, and the other shapes of JSON exports: objects over several lines, an array, or a wrapper object."""
 
 import json
 import re
@@ -7,132 +7,166 @@ from typing import Any, TextIO
 
 from corpus.document import BadRecord
 from corpus.readers.encoding import bounded_lines, open_text
-from corpus.readers.fields import canonical, metadata_role, wanted_names
+from corpus.readers.field_names import canonical
+from corpus.readers.fields import is_inherited_field, text_field_names
 from corpus.readers.formats.fhir import read_resource
 from corpus.readers.records import Record, Records
-from corpus.readers.source import LONGEST_LINE, Source
+from corpus.readers.source import MAX_LINE_CHARS, Source
 from corpus.settings import ReadSettings
 from runkit.errors import UserError
 
-_BETWEEN_VALUES = re.compile(r"[\s,\[\]\ufeff\x1a]*")
-# Exports often leave tabs and line breaks unescaped inside strings.
-DECODER = json.JSONDecoder(strict=False)
-_DEEPEST_WRAPPER = 4
+# Not strict, because exports often leave tabs and line breaks unescaped inside strings.
+JSON_DECODER = json.JSONDecoder(strict=False)
 
-Values = Iterator[tuple[str, Any] | BadRecord]
+# What may stand between top-level values. Files that were concatenated have a byte-order mark where they join.
+_SEPARATORS = re.compile(r"[\s,\[\]\ufeff\x1a]*")
+# A first line that leaves its object open: `{`, `{"data": [`, or `{"id": 1,` with a key on the next line.
+_OPEN_FIRST_LINE = re.compile(r"(?:\{.*)?[{\[][ \t]*\n|\{.*[^}\s]\s*,[ \t]*\n\s*\"")
+_MAX_WRAPPER_DEPTH = 4
+# The objects under these keys have a "text" too, but are not notes.
+_ANNOTATION_KEYS = ("entities", "spans", "annotations")
+
+# Each value comes with its location.
+JsonValues = Iterator[tuple[str, Any] | BadRecord]
 
 
 def read_json_records(source: Source, settings: ReadSettings) -> Records:
-    named = set(map(canonical, settings.text_field))
-    wanted, dotted = wanted_names(settings), [name for name in settings.named_fields() if "." in name]
-    for found in json_values(source, settings.encoding):
-        if isinstance(found, BadRecord):
-            yield found
-        elif not isinstance(found[1], dict):
-            yield BadRecord(found[0], 'the record is not a JSON object. Write it as {"text": ...}.')
-        elif "resourceType" in found[1]:
-            yield from read_resource(found[1], found[0])
+    finder = _NoteFinder(settings)
+    dotted_names = [name for name in settings.named_fields() if "." in name]
+    for item in json_values(source, settings.encoding):
+        if isinstance(item, BadRecord):
+            yield item
+            continue
+        location, value = item
+        if not isinstance(value, dict):
+            yield BadRecord(location, 'the record is not a JSON object. Write it as {"text": ...}.')
+        elif "resourceType" in value:
+            yield from read_resource(value, location)
         else:
-            record = Record(found[0], _with_nested(found[1], dotted) if dotted else found[1])
-            yield from _notes_in(record, wanted, named, _DEEPEST_WRAPPER) or [record]
+            _copy_dotted_fields_to_top(value, dotted_names)
+            record = Record(location, value)
+            yield from finder.find_notes(record) or [record]
 
 
-def json_values(source: Source, encoding: str | None) -> Values:
-    """Each top-level value, or each item of a top-level array, with its place."""
+def json_values(source: Source, encoding: str | None) -> JsonValues:
+    """Yield each top-level value, or each item of a top-level array, with its location."""
     with open_text(source, encoding) as stream:
         beginning = stream.read(1 << 16).lstrip()
-    # An object whose first line is left open, as in `{` or `{"data": [`, goes on below.
-    is_spread = beginning.startswith("[") or re.match(r"(?:\{.*)?[{\[][ \t]*\n|\{.*[^}\s]\s*,[ \t]*\n\s*\"", beginning)
+    is_multiline = beginning.startswith("[") or _OPEN_FIRST_LINE.match(beginning)
     with open_text(source, encoding) as stream:
-        yield from _spread_values(stream, source) if is_spread else _values_by_line(stream, source)
+        yield from _multiline_values(stream, source) if is_multiline else _values_by_line(stream, source)
 
 
-def value_at(value: Any, dotted: str) -> Any:
-    for key in dotted.split("."):
+def get_dotted(value: Any, dotted_name: str) -> Any:
+    """Return `value["a"]["b"]` for the name "a.b", or None if there is no such value."""
+    for key in dotted_name.split("."):
         value = value.get(key) if isinstance(value, dict) else None
     return value
 
 
-def _with_nested(values: dict[str, Any], dotted: list[str]) -> dict[str, Any]:
-    for name in dotted:
-        if (inner := value_at(values, name)) is not None:
-            values[name] = inner
-    return values
+def skip_separators(text: str, position: int) -> int:
+    """Return where the next top-level value starts, at or after `position`."""
+    match = _SEPARATORS.match(text, position)
+    return match.end() if match else position
 
 
-def _notes_in(record: Record, wanted: set[str], named: set[str], depth: int) -> list[Record]:
-    """The record, or the notes that it wraps, as {"data": [...]} or {"patient_id": ..., "notes": [...]} do."""
-    values = record.values
-    own = [canonical(key) for key, value in values.items() if canonical(key) in wanted and not _is_wrapper(value)]
-    if "text" in own or named.intersection(own):
-        return [record]
-    shared = {key: value for key, value in values.items() if metadata_role(key) not in (None, "id")}
-    notes = []
-    for key, value in values.items() if depth else ():
-        items = (value if isinstance(value, list) else [value]) if _is_wrapper(value) else []
-        inner = [
-            Record(f"{record.source}/{number}", shared | item)
-            for number, item in enumerate(items, 1)
-            if isinstance(item, dict)
-        ]
-        found = [_notes_in(each, wanted, named, depth - 1) for each in inner]
-        # Annotations have a "text" too, but are not notes.
-        if any(found) and canonical(key) not in ("entities", "spans", "annotations"):
-            notes += [note for each, some in zip(inner, found, strict=True) for note in some or [each]]
-    # Beside a list of notes, a key such as "note" is a remark about them.
-    return notes or ([record] if own else [])
+def _copy_dotted_fields_to_top(values: dict[str, Any], dotted_names: list[str]) -> None:
+    for name in dotted_names:
+        if (nested_value := get_dotted(values, name)) is not None:
+            values[name] = nested_value
 
 
-def _is_wrapper(value: Any) -> bool:
-    return isinstance(value, dict) or (isinstance(value, list) and any(isinstance(item, dict) for item in value))
+class _NoteFinder:
+    """Finds the notes inside wrappers such as {"data": [...]} and {"patient_id": ..., "notes": [...]}."""
+
+    def __init__(self, settings: ReadSettings) -> None:
+        self._text_names = text_field_names(settings)
+        # An object with one of these is a note, whatever else it holds.
+        self._certain_text_names = {"text", *map(canonical, settings.text_field)}
+
+    def find_notes(self, record: Record, depth_left: int = _MAX_WRAPPER_DEPTH) -> list[Record]:
+        """Return the record if it is a note, or else the notes that it wraps."""
+        plain_keys = {canonical(key) for key, value in record.values.items() if not _holds_objects(value)}
+        if plain_keys & self._certain_text_names:
+            return [record]
+        # Beside a list of notes, a key such as "note" is only a remark about them.
+        if depth_left and (notes := self._wrapped_notes(record, depth_left)):
+            return notes
+        return [record] if plain_keys & self._text_names else []
+
+    def _wrapped_notes(self, wrapper: Record, depth_left: int) -> list[Record]:
+        inherited = {key: value for key, value in wrapper.values.items() if is_inherited_field(key)}
+        notes = []
+        for key, value in wrapper.values.items():
+            if not _holds_objects(value) or canonical(key) in _ANNOTATION_KEYS:
+                continue
+            items = value if isinstance(value, list) else [value]
+            children = [
+                Record(f"{wrapper.location}/{number}", inherited | item)
+                for number, item in enumerate(items, 1)
+                if isinstance(item, dict)
+            ]
+            notes_by_child = [self.find_notes(child, depth_left - 1) for child in children]
+            if any(notes_by_child):
+                for child, child_notes in zip(children, notes_by_child, strict=True):
+                    # In a list of notes, an object without text is kept so that it is reported as a bad record.
+                    notes += child_notes or [child]
+        return notes
 
 
-def _values_by_line(stream: TextIO, source: Source) -> Values:
-    name = str(source)
+def _holds_objects(value: Any) -> bool:
+    if isinstance(value, list):
+        return any(isinstance(item, dict) for item in value)
+    return isinstance(value, dict)
+
+
+def _values_by_line(stream: TextIO, source: Source) -> JsonValues:
+    """Parse JSON Lines. A broken line is one bad record."""
+    file_name = str(source)
     for number, line in enumerate(bounded_lines(stream, source), 1):
-        # Files that were joined end to end have a byte-order mark, or no line break, at the seams.
+        location = f"{file_name}:{number}"
+        # Files that were concatenated may have no line break where they join, so a line can hold several objects.
         position = skip_separators(line, 0)
         while position < len(line):
             try:
-                value, end = DECODER.raw_decode(line, position)
+                value, end = JSON_DECODER.raw_decode(line, position)
             except (ValueError, RecursionError) as error:
-                yield BadRecord(f"{name}:{number}", _not_json(error))
+                yield BadRecord(location, _invalid_json_cause(error))
                 break
-            yield f"{name}:{number}", value
+            yield location, value
             position = skip_separators(line, end) if isinstance(value, dict) else len(line)
 
 
-def _spread_values(stream: TextIO, source: Source) -> Values:
-    name, buffer, position, line, count = str(source), "", 0, 1, 0
+def _multiline_values(stream: TextIO, source: Source) -> JsonValues:
+    """Parse values that may span lines, reading only as much as each needs. A broken value stops the file."""
+    file_name = str(source)
+    buffer, position = "", 0
+    line, num_values = 1, 0
     while True:
         start = skip_separators(buffer, position)
         line += buffer.count("\n", position, start)
         try:
-            value, position = DECODER.raw_decode(buffer, start)
+            value, position = JSON_DECODER.raw_decode(buffer, start)
         except (ValueError, RecursionError) as error:
-            buffer, position = buffer[start:], 0
-            if len(buffer) > LONGEST_LINE:
+            # The value may only be incomplete. Read more, and try again.
+            unparsed = buffer[start:]
+            if len(unparsed) > MAX_LINE_CHARS:
                 raise UserError(
-                    f"{name}:{line}: one JSON value is broken, or has over {LONGEST_LINE:,} characters. "
+                    f"{file_name}:{line}: one JSON value is broken, or has over {MAX_LINE_CHARS:,} characters. "
                     "Export the notes as JSON Lines or as one array."
                 ) from error
-            more = stream.read(max(1 << 20, len(buffer)))
-            if not more and not buffer:
+            more = stream.read(max(1 << 20, len(unparsed)))
+            if not more and not unparsed:
                 return
             if not more:
-                raise UserError(f"{name}:{line}: {_not_json(error)}") from error
-            buffer += more
+                raise UserError(f"{file_name}:{line}: {_invalid_json_cause(error)}") from error
+            buffer, position = unparsed + more, 0
             continue
-        count += 1
-        yield f"{name}:{line}#{count}", value
+        num_values += 1
+        yield f"{file_name}:{line}#{num_values}", value
         line += buffer.count("\n", start, position)
 
 
-def skip_separators(text: str, position: int) -> int:
-    match = _BETWEEN_VALUES.match(text, position)
-    return match.end() if match else position
-
-
-def _not_json(error: Exception) -> str:
-    cause = error.msg if isinstance(error, json.JSONDecodeError) else "too deeply nested or too large"
-    return f"the record is not valid JSON ({cause}). Mend it or remove it."
+def _invalid_json_cause(error: Exception) -> str:
+    detail = error.msg if isinstance(error, json.JSONDecodeError) else "too deeply nested or too large"
+    return f"the record is not valid JSON ({detail}). Fix it or remove it."

@@ -1,82 +1,125 @@
-"""Rows of cells under a header, whatever file they came from."""
+"""Find the header of a table and turn its rows into records. Shared by CSV, Excel and HTML."""
 
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from corpus.document import BadRecord
-from corpus.readers.fields import canonical, metadata_role, wanted_names
+from corpus.readers.field_names import canonical, metadata_role
+from corpus.readers.fields import text_field_names
 from corpus.readers.records import Record, Records
 from corpus.settings import ReadSettings
 from runkit.errors import UserError
 
+# The header must be within this many rows of the top.
 ROWS_SEARCHED = 30
-_PROSE = re.compile(r"[，。；！？]|.{40}")
+
+_LOOKS_LIKE_PROSE = re.compile(r"[，。；！？]|.{40}")
+# A table that was copied from a chat or a Markdown page may end with this line.
+_CODE_FENCE = "```"
+
+# A row's location, and its cells.
+LocatedRow = tuple[str, Sequence[Any]]
 
 
 def filled(cells: Iterable[Any]) -> list[str]:
-    return [text for cell in cells if cell is not None and (text := str(cell).strip())]
+    """Return the cells that are not empty, as stripped strings."""
+    texts = (str(cell).strip() for cell in cells if cell is not None)
+    return [text for text in texts if text]
+
+
+def column_names(header: Iterable[Any]) -> list[str]:
+    return ["" if cell is None else str(cell).strip() for cell in header]
+
+
+def is_data_row(cells: Iterable[Any], filled_header: list[str]) -> bool:
+    """Return False for an empty row, a repeat of the header, or a Markdown code fence."""
+    return filled(cells) not in ([], filled_header, [_CODE_FENCE])
 
 
 def find_header(rows: Sequence[Iterable[Any]], settings: ReadSettings) -> int | None:
-    """The index of the first row that names a text field."""
-    wanted = wanted_names(settings)
-    names = [[canonical(cell[:100]) for cell in filled(row)] for row in rows]
-    headers = []
-    for index, row in enumerate(names):
-        # 病程记录 is a field's name, and also a value in a column of note types.
-        if (
-            wanted.intersection(row)
-            and not any(name.isdigit() or "。" in name for name in row[1:])
-            and not row[0].isdigit()
-        ):
-            headers.append(index)
-        elif len(row) > 1 and any(map(metadata_role, row)):
-            # The header, with no text field. The rows below it are data.
+    """Return the index of the first row that names a text field, or None if there is none."""
+    text_names = text_field_names(settings)
+    one_cell_match = None
+    for index, row in enumerate(rows):
+        names = [canonical(cell[:100]) for cell in filled(row)]
+        # 病程记录 (progress note) is a field's name, but also a value in a column of note types.
+        if text_names.intersection(names) and not _looks_like_data(names):
+            if len(names) > 1:
+                return index
+            # A one-word title such as 病历 (medical record) is a usual field name too, so a wider match wins.
+            if one_cell_match is None:
+                one_cell_match = index
+        elif len(names) > 1 and any(map(metadata_role, names)):
+            # This is the header, and it has no text field. The rows below it are data.
             break
-    # A one-word title such as 病历 is a usual field name too, so a wider match wins.
-    return next((index for index in headers if len(names[index]) > 1), headers[0] if headers else None)
+    return one_cell_match
+
+
+def _looks_like_data(cells: list[str]) -> bool:
+    return any(cell.isdigit() for cell in cells) or any("。" in cell for cell in cells[1:])
+
+
+def find_export_header(rows: Sequence[Iterable[Any]], settings: ReadSettings) -> int | None:
+    """Return the index of the header if the rows are a table of notes, or None if they are a table inside a note."""
+    index = find_header(rows[:ROWS_SEARCHED], settings)
+    if index is not None and is_export_header(filled(rows[index]), settings):
+        return index
+    return None
 
 
 def is_export_header(names: list[str], settings: ReadSettings) -> bool:
-    """A table inside a note may have a column called 内容 too, but no column of ids beside it."""
-    named = set(map(canonical, settings.text_field))
-    return any(canonical(name) in named or metadata_role(name) in ("id", "patient_id") for name in names)
+    """Return whether a header has an id column, or a text column that the user named.
+
+    A table inside a note may have a column called 内容 (content) too, but no column of ids beside it.
+    """
+    named_by_user = set(map(canonical, settings.text_field))
+    return any(canonical(name) in named_by_user or metadata_role(name) in ("id", "patient_id") for name in names)
 
 
-def likeliest_header(rows: Iterable[Iterable[Any]]) -> list[str]:
-    candidates = list(filter(None, map(filled, rows)))
-    return next((cells for cells in candidates if len(cells) > 1), candidates[0] if candidates else [])
+def guess_header(rows: Iterable[Iterable[Any]]) -> list[str]:
+    """Return the row to show in a message when no row names a text field: the first with several cells."""
+    filled_rows = [cells for cells in map(filled, rows) if cells]
+    for cells in filled_rows:
+        if len(cells) > 1:
+            return cells
+    return filled_rows[0] if filled_rows else []
 
 
 def read_rows(
-    names: Sequence[Any], rows: Iterable[tuple[str, Sequence[Any]] | BadRecord], settings: ReadSettings, place: str
+    header: Sequence[Any], rows: Iterable[LocatedRow | BadRecord], settings: ReadSettings, table_location: str
 ) -> Records:
-    header = ["" if name is None else str(name).strip() for name in names]
-    while not header[-1]:
-        header.pop()
-    wanted, header_cells = wanted_names(settings), filled(header)
-    text_columns = [index for index, name in enumerate(header) if canonical(name) in wanted]
-    if repeated := [header[index] for index in text_columns if header.count(header[index]) > 1]:
-        raise UserError(f"{place} has several columns called '{repeated[0]}'. Rename all but one.")
-    label_columns = [index for index, name in enumerate(header) if metadata_role(name)]
+    """Yield a record for each data row under `header`, which must name a text field."""
+    names = column_names(header)
+    while not names[-1]:
+        names.pop()
+    filled_header = filled(names)
+    text_names = text_field_names(settings)
+    text_columns = [index for index, name in enumerate(names) if canonical(name) in text_names]
+    metadata_columns = [index for index, name in enumerate(names) if metadata_role(name)]
+    if repeated := [names[index] for index in text_columns if names.count(names[index]) > 1]:
+        raise UserError(f"{table_location} has several columns called '{repeated[0]}'. Rename all but one.")
+
     for row in rows:
         if isinstance(row, BadRecord):
             yield row
             continue
-        source, cells = row
-        texts = filled(cells)
-        if not texts or texts in (header_cells, ["```"]):
+        location, cells = row
+        if not is_data_row(cells, filled_header):
             continue
+        has_extra_cells = bool(filled(cells[len(names) :]))
         # A short row with prose where none belongs is the rest of a cell whose line break had no quotes.
-        misplaced = (
-            texts if len(cells) <= text_columns[0] else filled(cells[at] for at in label_columns if at < len(cells))
-        )
-        is_fragment = len(cells) < len(header) and any(map(_PROSE.search, misplaced))
-        if is_fragment or filled(cells[len(header) :]):
-            yield BadRecord(
-                source, f"the row has {len(cells)} cells and the header {len(header)}. Put quotes around its text."
-            )
+        is_fragment = len(cells) < len(names) and _has_misplaced_prose(cells, text_columns[0], metadata_columns)
+        if has_extra_cells or is_fragment:
+            cause = f"the row has {len(cells)} cells and the header {len(names)}. Put quotes around its text."
+            yield BadRecord(location, cause)
         else:
-            padded = [*cells, *[""] * (len(header) - len(cells))]
-            yield Record(source, {name: cell for name, cell in zip(header, padded, strict=False) if name})
+            padded = [*cells, *[""] * (len(names) - len(cells))]
+            yield Record(location, {name: cell for name, cell in zip(names, padded, strict=False) if name})
+
+
+def _has_misplaced_prose(cells: Sequence[Any], text_column: int, metadata_columns: list[int]) -> bool:
+    """Return whether there is prose in a metadata column, or anywhere in a row that ends before the text column."""
+    if len(cells) > text_column:
+        cells = [cells[index] for index in metadata_columns if index < len(cells)]
+    return any(map(_LOOKS_LIKE_PROSE.search, filled(cells)))

@@ -1,4 +1,4 @@
-"""XML as a stream of events. Nothing outside the file is ever loaded, and no entity can be declared."""
+"""Parse XML as a stream of events. Nothing outside the file is ever loaded, and no entity can be declared."""
 
 import re
 from collections.abc import Iterator
@@ -6,75 +6,102 @@ from html.entities import html5
 from typing import NamedTuple, TextIO
 from xml.parsers import expat
 
-from corpus.readers.encoding import is_undecoded
-from corpus.readers.source import DEEPEST_NESTING
+from corpus.readers.encoding import UNDECODED_MARK, is_undecoded
+from corpus.readers.source import MAX_NESTING_DEPTH
 
-# Not allowed in XML, yet common in text pasted into a record system.
-_CONTROLS = re.compile(
-    r"[\x00-\x08\x0b\x0c\x0e-\x1f]|&#(?:x0*(?:[0-8bcef]|1[0-9a-f])|0*(?:[0-8]|1[124-9]|2\d|3[01]));", re.I
+# Control characters, raw or as references. XML forbids them, yet they are common in text pasted into a record system.
+_CONTROL_CHARACTERS = re.compile(
+    r"[\x00-\x08\x0b\x0c\x0e-\x1f]|&#(?:x0*(?:[0-8bcef]|1[0-9a-f])|0*(?:[0-8]|1[124-9]|2\d|3[01]));", re.IGNORECASE
 )
 _DECLARATION = re.compile(r"\A(\s*)<\?xml[^>]*>")
+_BLOCK_CHARS = 1 << 16
 
 
 class Start(NamedTuple):
-    tag: str  # without its namespace prefix
+    """A start tag. The tag and the attribute names have no namespace prefix."""
+
+    tag: str
     attributes: dict[str, str]
     line: int
 
 
 class End(NamedTuple):
+    """An end tag."""
+
     tag: str
 
 
+# A string is the text between two tags, or a part of it.
 Event = Start | End | str
 
 
 class BrokenXml(Exception):
+    """The XML is malformed or unsafe at `line`, and nothing after that can be read."""
+
     def __init__(self, line: int, cause: str) -> None:
         super().__init__(cause)
-        self.line, self.cause = line, cause
+        self.line = line
+        self.cause = cause
 
 
 def xml_events(stream: TextIO) -> Iterator[Event]:
-    parser = expat.ParserCreate()
-    parser.buffer_text = True
+    """Yield the start tags, end tags and text of an XML document, in order."""
     events: list[Event] = []
-    depth = 0
-
-    def start(tag: str, attributes: dict[str, str]) -> None:
-        nonlocal depth
-        if (depth := depth + 1) > DEEPEST_NESTING:
-            raise BrokenXml(parser.CurrentLineNumber, f"elements are nested more than {DEEPEST_NESTING} deep.")
-        local = {name.rpartition(":")[2]: value for name, value in attributes.items() if not name.startswith("xmlns")}
-        events.append(Start(tag.rpartition(":")[2], local, parser.CurrentLineNumber))
-
-    def end(tag: str) -> None:
-        nonlocal depth
-        depth -= 1
-        events.append(End(tag.rpartition(":")[2]))
-
-    def refuse(*_: object) -> None:
-        raise BrokenXml(parser.CurrentLineNumber, "the file declares entities, which are never expanded. Remove them.")
-
-    parser.StartElementHandler, parser.EndElementHandler, parser.CharacterDataHandler = start, end, events.append
-    parser.EntityDeclHandler = refuse
-    # Makes an undeclared entity such as &nbsp; a skipped one, not an error. With no handler, no DTD is read.
-    parser.UseForeignDTD(True)
-    parser.SkippedEntityHandler = lambda name, _: events.append(html5.get(f"{name};", f"&{name};"))
-    # The text is decoded already, so its declaration has nothing to say, and is often wrong or out of place.
-    block = _DECLARATION.sub(r"\1", stream.read(1 << 16))
+    parser = _create_parser(events)
+    # The text is already decoded, so the declaration is not needed. It is often wrong or misplaced.
+    block = _DECLARATION.sub(r"\1", stream.read(_BLOCK_CHARS))
     while True:
         if is_undecoded(block):
-            line = parser.CurrentLineNumber + block.partition("\udcff")[0].count("\n")
+            line = parser.CurrentLineNumber + block.partition(UNDECODED_MARK)[0].count("\n")
             raise BrokenXml(line, "some bytes do not fit the file's encoding. Name it with --encoding.")
+        is_final = not block
         try:
-            parser.Parse(_CONTROLS.sub("", block), not block)
+            parser.Parse(_CONTROL_CHARACTERS.sub("", block), is_final)
         except expat.ExpatError as error:
             yield from events
             cause = f"the XML is not well formed ({expat.ErrorString(error.code)}). Write < as &lt; and & as &amp;."
             raise BrokenXml(error.lineno, cause) from error
         yield from events
         events.clear()
-        if not block:
+        if is_final:
             return
-        block = stream.read(1 << 16)
+        block = stream.read(_BLOCK_CHARS)
+
+
+def _create_parser(events: list[Event]) -> expat.XMLParserType:
+    """Create a parser that appends to `events`."""
+    parser = expat.ParserCreate()
+    depth = 0
+
+    def on_start(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal depth
+        depth += 1
+        if depth > MAX_NESTING_DEPTH:
+            raise BrokenXml(parser.CurrentLineNumber, f"elements are nested more than {MAX_NESTING_DEPTH} deep.")
+        attributes = {_local_name(name): value for name, value in attributes.items() if not name.startswith("xmlns")}
+        events.append(Start(_local_name(tag), attributes, parser.CurrentLineNumber))
+
+    def on_end(tag: str) -> None:
+        nonlocal depth
+        depth -= 1
+        events.append(End(_local_name(tag)))
+
+    def on_entity_declaration(*_: object) -> None:
+        raise BrokenXml(parser.CurrentLineNumber, "the file declares entities, which are never expanded. Remove them.")
+
+    def on_undeclared_entity(name: str, _is_parameter: bool) -> None:
+        events.append(html5.get(f"{name};", f"&{name};"))
+
+    parser.buffer_text = True
+    parser.StartElementHandler = on_start
+    parser.EndElementHandler = on_end
+    parser.CharacterDataHandler = events.append
+    parser.EntityDeclHandler = on_entity_declaration
+    parser.SkippedEntityHandler = on_undeclared_entity
+    # Makes an undeclared entity such as &nbsp; a skipped one, not an error. With no handler for DTDs, none is read.
+    parser.UseForeignDTD(True)
+    return parser
+
+
+def _local_name(name: str) -> str:
+    return name.rpartition(":")[2]

@@ -1,1 +1,1 @@
-"""One walker for each format. Each writes its file again, and changes only what the editor changes."""
+"""One rewriter for each file format. Each writes its file again, and changes only what the `Editor` changes."""

@@ -1,159 +1,183 @@
-"""Which walker each input gets, and where its result goes."""
+"""Plan a redaction: choose the rewriter for each input file, and the path of its output."""
 
-import gzip
-import io
 import os
-import zipfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import IO, Any, Self, cast
+from typing import IO, NamedTuple, Self, cast
 
 from corpus.annotations.files import LabelledFile, find_labelled
 from corpus.annotations.i2b2 import is_i2b2
 from corpus.annotations.inputs import open_notes
 from corpus.annotations.json_shapes import has_hidden_text
-from corpus.readers import naming_damage, open_inputs, readable_sources
+from corpus.readers import file_formats, naming_damage, open_inputs, readable_sources
 from corpus.readers.discovery import all_sources
-from corpus.readers.fields import canonical
-from corpus.readers.formats.table import read_table
+from corpus.readers.field_names import canonical
 from corpus.readers.source import Source
 from redaction.release.editing import Editor
+from redaction.release.files.context import RewriteContext
+from redaction.release.files.delimited import rewrite_delimited
+from redaction.release.files.docx import rewrite_docx
 from redaction.release.files.html_files import rewrite_html
 from redaction.release.files.json_files import rewrite_json
 from redaction.release.files.labelled import rewrite_labelled
-from redaction.release.files.lines import rewrite_plain_text, rewrite_table
-from redaction.release.files.records import Walk
-from redaction.release.files.sheets import rewrite_parquet, rewrite_xlsx
-from redaction.release.files.word import rewrite_docx
+from redaction.release.files.outputs import OutputFiles
+from redaction.release.files.parquet import rewrite_parquet
+from redaction.release.files.plain_text import rewrite_plain_text
+from redaction.release.files.xlsx import rewrite_xlsx
 from redaction.release.files.xml_files import rewrite_xml
 from redaction.settings import RedactSettings
 from runkit.errors import UserError
+from runkit.progress import warn
 
-Walker = Callable[[Walk, IO[bytes]], None]
+Rewriter = Callable[[RewriteContext, IO[bytes]], None]
 
-_WALKERS: dict[str, Walker] = {
-    ".txt": rewrite_plain_text,
-    ".xlsx": rewrite_xlsx,
-    ".parquet": rewrite_parquet,
-    ".xml": rewrite_xml,
-    ".docx": rewrite_docx,
-    **dict.fromkeys((".html", ".htm"), rewrite_html),
+# A file whose format is not here, such as a plug-in's, is withheld: it does not appear in the output.
+REWRITERS: dict[file_formats.FileFormat, Rewriter] = {
+    file_formats.PLAIN_TEXT: rewrite_plain_text,
+    file_formats.DELIMITED: rewrite_delimited,
+    file_formats.XLSX: rewrite_xlsx,
+    file_formats.JSON: rewrite_json,
+    file_formats.PARQUET: rewrite_parquet,
+    file_formats.XML: rewrite_xml,
+    file_formats.HTML: rewrite_html,
+    file_formats.DOCX: rewrite_docx,
 }
+_MAX_WITHHELD_NAMED = 10
+
+
+class FileToRewrite(NamedTuple):
+    source: Source
+    rewriter: Rewriter
+    settings: RedactSettings
 
 
 @dataclass(frozen=True)
 class Exports:
-    plain: list[tuple[Source, Walker, RedactSettings]]
-    labelled: list[LabelledFile]
+    """The input files of one `redact` run, checked and ready to be rewritten."""
+
+    files: list[FileToRewrite]
+    # BRAT, i2b2 and CoNLL files. Labelled JSON is among `files`.
+    labelled_files: list[LabelledFile]
     settings: RedactSettings
+    # The total length of the notes, for the progress bar.
     characters: int
-    # Each file's place below this folder is its place below --out.
-    top: Path
+    # Each file's path below this folder is also its path below --out.
+    input_root: Path
+    # Whether --out is a file, and not a folder.
     is_one_file: bool
 
     @classmethod
     def from_settings(cls, inputs: Sequence[Path], settings: RedactSettings) -> Self:
-        """Every record is read once now, so that a bad one stops the run before any long work."""
-        characters, names = 0, set[str]()
-        for note in open_notes(inputs, settings):
-            characters += len(note.text)
-            names.update(note.record if settings.also_field else ())
-        for name in settings.also_field:
-            if "." not in name and canonical(name) not in map(canonical, names):
-                raise UserError(f"No input has the field '{name}'. Check the spelling of --also-field.")
-        labelled, plain, others = [], list[tuple[Source, Walker, RedactSettings]](), []
-        for path in inputs:
-            files, rest = find_labelled(path, settings.encoding, may_be_notes=True)
-            others += rest
-            for file in files:
-                if file.format == "json" and (
-                    file.source.suffix not in (".json", ".jsonl", ".ndjson") or has_hidden_text(file.source, settings)
-                ):
-                    plain.append((file.source, rewrite_json, settings))
-                elif file.format == "json" or (file.format == "i2b2" and not is_i2b2(file.source, settings.encoding)):
-                    others.append(file.source)
-                else:
-                    labelled.append(file)
-        for each in (
-            open_inputs(readable, settings, expects_named_fields=False)
-            if (readable := readable_sources(others))
-            else ()
-        ):
-            walker = rewrite_table if each.reader is read_table else _WALKERS.get(each.source.suffix, rewrite_json)
-            plain.append((each.source, walker, cast(RedactSettings, each.settings)))
-        tops = [
-            path if path.is_dir() else each.path.parent
-            for path in inputs
-            for each in ([Source(path)] if path.exists() else all_sources(path))
-        ]
-        is_one_file = (
-            len(inputs) == 1
-            and inputs[0].is_file()
-            and not any(file.text_file and not file.source.member for file in labelled)
-        )
-        return cls(
-            plain,
-            labelled,
-            settings,
-            characters,
-            Path(os.path.commonpath([_absolute(top) for top in tops])),
-            is_one_file,
-        )
+        """Find and check the files that `inputs` name, and report those that are withheld."""
+        characters = _check_records(inputs, settings)
+        files, labelled_files, other_sources = _split_off_labelled(inputs, settings)
+
+        withheld = []
+        readable = readable_sources(other_sources)
+        for file in open_inputs(readable, settings, expects_named_fields=False) if readable else []:
+            if rewriter := REWRITERS.get(file.format):
+                files.append(FileToRewrite(file.source, rewriter, cast(RedactSettings, file.settings)))
+            else:
+                withheld.append(file.source)
+        if withheld:
+            _report_withheld(withheld, is_everything=not files and not labelled_files)
+
+        # A BRAT note is two files, unless they are inside one archive.
+        has_brat_pair = any(file.text_file and not file.source.member for file in labelled_files)
+        is_one_file = len(inputs) == 1 and inputs[0].is_file() and not has_brat_pair
+        return cls(files, labelled_files, settings, characters, _common_folder(inputs), is_one_file)
 
     @property
     def paths(self) -> list[Path]:
-        sources = [*(source for source, _, _ in self.plain), *(each for file in self.labelled for each in file.sources)]
+        """The files on disk that are rewritten. An archive is listed once."""
+        sources = [file.source for file in self.files]
+        sources += [source for file in self.labelled_files for source in file.sources]
         return list(dict.fromkeys(source.path for source in sources))
 
     def target(self, path: Path, out: Path) -> Path:
-        return out if self.is_one_file else out / _absolute(path).relative_to(self.top)
+        """Return where the input file `path` is written to."""
+        return out if self.is_one_file else out / _absolute(path).relative_to(self.input_root)
 
     def rewrite(self, editor: Editor, out: Path | None) -> None:
-        """Without `out`, nothing is written."""
-        with ExitStack() as stack:
-            archives: dict[Path, zipfile.ZipFile] = {}
-
-            @contextmanager
-            def opened(source: Source) -> Iterator[IO[bytes]]:
-                with ExitStack() as own:
-                    stream: Any = _Nowhere()
-                    if out and source.member:
-                        if source.path not in archives:
-                            file = stack.enter_context(_created(self.target(source.path, out)))
-                            archives[source.path] = stack.enter_context(
-                                zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED)
-                            )
-                        stream = own.enter_context(archives[source.path].open(source.member, "w", force_zip64=True))
-                    elif out:
-                        stream = own.enter_context(_created(self.target(source.path, out)))
-                    if out and source.is_gzipped:
-                        stream = gzip.GzipFile("", "wb", 6, stream, mtime=0)
-                        own.callback(stream.close)
-                    yield stream
-
-            for source, walker, settings in self.plain:
-                with opened(source) as stream, naming_damage(source):
-                    walker(Walk(source, settings, editor), stream)
-            for source, content in rewrite_labelled(self.labelled, self.settings.encoding, editor):
-                with opened(source) as stream:
+        """Pass every file through `editor`, and write the results to `out` unless that is None."""
+        with OutputFiles(partial(self.target, out=out) if out else None) as outputs:
+            for source, rewriter, settings in self.files:
+                with outputs.open(source) as stream, naming_damage(source):
+                    rewriter(RewriteContext(source, settings, editor), stream)
+            for source, content in rewrite_labelled(self.labelled_files, self.settings.encoding, editor):
+                with outputs.open(source) as stream:
                     stream.write(content.encode())
 
 
+def _check_records(inputs: Sequence[Path], settings: RedactSettings) -> int:
+    """Read every record once, so that a bad one stops the run before any long work. Return the number of characters."""
+    characters = 0
+    field_names = set[str]()
+    for note in open_notes(inputs, settings):
+        characters += len(note.text)
+        if settings.also_field:
+            field_names.update(note.record)
+    for name in settings.also_field:
+        if "." not in name and canonical(name) not in map(canonical, field_names):
+            raise UserError(f"No input has the field '{name}'. Check the spelling of --also-field.")
+    return characters
+
+
+def _split_off_labelled(
+    inputs: Sequence[Path], settings: RedactSettings
+) -> tuple[list[FileToRewrite], list[LabelledFile], list[Source]]:
+    """Sort the input files into three: JSON that the usual reader would miss, other labelled files, and the rest."""
+    json_files, labelled_files, other_sources = [], [], []
+    for path in inputs:
+        candidates, unlabelled = find_labelled(path, settings.encoding, may_be_notes=True)
+        other_sources += unlabelled
+        for file in candidates:
+            source = file.source
+            if file_formats.is_read_by_plugin(source):
+                # Its content may look like JSON or CoNLL, but only the plug-in knows where its notes are.
+                other_sources.append(source)
+            elif file.format == "json":
+                if source.suffix not in file_formats.JSON.suffixes or has_hidden_text(source, settings):
+                    json_files.append(FileToRewrite(source, rewrite_json, settings))
+                else:
+                    other_sources.append(source)
+            elif file.format == "i2b2" and not is_i2b2(source, settings.encoding):
+                other_sources.append(source)
+            else:
+                labelled_files.append(file)
+    return json_files, labelled_files, other_sources
+
+
+def _report_withheld(sources: list[Source], is_everything: bool) -> None:
+    """Warn about the files that are left out of the output, or raise if no other file remains."""
+    suffixes = ", ".join(sorted({source.suffix for source in sources}))
+    names = ", ".join(map(str, sources[:_MAX_WITHHELD_NAMED]))
+    if len(sources) > _MAX_WITHHELD_NAMED:
+        names += f" and {len(sources) - _MAX_WITHHELD_NAMED:,} more"
+    message = (
+        f"withheld {len(sources):,} file(s), because bingli can read {suffixes} files but cannot rewrite them: "
+        f"{names}. To release their notes, run `bingli corpus` on them and redact the corpus folder."
+    )
+    if is_everything:
+        raise UserError(f"Nothing was written: {message}")
+    warn(message)
+
+
+def _common_folder(inputs: Sequence[Path]) -> Path:
+    """Return the deepest folder that holds all the inputs."""
+    folders = []
+    for path in inputs:
+        if path.is_dir():
+            folders.append(path)
+        elif path.exists():
+            folders.append(path.parent)
+        else:  # A glob.
+            folders += [source.path.parent for source in all_sources(path)]
+    return Path(os.path.commonpath([_absolute(folder) for folder in folders]))
+
+
 def _absolute(path: Path) -> Path:
-    """A link keeps its own name and place."""
+    """Make a path absolute without following links, so that a link keeps its own name and place in the output."""
     return Path(os.path.normpath(path.absolute()))
-
-
-def _created(path: Path) -> IO[bytes]:
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb")
-
-
-class _Nowhere(io.RawIOBase):
-    def writable(self) -> bool:
-        return True
-
-    def write(self, content: Any) -> int:
-        return len(content)

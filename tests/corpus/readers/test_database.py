@@ -1,3 +1,5 @@
+"""Reading notes from a SQL query."""
+
 import os
 import sqlite3
 
@@ -5,6 +7,7 @@ import pytest
 import sqlalchemy as sa
 
 from bingli import UserError
+from tests.corpus.readers.helpers import MISLEADING_GBK_TEXT
 from tests.support.files import snapshot
 
 QUERY = "SELECT id, mrn, note_text FROM notes WHERE note_text NOT LIKE '%:skip%' ORDER BY id"
@@ -12,11 +15,12 @@ QUERY = "SELECT id, mrn, note_text FROM notes WHERE note_text NOT LIKE '%:skip%'
 
 @pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.postgres)])
 def database(request, tmp_path):
+    """The URL of a database with a small table of notes."""
     url = f"sqlite:///{tmp_path}/his.db" if request.param == "sqlite" else os.environ["TEST_POSTGRES_URL"]
-    with sa.create_engine(url, poolclass=sa.NullPool).begin() as link:
-        link.exec_driver_sql("DROP TABLE IF EXISTS notes")
-        link.exec_driver_sql("CREATE TABLE notes (id INTEGER, mrn NUMERIC, note_text TEXT)")
-        link.exec_driver_sql(
+    with sa.create_engine(url, poolclass=sa.NullPool).begin() as connection:
+        connection.exec_driver_sql("DROP TABLE IF EXISTS notes")
+        connection.exec_driver_sql("CREATE TABLE notes (id INTEGER, mrn NUMERIC, note_text TEXT)")
+        connection.exec_driver_sql(
             "INSERT INTO notes VALUES (1, 7, '患者头痛三天'), (2, NULL, '患者发热两天'), (3, 7, NULL), (4, 7, 'a:skip')"
         )
     return url
@@ -28,11 +32,10 @@ def test_a_query_is_read_and_its_address_is_not_stored(build, database):
         ("1", "7", "患者头痛三天", "query:1"),
         ("2", None, "患者发热两天", "query:2"),
     ]
-    assert not any(
-        database.encode() in content or "患者头痛".encode() in content
-        for name, content in snapshot(built.folder).items()
-        if name.suffix != ".parquet"
-    )
+    for path, content in snapshot(built.folder).items():
+        if path.suffix != ".parquet":
+            assert database.encode() not in content
+            assert "患者头痛".encode() not in content
 
 
 @pytest.mark.parametrize(
@@ -50,17 +53,31 @@ def test_a_wrong_query_is_named_and_changes_nothing(build, database, query, phra
     assert len(build(None, database=database, query=QUERY).rows) == 2
 
 
-def test_changed_rows_are_noticed(cli, tmp_path, monkeypatch):
-    def insert(text):
-        with sqlite3.connect(tmp_path / "his.db") as link:
-            link.execute("CREATE TABLE IF NOT EXISTS notes (text)")
-            link.execute("INSERT INTO notes VALUES (?)", [text.encode("gb18030")])
+def insert_as_bytes(path, texts, encoding="gb18030"):
+    with sqlite3.connect(path) as connection:
+        connection.execute("CREATE TABLE IF NOT EXISTS notes (text)")
+        connection.executemany("INSERT INTO notes VALUES (?)", [[text.encode(encoding)] for text in texts])
 
+
+def test_a_column_of_bytes_has_one_encoding(build, tmp_path):
+    texts = [MISLEADING_GBK_TEXT, "患者今日无发热，伤口愈合良好，明日出院。"]
+    insert_as_bytes(tmp_path / "his.db", texts)
+    assert build(None, database=str(tmp_path / "his.db"), query="SELECT * FROM notes", min_chars=0).texts == texts
+
+
+def test_the_named_encoding_applies_to_a_column_of_bytes(build, tmp_path):
+    insert_as_bytes(tmp_path / "his.db", ["El niño tiene fiebre"], "cp1252")
+    built = build(None, database=str(tmp_path / "his.db"), query="SELECT * FROM notes", encoding="cp1252")
+    assert built.texts == ["El niño tiene fiebre"]
+
+
+def test_changed_rows_are_noticed(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("BINGLI_DATABASE", str(tmp_path / "his.db"))
     (tmp_path / "notes.sql").write_text("SELECT * FROM notes;")
     command = ("corpus", "--query", tmp_path / "notes.sql", "--out", tmp_path / "out")
     assert cli(*command).refused("his.db does not exist")
-    insert("患者头痛三天")
-    assert cli(*command).code == 0 and "already complete" in cli(*command).err
-    insert("患者发热两天")
+    insert_as_bytes(tmp_path / "his.db", ["患者头痛三天"])
+    assert cli(*command).code == 0
+    assert "already complete" in cli(*command).err
+    insert_as_bytes(tmp_path / "his.db", ["患者发热两天"])
     assert cli(*command).refused("the notes changed")

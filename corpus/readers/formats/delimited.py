@@ -1,0 +1,146 @@
+"""Read CSV and TSV, with any usual delimiter, title rows above the header, and empty rows."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
+
+from corpus.document import BadRecord
+from corpus.readers.encoding import bounded_lines, open_text
+from corpus.readers.fields import missing_text_field_error
+from corpus.readers.formats.rows import (
+    ROWS_SEARCHED,
+    LocatedRow,
+    filled,
+    find_header,
+    guess_header,
+    is_export_header,
+    read_rows,
+)
+from corpus.readers.records import Records
+from corpus.readers.source import MAX_LINE_CHARS, Source
+from corpus.settings import ReadSettings
+from runkit.errors import UserError
+
+if TYPE_CHECKING:
+    from _csv import Reader
+
+_DELIMITERS = ",\t;|"
+# A control character that text does not hold, for a table with nothing to separate.
+_NO_DELIMITER = "\x1f"
+# Excel lets a first line such as "sep=;" declare the delimiter.
+_DELIMITER_DECLARATION = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
+_UNCLOSED_QUOTE = 'a quoted cell starts here and does not end properly. Close it, and double each quote inside it ("").'
+
+
+class ParsedRow(NamedTuple):
+    """A row near the top of a file, as one delimiter splits it."""
+
+    # The number of the line that the row ends on, from 1.
+    end_line: int
+    delimiter: str
+    cells: list[str]
+
+
+def read_delimited(source: Source, settings: ReadSettings) -> Records:
+    header = read_header(source, settings)
+    if header is None:
+        return
+    with open_text(source, settings.encoding, newline="") as stream:
+        data_lines = islice(bounded_lines(stream, source), header.end_line, None)
+        rows = _parse_data_rows(data_lines, header, str(source))
+        yield from read_rows(header.cells, rows, settings, str(source))
+
+
+def read_header(source: Source, settings: ReadSettings) -> ParsedRow | None:
+    """Find the header, and with it the delimiter. Return None for a file without rows."""
+    csv.field_size_limit(MAX_LINE_CHARS)
+    candidates = _parse_first_rows(source, settings)
+    index = find_header([row.cells for row in candidates], settings)
+    if index is None:
+        if names := guess_header(row.cells for row in candidates):
+            raise missing_text_field_error(names, settings, str(source))
+        return None
+    header = candidates[index]
+    if len(header.cells) == 1:
+        # With one column there is nothing to separate, and a comma is text.
+        return header._replace(delimiter=_NO_DELIMITER)
+    return header
+
+
+def has_table_header(source: Source, settings: ReadSettings) -> bool:
+    """Return whether a .txt file is a table of notes, as Excel's "Unicode Text" format is."""
+    rows = [row.cells for row in _parse_first_rows(source, settings)]
+    index = find_header(rows, settings)
+    if index is None:
+        return False
+    names = filled(rows[index])
+    return len(names) > 1 and is_export_header(names, settings)
+
+
+def rows_with_raw_text(lines: Iterable[str], delimiter: str) -> Iterator[tuple[str, list[str]]]:
+    """Yield each row's text exactly as the file has it, and its cells."""
+    row_lines: list[str] = []
+    for cells in _csv_reader(_record_into(row_lines, lines), delimiter):
+        yield "".join(row_lines), cells
+        row_lines.clear()
+
+
+def _parse_first_rows(source: Source, settings: ReadSettings) -> list[ParsedRow]:
+    """Parse the first lines once with each possible delimiter, and return all the rows in line order."""
+    with open_text(source, settings.encoding, newline="") as stream:
+        lines = [line[:10_000] for line in islice(bounded_lines(stream, source), ROWS_SEARCHED)]
+    delimiters = _DELIMITERS
+    if lines and (declaration := _DELIMITER_DECLARATION.fullmatch(lines[0])):
+        delimiters = declaration[1]
+        lines[0] = "\n"
+    rows = []
+    for delimiter in delimiters:
+        reader = _csv_reader(lines, delimiter)
+        with suppress(csv.Error):
+            for cells in reader:
+                rows.append(ParsedRow(reader.line_num, delimiter, cells))
+    return sorted(rows, key=lambda row: row.end_line)
+
+
+def _parse_data_rows(lines: Iterable[str], header: ParsedRow, file_name: str) -> Iterator[LocatedRow | BadRecord]:
+    row_lines: list[str] = []
+    reader = _csv_reader(_record_into(row_lines, lines), header.delimiter)
+    while True:
+        location = f"{file_name}:{header.end_line + reader.line_num + 1}"
+        row_lines.clear()
+        try:
+            cells = next(reader)
+            _check_quotes(row_lines, header.delimiter)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            if len(row_lines) > 1:
+                # The open quote has swallowed other rows, so more than one record is lost.
+                raise UserError(f"{location}: {_UNCLOSED_QUOTE}") from error
+            yield BadRecord(location, _UNCLOSED_QUOTE)
+        else:
+            yield location, cells
+
+
+def _check_quotes(row_lines: list[str], delimiter: str) -> None:
+    """Raise `csv.Error` if a quote in the row is left open. Only the strict parser notices that."""
+    if len(row_lines) == 1 and row_lines[0].count('"') % 2 == 0:
+        return
+    # Spaces after a closing quote are harmless, but the strict parser refuses them.
+    trailing_spaces = rf'(?<=") +(?={re.escape(delimiter)}|[\r\n]|$)'
+    trimmed = [re.sub(trailing_spaces, "", line) for line in row_lines]
+    list(_csv_reader(trimmed, delimiter, strict=True))
+
+
+def _csv_reader(lines: Iterable[str], delimiter: str, strict: bool = False) -> "Reader":
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def _record_into(consumed: list[str], lines: Iterable[str]) -> Iterator[str]:
+    """Yield `lines`, and append each to `consumed` as it is taken."""
+    for line in lines:
+        consumed.append(line)
+        yield line
