@@ -90,3 +90,24 @@ def test_a_test_set_in_any_format_stays_out_of_the_corpus(tmp_path, hospitals):
     notes = [hospitals / "lakeside-dev.jsonl", hospitals / "lakeside-test.jsonl"]
     out = bingli.build_corpus(notes, tmp_path / "corpus", bingli.CorpusSettings(exclude=[test_set]))
     assert json.loads((out / "report.json").read_text())["excluded"] >= 15
+
+
+@pytest.mark.parametrize(
+    ("scheme", "tags"),
+    [
+        ("bio", "B-N I-N I-N B-N O"),
+        ("iob1", "I-N I-N I-N B-N O"),
+        ("bioes", "B-N I-N E-N S-N O"),
+        ("bmes", "B-N M-N E-N S-N O"),
+    ],
+)
+def test_conll_is_written_in_the_chosen_scheme(tmp_path, scheme, tags):
+    note = Document("1", "王小芳李来", spans=(Span(0, 3, "N"), Span(3, 4, "N")))
+    write_annotated([note], tmp_path / "out", "conll", ConvertSettings(scheme=scheme))
+    assert (tmp_path / "out").read_text().split()[1::2] == tags.split()
+
+
+def test_conll_keeps_the_longer_of_two_overlapping_spans():
+    note = Document("1", "王小芳来", spans=(Span(0, 2, "SHORT"), Span(1, 4, "LONG")))
+    (restored,) = round_trip([note], "conll", skip_bad_spans=True)
+    assert restored.spans == (Span(1, 4, "LONG"),)

@@ -182,3 +182,46 @@ def test_a_custom_label_map_renames_drops_and_keeps_types(tmp_path):
     assert read_mentions(path, label_map=str(tmp_path / "map.yaml")) == [("a", "姓名"), ("c", "Z")]
     with pytest.raises(UserError, match="Did you mean 'i2b2'"):
         read_mentions(path, label_map="i2b3")
+
+
+def test_an_offset_inside_a_utf16_surrogate_pair_is_an_error(tmp_path):
+    path = write_jsonl(tmp_path / "a.jsonl", [{"text": "𠮷田来诊", "label": [[1, 3, "N"]]}])
+    with pytest.raises(UserError, match="has the span 1-3"):
+        read_mentions(path, utf16_offsets=True)
+
+
+@pytest.mark.parametrize(("start", "end"), [(-1, 2), (1, 1), (2, 5), (0.5, 2), (True, 2)])
+def test_invalid_offsets_are_an_error(tmp_path, start, end):
+    path = write_jsonl(tmp_path / "a.jsonl", [{"text": "患者王芳", "label": [[start, end, "N"]]}])
+    with pytest.raises(UserError, match="entity 1"):
+        read_mentions(path)
+
+
+def test_the_declared_offsets_win_if_another_convention_fits_no_more_quotes(tmp_path):
+    # The first span fits both as it is and with the line end counted as two characters. The second never fits.
+    write_brat(tmp_path, "a\n11111", "T1\tID 3 5\t11\nT2\tID 0 1\tx\n")
+    (note,) = read_annotated(tmp_path, AnnotationSettings(skip_bad_spans=True))
+    assert note.spans == (Span(3, 5, "ID"),)
+
+
+def test_a_byte_order_mark_that_offsets_do_not_count_stays_outside_the_first_span(tmp_path):
+    entity = {"start": 0, "end": 2, "type": "N", "text": "王芳"}
+    path = write_jsonl(tmp_path / "a.jsonl", [{"text": "\ufeff王芳来诊", "entities": [entity]}])
+    assert read_mentions(path) == [("王芳", "N")]
+
+
+def test_brat_without_quotes_counts_the_files_byte_order_mark(tmp_path):
+    write_brat(tmp_path, "\ufeff患者王芳来诊", "T1\tNAME 3 5\n")
+    assert read_mentions(tmp_path) == [("王芳", "NAME")]
+
+
+def test_a_conll_tag_cannot_continue_a_span_that_has_ended(tmp_path):
+    (tmp_path / "a.train").write_text("王 B-N\n芳 E-N\n李 I-N\n梅 I-N\n院 I-H\n")
+    assert read_mentions(tmp_path / "a.train") == [("王芳", "N"), ("李梅", "N"), ("院", "H")]
+
+
+def test_the_last_annotation_of_a_task_is_used(tmp_path):
+    draft = {"result": [{"value": LABEL_STUDIO_SPAN | {"labels": ["DRAFT"]}}]}
+    final = {"result": [{"value": LABEL_STUDIO_SPAN}]}
+    path = write_jsonl(tmp_path / "a.json", [{"data": {"text": TEXT}, "annotations": [draft, final]}])
+    assert read_mentions(path) == [("王芳", "N")]

@@ -95,3 +95,15 @@ def test_any_text_comes_out_tidy(text):
 @pytest.mark.parametrize("unit", ["<", "<a ", "<!--", "<script>", "&amp;", "{{", " ", "[请输入", "Ã", "<a b=c "])
 def test_no_pattern_takes_quadratic_time_on_a_long_run(unit):
     assert clean("患者" + unit * 100_000 + "发热")[0].startswith("患者")
+
+
+def test_an_unknown_entity_is_unchanged():
+    assert clean("see chart&notes; stable")[0] == "see chart&notes; stable"
+
+
+def test_removing_a_lost_character_leaves_no_extra_whitespace():
+    assert clean("患者今日无发热咳嗽 \ufffd\n\ufffd\n继续口服药物治疗")[0] == "患者今日无发热咳嗽\n继续口服药物治疗"
+
+
+def test_a_rare_name_is_not_mistaken_for_mojibake():
+    assert clean("患者王锛，今日无发热")[0] == "患者王锛，今日无发热"

@@ -7,6 +7,8 @@ from unittest.mock import Mock
 import pytest
 
 from corpus.dedup import documents
+from corpus.dedup.minhash import compute_signatures
+from corpus.steps import read
 from tests.support.prose import prose, reference_jaccard, replace_characters
 
 
@@ -88,3 +90,43 @@ def test_a_template_sentence_stays_only_in_the_first_notes(build, rng):
     corpus = build([body + template for body in bodies], template_copies=3)
     assert corpus.texts == [body + template for body in bodies[:3]] + bodies[3:]
     assert corpus.report["trimmed"]["sentences"] == 6
+
+
+def test_a_signature_does_not_depend_on_the_neighbouring_texts(rng):
+    texts = [prose(rng, 1), "痛", prose(rng, 2), prose(rng, 1)]
+    alone = [compute_signatures([text])[0].tolist() for text in texts]
+    assert compute_signatures(texts).tolist() == alone
+
+
+def test_a_paragraph_is_not_copied_forward_if_the_patient_is_unknown(build, rng):
+    history = prose(rng, 2)
+    notes = [f"{history}\n{prose(rng, 3)}" for _ in range(2)]
+    assert build(notes).texts == notes
+
+
+def test_removing_a_template_sentence_does_not_join_two_lines(build, rng):
+    template = prose(rng, 1).removesuffix("。")  # The line break ends this sentence.
+    lines = [(prose(rng, 2), prose(rng, 2)) for _ in range(2)]
+    corpus = build([f"{first}{template}\n{second}" for first, second in lines], template_copies=1)
+    assert corpus.texts[1] == "\n".join(lines[1])
+
+
+def test_dropped_duplicates_do_not_use_up_the_copies_of_a_template(build, rng):
+    template = prose(rng, 1)
+    first, second = prose(rng, 3) + template, prose(rng, 3) + template
+    assert build([first, first, second], template_copies=2).texts == [first, second]
+
+
+def test_a_note_whose_duplicates_were_dropped_is_never_emptied(build, rng):
+    template = prose(rng, 1)
+    first = prose(rng, 3) + template
+    assert build([first, template], template_copies=1).texts == [first]
+    assert build([first, template, template], template_copies=1).texts == [first, template]
+
+
+def test_a_duplicate_names_its_original_in_another_shard(build, rng, monkeypatch):
+    monkeypatch.setattr(read, "_MAX_SHARD_CHARACTERS", 300)
+    texts = [prose(rng, 2) for _ in range(9)]
+    corpus = build([{"id": f"n{number}", "text": text} for number, text in enumerate([*texts, texts[4]])], workers=1)
+    assert len(list(corpus.folder.glob("documents/*"))) == 3
+    assert [(row["id"], row["duplicate_of"]) for row in corpus.dropped] == [("n9", "n4")]
