@@ -55,7 +55,7 @@ class TextSmoother:
         # Forget the windows that this epoch does not have.
         self._cache = {key: self._cache[key] for key in keys if key in self._cache}
 
-        chosen = np.flatnonzero(is_chosen)
+        chosen = np.flatnonzero(is_chosen).tolist()
         chosen_ids = {keys[index]: examples[index].window.ids for index in chosen}
         uncached_ids = [ids for key, ids in chosen_ids.items() if key not in self._cache]
         for batch in in_chunks(uncached_ids, len, _BATCH_TOKENS):
