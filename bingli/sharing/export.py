@@ -12,6 +12,7 @@ from bingli.sharing.audit import find_pretraining_folder
 from bingli.sharing.report import CARD_HEADING
 from redaction import deidentifier
 from redaction.detection.detectors.gazetteer import Gazetteer
+from redaction.detection.detectors.plugin import is_plugin
 from redaction.detection.profile import PROFILE
 from runkit.errors import UserError
 from runkit.files import AnyPath, files_under, fingerprint, read_json, write_json
@@ -70,8 +71,8 @@ def export(checkpoint: AnyPath, out: AnyPath, *, onnx: bool = False, overwrite: 
         The path of `out`.
 
     Raises:
-        UserError: If the model stores note text or has only pickled weights, if `out` holds other files, or if
-            `onnx` does not apply to the model.
+        UserError: If the model stores note text, uses a detector plug-in or has only pickled weights, if `out` holds
+            other files, or if `onnx` does not apply to the model.
 
     Example:
         >>> bingli.export("tagger", "handover", onnx=True)
@@ -163,6 +164,11 @@ def _copy_deidentifier(source: Path, out: Path, onnx: bool) -> None:
     deidentifier.Deidentifier.load(source)  # Raises if the folder is damaged.
     description = deidentifier.read_description(source)
     for name, detector_kind in description["detectors"].items():
+        if is_plugin(detector_kind):
+            raise UserError(
+                f"{source} uses the detector plug-in '{detector_kind}', and bingli cannot tell whether its files hold "
+                "note text. Export a de-identifier that was trained without it."
+            )
         _check_stores_no_note_text(detector_kind, source)
         if detector_kind == "gazetteer":
             _copy_gazetteer(source / name, out / name)

@@ -3,12 +3,14 @@
 import json
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
 from safetensors.torch import load_file
 
 import bingli
+from runkit import plugins
 from tests.support.files import snapshot
 
 # Small trained models of every kind.
@@ -27,6 +29,29 @@ def contains(folder, text):
 @pytest.mark.parametrize("name", ["taggers/dictionary", "taggers/word-bilstm", "deidentifier"])
 def test_a_model_that_stores_note_text_is_refused(cli, copy_sample, tmp_path, name):
     assert cli("export", copy_sample(name), "--out", tmp_path / "out").refused("not safe to share")
+    assert not (tmp_path / "out").exists()
+
+
+class NameListDetector:
+    """A detector plug-in whose saved file holds PHI."""
+
+    def find(self, texts):
+        return [[] for _ in texts]
+
+    def save(self, folder):
+        (folder / "names.txt").write_text("林小禾", "utf-8")
+
+    @classmethod
+    def load(cls, folder):
+        return cls()
+
+
+def test_a_deidentifier_with_a_plugin_is_refused(cli, tmp_path, monkeypatch):
+    entry_point = SimpleNamespace(name="name_list", value="name_list", load=lambda: NameListDetector)
+    monkeypatch.setattr(plugins, "_entry_points", lambda group: [entry_point] if group == plugins.DETECTORS else [])
+    source = tmp_path / "source"
+    assert cli("fit", "--detectors", "name_list", "--generated", 1_000, "--out", source).code == 0
+    assert cli("export", source, "--out", tmp_path / "out").refused("plug-in 'name_list'")
     assert not (tmp_path / "out").exists()
 
 
