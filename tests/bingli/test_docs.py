@@ -115,8 +115,13 @@ def test_chinese_readme_has_the_same_commands():
 @pytest.mark.parametrize("page", PAGES)
 def test_documented_commands_have_valid_flags(page):
     for program, *arguments in all_commands(page):
-        if program == "bingli":
-            app.parse_args(arguments, exit_on_error=False, print_error=False)
+        if program != "bingli":
+            continue
+        _, parsed, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
+        if arguments[0] == "launch":
+            # `launch` passes every argument that it does not know to the command that it starts.
+            assert parsed.args[0] == "pretrain"
+            app.parse_args(parsed.args, exit_on_error=False, print_error=False)
 
 
 def test_benchmark_recipe_is_valid(tmp_path):
