@@ -131,7 +131,7 @@ def _rows_of_model(name: str, entry: Entry, recipe: BenchmarkRecipe) -> list[Row
 
     # A head that this model does not have gives the same label as another row, and is dropped.
     rows_by_label: dict[str, Row] = {}
-    for head in heads or [None]:
+    for head in heads or (None,):
         head_settings = model_settings.model_copy(update=_head_overrides(head))
         first_label = next(iter(rows_by_label), None)
         head_row = _with_plan(Row(name, entry.model, "", head_settings, seeds, reference=first_label))

@@ -142,7 +142,7 @@ def _nested_mean(values: Sequence[Any]) -> Any:
 
 def _compare_rows(experiment: Experiment, test_name: str, bootstraps: dict[str, Runs]) -> list[dict[str, Any]]:
     """Compare each row with its reference on one test set, and adjust the p-values for the number of comparisons."""
-    comparisons = []
+    comparisons: list[dict[str, Any]] = []
     for row in experiment.rows:
         if row.label in bootstraps and row.reference in bootstraps:
             names = {"row": row.label, "against": row.reference, "test": test_name}
