@@ -4,30 +4,22 @@ from bingli.cli import main
 
 
 @pytest.fixture(scope="session")
-def pretraining(tokens, bert):
-    """The arguments of a run that crosses epochs, with dropout off so that every engine must agree."""
+def pretrain_arguments(tokens, bert):
+    """Return a function that builds a `pretrain` command for a run of more than two epochs.
 
-    def arguments(out, steps=30):
-        flags = (
-            "--batch-size",
-            8,
-            "--max-steps",
-            steps,
-            "--learning-rate",
-            2e-3,
-            "--dropout",
-            0,
-            "--heldout-share",
-            0.1,
-        )
-        return [str(each) for each in ("pretrain", tokens, "--model", bert, "--out", out, *flags)]
+    Dropout is off, so that every engine and number of processes must give the same losses.
+    """
 
-    return arguments
+    def build(out, steps=30):
+        flags = f"--batch-size 8 --max-steps {steps} --learning-rate 2e-3 --dropout 0 --heldout-share 0.1".split()
+        return ["pretrain", str(tokens), "--model", str(bert), "--out", str(out), *flags]
+
+    return build
 
 
 @pytest.fixture(scope="session")
-def reference(tmp_path_factory, pretraining):
-    """That run, unbroken, in one process."""
+def reference_run(tmp_path_factory, pretrain_arguments):
+    """The output folder of that command, run in one process without interruption."""
     out = tmp_path_factory.mktemp("reference")
-    main(pretraining(out))
+    main(pretrain_arguments(out))
     return out

@@ -1,4 +1,4 @@
-"""Every way of running a job gives the same job."""
+"""DDP, DeepSpeed and any number of processes or nodes train the same model as one process."""
 
 import json
 import signal
@@ -12,27 +12,28 @@ from pretrain.training.metrics import read_metrics
 from tests.support.jobs import Job, column, free_port, last_step, run
 
 
-def report(out):
+def read_report(out):
     return json.loads((out / "report.json").read_text())
 
 
-def logits(out):
-    model, loading = AutoModelForMaskedLM.from_pretrained(out / "model", output_loading_info=True)
-    assert not any(loading.values())
+def compute_logits(out):
+    model, loading_problems = AutoModelForMaskedLM.from_pretrained(out / "model", output_loading_info=True)
+    assert not any(loading_problems.values())
     return model(torch.arange(100, 140)[None]).logits
 
 
-def assert_matches(out, reference):
+def assert_same_run(out, reference_run):
     for name in ("step", "lr", "tokens"):
-        assert column(out, name) == column(reference, name)
-    assert column(out, "loss") == pytest.approx(column(reference, "loss"), abs=1e-4)
-    assert column(out, "grad_norm") == pytest.approx(column(reference, "grad_norm"), rel=1e-3)
-    assert report(out)["heldout"]["after"] == pytest.approx(report(reference)["heldout"]["after"], abs=1e-4)
-    torch.testing.assert_close(logits(out), logits(reference), atol=1e-3, rtol=0)
+        assert column(out, name) == column(reference_run, name)
+    assert column(out, "loss") == pytest.approx(column(reference_run, "loss"), abs=1e-4)
+    assert column(out, "grad_norm") == pytest.approx(column(reference_run, "grad_norm"), rel=1e-3)
+    expected_heldout = read_report(reference_run)["heldout"]["after"]
+    assert read_report(out)["heldout"]["after"] == pytest.approx(expected_heldout, abs=1e-4)
+    torch.testing.assert_close(compute_logits(out), compute_logits(reference_run), atol=1e-3, rtol=0)
 
 
 @pytest.mark.parametrize(
-    ("engine", "extra"),
+    ("launch_flags", "pretrain_flags"),
     [
         ([], ["--micro-batch-size", 1]),
         pytest.param(["--deepspeed", "zero1"], ["--micro-batch-size", 2], marks=pytest.mark.slow),
@@ -41,16 +42,18 @@ def assert_matches(out, reference):
     ],
     ids=["ddp", "zero1", "zero2", "zero3"],
 )
-def test_two_processes_match_one(tmp_path, pretraining, reference, engine, extra, monkeypatch):
-    # At this size, the reference has torch's products.
+def test_two_processes_match_one(
+    tmp_path, pretrain_arguments, reference_run, launch_flags, pretrain_flags, monkeypatch
+):
+    # At this model size the reference run multiplies with torch, so this also compares NumPy's results with torch's.
     monkeypatch.setenv("BINGLI_BLAS", "numpy")
-    result = run("launch", "--nproc", 2, *engine, *pretraining(tmp_path), *extra)
+    result = run("launch", "--nproc", 2, *launch_flags, *pretrain_arguments(tmp_path), *pretrain_flags)
     assert result.out == f"{tmp_path / 'model'}\n"
-    assert_matches(tmp_path, reference)
+    assert_same_run(tmp_path, reference_run)
 
 
 @pytest.mark.parametrize(
-    "legs",
+    "segments",
     [
         [(2, None), (1, None), (2, None)],
         pytest.param([(2, "zero3"), (1, "zero2"), (2, "zero1"), (2, "zero3")], marks=pytest.mark.slow),
@@ -58,40 +61,48 @@ def test_two_processes_match_one(tmp_path, pretraining, reference, engine, extra
     ],
     ids=["ddp", "zero", "mixed"],
 )
-def test_a_run_moves_between_process_counts(tmp_path, pretraining, reference, legs):
-    stops = []
-    for leg, (processes, stage) in enumerate(legs, 1):
-        engine = ["--deepspeed", stage] if stage else []
-        # Saving each step slows the job enough for the signal to land inside it.
-        with Job("launch", "--nproc", processes, *engine, *pretraining(tmp_path), "--save-every", 1) as job:
-            if leg < len(legs):
-                job.until_step(tmp_path, last_step(tmp_path) + 1)
+def test_a_run_resumes_with_another_process_count_or_engine(tmp_path, pretrain_arguments, reference_run, segments):
+    """A segment is a number of processes and a ZeRO stage. Every segment but the last is stopped with SIGTERM."""
+    stopped_at = []
+    for number, (num_processes, zero_stage) in enumerate(segments, start=1):
+        is_last = number == len(segments)
+        launcher = ["launch", "--nproc", num_processes]
+        if zero_stage:
+            launcher += ["--deepspeed", zero_stage]
+        # Saving at every step slows the job enough for the signal to arrive before it finishes.
+        with Job(*launcher, *pretrain_arguments(tmp_path), "--save-every", 1) as job:
+            if not is_last:
+                job.wait_for_step(tmp_path, last_step(tmp_path) + 1)
                 job.process.send_signal(signal.SIGTERM)
             result = job.finish()
-        assert result.code == (143 if leg < len(legs) else 0), result.err
-        assert not stops or f"continuing after step {stops[-1]} " in result.err
-        stops.append(last_step(tmp_path))
-    assert stops == sorted(set(stops))
-    assert_matches(tmp_path, reference)
-    seen = Counter()
+        assert result.code == (0 if is_last else 143), result.err
+        if stopped_at:
+            assert f"continuing after step {stopped_at[-1]} " in result.err
+        stopped_at.append(last_step(tmp_path))
+
+    assert stopped_at == sorted(set(stopped_at))
+    assert_same_run(tmp_path, reference_run)
+    examples_by_epoch = Counter()
     for row in read_metrics(tmp_path):
-        seen[row["epoch"]] += row["examples"]
-    assert seen[1] == seen[2] == report(tmp_path)["training_pieces"]
+        examples_by_epoch[row["epoch"]] += row["examples"]
+    assert examples_by_epoch[1] == examples_by_epoch[2] == read_report(tmp_path)["training_pieces"]
 
 
-def test_two_launchers_act_as_two_nodes(tmp_path, pretraining, reference):
-    nodes = ("launch", "--nproc", 1, "--nnodes", 2, "--rendezvous", f"127.0.0.1:{free_port()}", "--node-rank")
-    with Job(*nodes, 1, *pretraining(tmp_path)) as second, Job(*nodes, 0, *pretraining(tmp_path)) as first:
-        results = [first.finish(), second.finish()]
+def test_two_launchers_act_as_two_nodes(tmp_path, pretrain_arguments, reference_run):
+    launcher = ("launch", "--nproc", 1, "--nnodes", 2, "--rendezvous", f"127.0.0.1:{free_port()}")
+    arguments = pretrain_arguments(tmp_path)
+    with Job(*launcher, "--node-rank", 1, *arguments) as node_1, Job(*launcher, "--node-rank", 0, *arguments) as node_0:
+        results = [node_0.finish(), node_1.finish()]
     assert [result.code for result in results] == [0, 0], results
-    assert_matches(tmp_path, reference)
+    assert_same_run(tmp_path, reference_run)
 
 
 @pytest.mark.slow
-def test_a_users_own_deepspeed_file(tmp_path, pretraining, reference):
-    zero = {"stage": 2, "reduce_bucket_size": "auto", "offload_optimizer": {"device": "cpu"}}
-    settings = {"zero_optimization": zero, "train_batch_size": "auto", "optimizer": {"type": "SGD"}}
-    (tmp_path / "own.json").write_text(json.dumps(settings))
-    result = run("launch", "--nproc", 2, "--deepspeed", tmp_path / "own.json", *pretraining(tmp_path / "out"))
+def test_a_custom_deepspeed_file_gives_the_same_run(tmp_path, pretrain_arguments, reference_run):
+    zero_config = {"stage": 2, "reduce_bucket_size": "auto", "offload_optimizer": {"device": "cpu"}}
+    config = {"zero_optimization": zero_config, "train_batch_size": "auto", "optimizer": {"type": "SGD"}}
+    config_file = tmp_path / "deepspeed.json"
+    config_file.write_text(json.dumps(config))
+    result = run("launch", "--nproc", 2, "--deepspeed", config_file, *pretrain_arguments(tmp_path / "out"))
     assert "optimizer ignored" in result.err
-    assert_matches(tmp_path / "out", reference)
+    assert_same_run(tmp_path / "out", reference_run)

@@ -1,4 +1,4 @@
-"""Real processes, watched from outside."""
+"""Run bingli commands as real processes, and read what a pretraining run has written."""
 
 import contextlib
 import socket
@@ -13,15 +13,18 @@ from safetensors.torch import load_file
 from pretrain.training.metrics import read_metrics
 from tests.support.files import Result
 
-PATIENCE = 180
+TIMEOUT_SECONDS = 180
 
 
 class Job:
-    def __init__(self, *arguments, **options):
-        self._out, self._err = (tempfile.TemporaryFile("w+") for _ in range(2))  # noqa: SIM115
+    """A bingli command that runs in the background. Leaving the `with` block kills it and its child processes."""
+
+    def __init__(self, *arguments, **popen_options):
+        self._stdout = tempfile.TemporaryFile("w+")  # noqa: SIM115
+        self._stderr = tempfile.TemporaryFile("w+")  # noqa: SIM115
         command = [sys.executable, "-m", "bingli", *map(str, arguments)]
-        self.process = subprocess.Popen(command, stdout=self._out, stderr=self._err, **options)
-        self._family = []
+        self.process = subprocess.Popen(command, stdout=self._stdout, stderr=self._stderr, **popen_options)
+        self._last_seen_workers = []
 
     def __enter__(self):
         return self
@@ -30,32 +33,39 @@ class Job:
         self.kill()
 
     def workers(self):
+        """Return the job's child processes. After they or the job have ended, return the last ones seen."""
         with contextlib.suppress(psutil.NoSuchProcess):
-            self._family = psutil.Process(self.process.pid).children(recursive=True) or self._family
-        return self._family
+            if children := psutil.Process(self.process.pid).children(recursive=True):
+                self._last_seen_workers = children
+        return self._last_seen_workers
 
     def until(self, condition):
-        deadline = time.monotonic() + PATIENCE
+        """Wait until `condition()` is true. Fail if the job ends first."""
+        deadline = time.monotonic() + TIMEOUT_SECONDS
         while not condition():
             assert self.process.poll() is None, self.finish()
-            assert time.monotonic() < deadline, "the job never got there"
+            assert time.monotonic() < deadline, "timed out waiting for the job"
             time.sleep(0.001)
-        self.workers()
+        self.workers()  # Remember them for `survivors`.
 
-    def until_step(self, out, step):
+    def wait_for_step(self, out, step):
         self.until(lambda: last_step(out) >= step)
 
     def finish(self):
-        code = self.process.wait(PATIENCE)
-        for stream in (self._out, self._err):
-            stream.seek(0)
-        return Result(code, self._out.read(), self._err.read())
+        """Wait for the job to end, and return its exit code and output."""
+        code = self.process.wait(TIMEOUT_SECONDS)
+        self._stdout.seek(0)
+        self._stderr.seek(0)
+        return Result(code, self._stdout.read(), self._stderr.read())
 
     def survivors(self, seconds=5):
+        """Give the child processes `seconds` to end, and return those that are still alive."""
         deadline = time.monotonic() + seconds
-        while (alive := [worker for worker in self._family if _is_alive(worker)]) and time.monotonic() < deadline:
+        while True:
+            alive = [worker for worker in self._last_seen_workers if _is_alive(worker)]
+            if not alive or time.monotonic() >= deadline:
+                return alive
             time.sleep(0.02)
-        return alive
 
     def kill(self):
         for worker in self.workers():
@@ -73,23 +83,27 @@ def _is_alive(process):
         return False
 
 
-def run(*arguments, **options):
-    with Job(*arguments, **options) as job:
+def run(*arguments, **popen_options):
+    """Run a bingli command in a new process, check that it succeeds, and return its result."""
+    with Job(*arguments, **popen_options) as job:
         result = job.finish()
     assert result.code == 0, result.err
     return result
 
 
 def last_step(out):
+    """Return the last step in a run's metrics.jsonl, or 0 if there is none yet."""
     rows = read_metrics(out)
     return rows[-1]["step"] if rows else 0
 
 
 def column(out, name):
+    """Return one metric of a run, for every step."""
     return [row[name] for row in read_metrics(out)]
 
 
 def weights(out):
+    """Load the weights of a finished run."""
     return load_file(out / "model" / "model.safetensors")
 
 

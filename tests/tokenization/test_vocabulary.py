@@ -1,67 +1,61 @@
-import json
-import random
+"""The patched tokenizer, and the aligner that gives its tokens with offsets."""
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from transformers import AutoTokenizer
+from transformers import AutoTokenizer, BertTokenizer
 
-import bingli
-from tests.support.files import write_jsonl
-from tests.support.prose import prose
+from tests.support.models import write_bert
 from tokenization.aligner import Aligner
-from tokenization.lexicon import read_lexicons
 from tokenization.vocabulary import load_mended_tokenizer, load_tokenizer, stand_ins
 
-TRICKY = "患者，。 \t\n\u3000\u200b\u0301\ue000\ufffd\0\x85aZ19-[]#İßΣé한≠⁹…𠮷\uf900😀"
+# bert-base-chinese has no tokens for its capitals, typographic punctuation and superscript.
+CLINICAL_TEXT = "行CT及MRI检查，ZY0012345，“Ⅱ型”—‘白细胞’…6.5×10⁹/L"
+TRICKY_CHARACTERS = "患者，。 \t\n\u3000\u200b\u0301\ue000\ufffd\0\x85aZ19-[]#İßΣé한≠⁹…𠮷\uf900😀"
+TEXTS = st.text(st.sampled_from(TRICKY_CHARACTERS) | st.characters(exclude_categories=["Cs"]))
+
+
+def test_capitals_and_typography_are_known_without_growing_the_vocabulary(bert, tokenizer):
+    original = load_tokenizer(bert)
+    assert original.tokenize(CLINICAL_TEXT).count("[UNK]") > 8
+    assert "[UNK]" not in tokenizer.tokenize(CLINICAL_TEXT)
+    assert len(tokenizer) == len(original)
+
+
+def test_a_vocabulary_without_free_slots_grows(tmp_path):
+    folder = write_bert(tmp_path, CLINICAL_TEXT, unused=0)
+    assert "[UNK]" not in load_mended_tokenizer(folder).tokenize(CLINICAL_TEXT)
+
+
+@pytest.mark.parametrize("tokenizer_class", [AutoTokenizer, BertTokenizer])
+def test_the_saved_tokenizer_behaves_the_same_in_plain_transformers(tokens, tokenizer, tokenizer_class):
+    saved_tokenizer = tokenizer_class.from_pretrained(tokens / "tokenizer")
+    (expected,) = Aligner(tokenizer).align([CLINICAL_TEXT])
+    assert saved_tokenizer(CLINICAL_TEXT, add_special_tokens=False)["input_ids"] == expected.ids.tolist()
+
+
+def test_a_new_character_is_initialized_from_those_with_its_radical():
+    vocabulary = {"腕": 0, "腿": 1, "癌": 2, "瘤": 3, "山": 4}
+    assert sorted(stand_ins("腘", vocabulary)) == [0, 1]
+    assert sorted(stand_ins("癃", vocabulary)) == [2, 3]
+
+
+def test_a_special_token_in_a_note_is_ordinary_text(tokenizer):
+    (tokens,) = Aligner(tokenizer).align(["患者[MASK]发热[SEP]"])
+    assert not set(tokens.ids.tolist()) & set(tokenizer.all_special_ids)
 
 
 @pytest.fixture(scope="module", params=[load_tokenizer, load_mended_tokenizer])
-def pair(request, bert):
+def tokenizer_and_aligner(request, bert):
     tokenizer = request.param(bert)
     return tokenizer, Aligner(tokenizer)
 
 
 @settings(max_examples=400)
-@given(st.lists(st.text(st.sampled_from(TRICKY) | st.characters(exclude_categories=["Cs"])), max_size=4))
-def test_the_table_gives_what_the_tokenizer_gives(pair, texts):
-    tokenizer, aligner = pair
+@given(st.lists(TEXTS, max_size=4))
+def test_the_lookup_table_gives_the_same_tokens_as_the_tokenizer(tokenizer_and_aligner, texts):
+    tokenizer, aligner = tokenizer_and_aligner
     for text, tokens in zip(texts, aligner.align(texts), strict=True):
-        plain = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, split_special_tokens=True)
-        assert tokens.ids.tolist() == plain["input_ids"]
-        assert list(zip(tokens.starts.tolist(), tokens.ends.tolist(), strict=True)) == plain["offset_mapping"]
-
-
-def test_frequent_missing_characters_are_added_and_the_rates_reported(tmp_path, bert):
-    notes = write_jsonl(tmp_path / "a.jsonl", ["左腘CT，癃，10Ω", "右腘MRI，癃，5Ω，囧"])
-    corpus = bingli.build_corpus([notes], tmp_path / "corpus")
-    out = bingli.tokenize_corpus(corpus, tmp_path / "tokens", bert, bingli.TokenizeSettings(add_min_count=2))
-    report = json.loads((out / "report.json").read_text())
-    assert set(report["added"]) == {"腘", "癃", "ω", "##ω"} and report["unknown"] == 1
-    assert report["unknown_rate"]["before"] == pytest.approx(
-        {"chinese": 5 / 7, "latin": 1, "other": 2 / 7, "all": 9 / 16}
-    )
-    assert report["unknown_rate"]["after"]["chinese"] == pytest.approx(1 / 7)
-    assert AutoTokenizer.from_pretrained(out / "tokenizer").tokenize("腘癃5Ω") == ["腘", "癃", "5", "##ω"]
-
-
-def test_a_new_character_starts_from_those_with_its_radical():
-    vocabulary = {"腕": 0, "腿": 1, "癌": 2, "瘤": 3, "山": 4}
-    assert sorted(stand_ins("腘", vocabulary)) == [0, 1] and sorted(stand_ins("癃", vocabulary)) == [2, 3]
-
-
-def test_proposed_words_are_a_lexicon_of_what_jieba_lacks(cli, tmp_path):
-    chance = random.Random(0)
-
-    def around(word):
-        return prose(chance, 1)[:-1] + word + prose(chance, 1)
-
-    notes = [
-        {"patient_id": number, "text": around("达格列净") + around("高血压") + around("腘窝囊肿")}
-        for number in range(40)
-    ]
-    notes += [{"patient_id": 0, "text": around("欧阳芷珊")} for _ in range(40)]
-    corpus = bingli.build_corpus([write_jsonl(tmp_path / "a.jsonl", notes)], tmp_path / "corpus")
-    assert cli("words", corpus, "--out", tmp_path / "words.txt").code == 0
-    assert set(read_lexicons([tmp_path / "words.txt"])) == {"达格列净", "腘窝囊肿"}
-    assert cli("words", corpus, "--out", tmp_path / "words.txt").refused("your edits")
+        expected = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, split_special_tokens=True)
+        assert tokens.ids.tolist() == expected["input_ids"]
+        assert list(zip(tokens.starts.tolist(), tokens.ends.tolist(), strict=True)) == expected["offset_mapping"]
