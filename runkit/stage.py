@@ -66,14 +66,14 @@ class Stage:
         self._previous_manifest = previous
         self.continues = False
         self.complete = False
-        if previous is not None and self._is_same_run(previous):
+        if previous is not None and self._matches_manifest(previous):
             self.continues = True
             self.complete = bool(previous["complete"]) and find_damaged_file(out, previous) is None
 
     def prepare(self) -> None:
         """Create an empty draft folder. Keep the scratch folder only if it has the same settings and inputs."""
         interrupted_run = read_manifest(self._work_folder, self._kind)
-        if interrupted_run is None or not self._is_same_run(interrupted_run):
+        if interrupted_run is None or not self._matches_manifest(interrupted_run):
             shutil.rmtree(self._work_folder, ignore_errors=True)
         shutil.rmtree(self.draft, ignore_errors=True)
         self._work_folder.mkdir(mode=_PRIVATE_FOLDER_MODE, exist_ok=True)
@@ -136,7 +136,7 @@ class Stage:
         if is_bad_input or not any(self.scratch.iterdir()):
             shutil.rmtree(self._work_folder)
 
-    def _is_same_run(self, manifest: Manifest) -> bool:
+    def _matches_manifest(self, manifest: Manifest) -> bool:
         return not describe_changes(manifest, self._settings, self._inputs)
 
     def _previous_files(self) -> dict[str, int]:
