@@ -48,3 +48,8 @@ def test_a_records_identity_fields_are_found_in_its_text(masker):
     note = Document("", "小雨说她住青石巷，小雨点头。", record={"患者姓名": "小雨", "住址": "青石巷", "科室": "她住"})
     (decisions,) = masker.decide([note])
     assert [note.text[span.start : span.end] for span in hidden_spans(decisions)] == ["小雨", "青石巷", "小雨"]
+
+
+def test_every_occurrence_of_an_identity_field_is_found():
+    note = Document("", "Ann, Annabel and ANN", record={"患者姓名": "Ann"})
+    assert Gazetteer({}).find([note]) == [[(0, 3, "PERSON", 1), (17, 20, "PERSON", 1)]]

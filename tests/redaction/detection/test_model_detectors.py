@@ -1,14 +1,21 @@
 import numpy as np
 import pytest
 
-from corpus.document import Span
+from corpus.document import Document, Span
 from redaction.detection.detectors.seq2seq import PromptBuilder, locate_mentions, split_passages
-from redaction.detection.detectors.tagger import _to_findings, mark_whitespace
+from redaction.detection.detectors.tagger import TaggerDetector, _to_findings, mark_whitespace
 from tagging.tags import Units
 
 
 def test_whitespace_is_marked_without_moving_any_character():
     assert mark_whitespace(" 张三  男\r\nAnn Lee ") == " 张三• 男§ Ann Lee "
+
+
+def test_a_stored_tagger_marks_whitespace_as_it_did_in_training(fitted):
+    notes = [Document("", "张三 男\n王芳 女")]
+    stored = TaggerDetector.load(fitted / "tagger")
+    assert stored.find(notes) == TaggerDetector(stored.tagger, marks_whitespace=True).find(notes)
+    assert stored.find(notes) != TaggerDetector(stored.tagger, marks_whitespace=False).find(notes)
 
 
 def test_a_tagger_gives_capped_confidences_and_a_hint_for_each_order_of_magnitude():
