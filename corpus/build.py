@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from corpus.annotations.inputs import Notes, as_paths, open_notes
+from corpus.annotations.inputs import Notes, open_notes
 from corpus.readers import InputFile, open_inputs
 from corpus.readers.database import save_query
 from corpus.report import gather_report, write_report
@@ -20,10 +20,10 @@ from corpus.steps.workspace import Workspace
 from corpus.steps.write import write_shard
 from corpus.store import CORPUS
 from runkit.errors import UserError
-from runkit.files import AnyPath, fingerprint
+from runkit.files import AnyPath, as_paths, fingerprint
 from runkit.progress import say
 from runkit.shards.runner import ShardRunner
-from runkit.stage import Stage, locked, stage_in
+from runkit.stage import Stage, lock_folder, open_locked_stage
 
 
 def build_corpus(
@@ -55,12 +55,12 @@ def build_corpus(
     if any(path.resolve() == out.resolve() for path in as_paths(inputs)):
         raise UserError(f"{out} is an input, so the next run would read its reports as notes. Choose another --out.")
 
-    with locked(out):
+    with lock_folder(out):
         try:
             if settings.query:
                 save_query(settings, out / QUERY_FILE)
                 files += open_inputs([out / QUERY_FILE], settings)
-            with stage_in(out, CORPUS, settings, _fingerprint_inputs(files, benchmark), overwrite) as stage:
+            with open_locked_stage(out, CORPUS, settings, _fingerprint_inputs(files, benchmark), overwrite) as stage:
                 if not stage.complete:
                     _build_and_publish(stage, files, benchmark, settings)
         finally:
@@ -97,7 +97,7 @@ def _build_and_publish(stage: Stage, files: list[InputFile], benchmark: Notes | 
             "Check --text-field, lower --min-chars, or turn off a rule with --without."
         )
 
-    stage.adopt("documents", "dropped")
+    stage.add_to_draft("documents", "dropped")
     write_report(report, stage.draft)
     stage.publish()
     summary = f"corpus: kept {report['kept']:,} of {report['read']:,} notes"

@@ -53,7 +53,7 @@ def to_full_width(text: str) -> str:
     return "".join(chr(ord(char) + _FULL_WIDTH_OFFSET) if "!" <= char <= "~" else char for char in text)
 
 
-def locale_of(text: str) -> str:
+def detect_locale(text: str) -> str:
     """Return `en_US` for a text without Chinese characters, and otherwise `zh_CN` or `zh_TW` by its script."""
     han = "".join(HAS_HAN.findall(text))
     if not han:

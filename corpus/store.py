@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 
 from corpus.document import METADATA, Document
 from runkit.files import read_json
-from runkit.manifest import StageKind, content_fingerprint, open_finished, own_files
+from runkit.manifest import StageKind, content_fingerprint, manifest_files, open_finished
 
 CORPUS = StageKind("corpus", format_version=1, outputs=("documents", "dropped", "report.json", "report.html"))
 # The columns of `documents/*.parquet` and of `dropped/*.parquet`.
@@ -30,7 +30,7 @@ class Corpus:
 
     def __init__(self, folder: Path) -> None:
         manifest = open_finished(folder, CORPUS)
-        self.parts = own_files(folder, manifest, "documents/")
+        self.parts = manifest_files(folder, manifest, "documents/")
         self.fingerprint = content_fingerprint(folder, manifest, "documents/")
         self.characters: int = read_json(folder / "report.json")["characters"]
         self.size = sum(pq.read_metadata(part).num_rows for part in self.parts)
@@ -55,7 +55,7 @@ def find_dropped(folder: Path, name: str | None, reason: str | None) -> Iterator
     `name` is the id or source (FILE:LINE) of a dropped record, or of the note that it duplicates.
     """
     manifest = open_finished(folder, CORPUS)
-    for part in own_files(folder, manifest, "dropped/"):
+    for part in manifest_files(folder, manifest, "dropped/"):
         for row in pq.read_table(part).to_pylist():
             if reason is not None and reason != row["reason"]:
                 continue

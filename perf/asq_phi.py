@@ -21,7 +21,7 @@ from redaction.deidentifier import Deidentifier
 from redaction.settings import FitSettings, RewriteSettings
 from redaction.training.data import TrainingData
 from redaction.training.fusing import fusion_notes
-from tagging.scores.spans import Predictions, characters_of
+from tagging.scores.spans import Predictions, covered_offsets
 
 _TITLE = re.compile(r"(?:Dr|Mr|Mrs|Ms|Miss)\b\.?")
 # What bingli hides by default and ASQ-PHI does not count as PHI.
@@ -48,7 +48,7 @@ def find_leaks(queries: list[Query], predicted: Predictions, ignore_titles: bool
     """
     leaked_types = []
     for (text, phi), spans in zip(queries, predicted, strict=True):
-        hidden = characters_of(spans)
+        hidden = covered_offsets(spans)
         if ignore_titles:
             hidden |= _matched_offsets(_TITLE.finditer(text))
         for phi_type, value in phi:
@@ -66,7 +66,7 @@ def altered_share(queries: list[Query], predicted: Predictions, keep: list[str])
     """Return the share of PHI-free queries that redaction changes, if the types in `keep` are left in place."""
     anonymizer = Anonymizer(RewriteSettings(keep=keep))
     is_altered = [
-        anonymizer.change(Document("", query.text), spans).text != query.text
+        anonymizer.anonymize(Document("", query.text), spans).text != query.text
         for query, spans in zip(queries, predicted, strict=True)
         if not query.phi
     ]

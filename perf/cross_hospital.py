@@ -15,9 +15,9 @@ from corpus.document import Document
 from corpus.settings import ReadSettings
 from redaction.deidentifier import Deidentifier
 from redaction.detection.findings import hidden_spans
-from redaction.training.inputs import drawn
-from tagging.analysis.errors import pair_up
-from tagging.scores.intervals import Runs
+from redaction.training.inputs import sample_notes
+from tagging.analysis.errors import pair_spans
+from tagging.scores.intervals import BootstrapScores
 from tagging.scores.spans import Predictions, score_spans
 
 app = cyclopts.App()
@@ -25,7 +25,7 @@ app = cyclopts.App()
 
 def _format_scores(notes: list[Document], predicted: Predictions) -> str:
     span_scores = score_spans(zip((note.spans for note in notes), predicted, strict=True))
-    runs = Runs.of(notes, [predicted])
+    runs = BootstrapScores.from_predictions(notes, [predicted])
 
     def format_interval(measure: str) -> str:
         # With a single patient there is no interval.
@@ -54,7 +54,7 @@ def scores(deidentifier: Path, /, *labelled: Path) -> None:
             half_predicted = [predicted[index] for index in indices]
             print(f"  {name} half: {_format_scores(half_notes, half_predicted)}")
 
-        errors = Counter(pair.kind for pair in pair_up(notes, predicted))
+        errors = Counter(pair.kind for pair in pair_spans(notes, predicted))
         print("  errors:", dict(errors.most_common()), flush=True)
 
 
@@ -62,7 +62,7 @@ def scores(deidentifier: Path, /, *labelled: Path) -> None:
 def overreach(deidentifier: Path, consultations: Path, /, *, count: int = 500) -> None:
     """Print the share of characters hidden in `count` consultations. Everything hidden counts, PHI or not."""
     all_notes = open_notes([consultations], ReadSettings(text_field=["title", "ask", "answer"]))
-    notes = drawn(all_notes, count)
+    notes = sample_notes(all_notes, count)
     hidden_by_type = Counter[str]()
     for decisions in Deidentifier.load(deidentifier).decide(notes):
         for span in hidden_spans(decisions):

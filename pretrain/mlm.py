@@ -15,7 +15,7 @@ from pretrain.training.checkpoints import Checkpoint, Checkpoints
 from pretrain.training.inputs import PretrainInputs
 from pretrain.training.metrics import EVENT_FILES, METRICS_FILE
 from pretrain.training.model_card import model_card
-from pretrain.training.objective import MaskedObjective
+from pretrain.training.objective import MlmObjective
 from pretrain.training.trainer import Trainer
 from runkit.errors import UserError
 from runkit.files import AnyPath, write_json
@@ -28,7 +28,7 @@ PRETRAIN = StageKind(
     "pretrain",
     format_version=1,
     outputs=("model", "report.json", METRICS_FILE, "checkpoints", "tensorboard"),
-    live=(METRICS_FILE, "checkpoints/step-*", EVENT_FILES),
+    in_place=(METRICS_FILE, "checkpoints/step-*", EVENT_FILES),
 )
 _SLOW_CPU_STEP_TOKENS = 50_000
 
@@ -95,13 +95,13 @@ def _train(
     inputs: PretrainInputs, settings: PretrainSettings, distributed: DistributedState, stage: Stage | None, out: Path
 ) -> None:
     checkpoints = Checkpoints(out / "checkpoints", settings.keep_checkpoints)
-    resume_from = distributed.broadcast_object(checkpoints.newest() if stage and stage.continues else None)
+    resume_from = distributed.broadcast_object(checkpoints.load_latest() if stage and stage.continues else None)
     if resume_from and not resume_from.folder.is_dir():
         raise UserError(f"This node cannot see {resume_from.folder}. Put --out on a disk that all nodes share.")
     try:
         trainer = build_trainer(inputs, settings, distributed, _previous_micro_batch_size(resume_from, distributed))
         if stage:
-            stage.go_live()
+            stage.mark_in_progress()
         _describe_run(trainer)
         trainer.train(out, checkpoints, resume_from, on_train_end=partial(_export, stage, inputs, trainer))
     except torch.OutOfMemoryError as error:
@@ -140,7 +140,7 @@ def _export(stage: Stage | None, inputs: PretrainInputs, trainer: Trainer, heldo
         return
     # The weights go into a new model, so that every engine exports the same files.
     model, _ = inputs.load_base_model(trainer.settings.seed)
-    MaskedObjective(model).load_state_dict(weights, strict=False)
+    MlmObjective(model).load_state_dict(weights, strict=False)
 
     schedule, base_model = trainer.schedule, inputs.base_model
     report = {

@@ -146,7 +146,7 @@ class Deidentifier:
             )
         notes = [_make_note(text, patient_id) for text, patient_id in zip(texts, patient_ids, strict=True)]
         return [
-            self.anonymizer.change(note, hidden_spans(decisions)).text
+            self.anonymizer.anonymize(note, hidden_spans(decisions)).text
             for note, decisions in zip(notes, self.decide(notes), strict=True)
         ]
 

@@ -18,6 +18,13 @@ AnyPath = str | os.PathLike[str]
 _READ_BLOCK_BYTES = 4 * 1024 * 1024
 
 
+def as_paths(inputs: AnyPath | Iterable[AnyPath]) -> list[Path]:
+    """Return a list of paths, from several paths or from a single one."""
+    if isinstance(inputs, str | os.PathLike):
+        return [Path(inputs)]
+    return [Path(path) for path in inputs]
+
+
 def require_file(path: Path) -> Path:
     """Return `path` if it is a regular file that is not empty. Raise a `UserError` otherwise."""
     if path.is_dir():

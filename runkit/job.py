@@ -29,20 +29,20 @@ STOPPED = 143  # Stopped by a signal. 143 is 128 + SIGTERM.
 _PARENT_POLL_SECONDS = 0.1
 
 
-def is_leader() -> bool:
+def is_main_process() -> bool:
     """Return whether this process is rank 0 of a distributed job, or the only process."""
     return os.environ.get("RANK", "0") == "0"
 
 
-def leave(message: str, code: int) -> NoReturn:
+def exit_with(message: str, code: int) -> NoReturn:
     """Exit with `code`. `message` goes to the launcher if there is one, and otherwise to standard error."""
     if MESSAGE_FILE_ENV not in os.environ:
         print(message, file=sys.stderr)
         sys.exit(code)
-    leave_at_once(message, code)
+    exit_immediately(message, code)
 
 
-def leave_at_once(message: str, code: int) -> NoReturn:
+def exit_immediately(message: str, code: int) -> NoReturn:
     """Report `message` and exit with `code`, skipping Python's cleanup.
 
     In a distributed job, the cleanup could wait forever for a process that has died.
@@ -54,7 +54,7 @@ def leave_at_once(message: str, code: int) -> NoReturn:
     os._exit(code)
 
 
-def when_orphaned(parent: int, action: Callable[[], object]) -> None:
+def on_parent_exit(parent: int, action: Callable[[], object]) -> None:
     """Call `action` from a background thread when the parent process, whose id is `parent`, has died.
 
     Workers use this to exit, so that a killed job leaves no process that holds its output folder or its GPUs.

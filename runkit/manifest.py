@@ -38,7 +38,7 @@ class StageKind:
     # stops before it does any work.
     outputs: tuple[str, ...]
     # Glob patterns for what it writes directly to the folder while it runs, so that a job can be monitored and resumed.
-    live: tuple[str, ...] = ()
+    in_place: tuple[str, ...] = ()
 
 
 def new_manifest(kind: StageKind, settings: Settings, inputs: dict[str, str]) -> Manifest:
@@ -101,7 +101,7 @@ def describe_changes(manifest: Manifest, settings: Settings, inputs: dict[str, s
     # A setting that the manifest lacks was added in a later version, so the stored run used its default.
     stored_settings = settings.defaults() | manifest["settings"]
     changes = []
-    for name, value in settings.decisive().items():
+    for name, value in settings.result_fields().items():
         if stored_settings[name] != value:
             changes.append(f"{name} was {stored_settings[name]!r}, now {value!r}")
     for name, input_fingerprint in inputs.items():
@@ -119,14 +119,14 @@ def find_damaged_file(folder: Path, manifest: Manifest) -> Path | None:
     return None
 
 
-def own_files(folder: Path, manifest: Manifest, prefix: str) -> list[Path]:
+def manifest_files(folder: Path, manifest: Manifest, prefix: str) -> list[Path]:
     """Return the files in `manifest` whose relative path starts with `prefix`, sorted."""
     return [folder / name for name in sorted(manifest["files"]) if name.startswith(prefix)]
 
 
 def content_fingerprint(folder: Path, manifest: Manifest, prefix: str = "") -> str:
     """Return a hash of the files in `manifest` whose relative path starts with `prefix`."""
-    return fingerprint(own_files(folder, manifest, prefix))
+    return fingerprint(manifest_files(folder, manifest, prefix))
 
 
 def link_to(target: Path, folder: Path) -> str:

@@ -72,7 +72,7 @@ class Curve:
     y_axis: Axis
 
     @classmethod
-    def of(cls, line: Sequence[Point], marks: Sequence[Point]) -> "Curve":
+    def from_points(cls, line: Sequence[Point], marks: Sequence[Point]) -> "Curve":
         """Return the chart for these points, with axes that fit them and a long line downsampled."""
         line = _downsample(line)
         x_values, y_values = zip(*line, *marks, strict=True)

@@ -9,7 +9,7 @@ _CPU_INFO_CHARACTERS = 8192
 
 
 @cache
-def prefers_numpy_products() -> bool:
+def prefers_numpy_matmul() -> bool:
     """Return whether to multiply matrices with NumPy in place of torch. BINGLI_BLAS overrides the detection.
 
     On an AMD CPU, torch's MKL selects slower kernels, and NumPy's OpenBLAS does not.
@@ -24,12 +24,12 @@ def openmp_environment() -> dict[str, str]:
 
     By default, torch's idle threads spin for milliseconds on the cores that NumPy's matrix multiplications need.
     """
-    if prefers_numpy_products() and "OMP_WAIT_POLICY" not in os.environ:
+    if prefers_numpy_matmul() and "OMP_WAIT_POLICY" not in os.environ:
         return {"GOMP_SPINCOUNT": "2000"}
     return {}
 
 
-def multiplies_bf16() -> bool:
+def has_native_bf16() -> bool:
     """Return whether the CPU multiplies bf16 in hardware, which makes bf16 faster than fp32."""
     return _has_any_flag("avx512_bf16", "amx_bf16")
 

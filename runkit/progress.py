@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Self
 
-from runkit.job import is_leader
+from runkit.job import is_main_process
 
 if TYPE_CHECKING:
     import rich.progress
@@ -17,7 +17,7 @@ _SECONDS_BETWEEN_LOG_LINES = 15.0
 
 def say(message: str) -> None:
     """Print a status message. In a distributed job only rank 0 prints, because every process has the same messages."""
-    if is_leader():
+    if is_main_process():
         # A closed or full log must not stop the work that it reports on.
         with suppress(OSError):
             print(message, file=sys.stderr, flush=True)
@@ -40,7 +40,7 @@ def warn_once(message: str) -> None:
     say_once(f"warning: {message}")
 
 
-def duration(seconds: float) -> str:
+def format_duration(seconds: float) -> str:
     """Format a duration as H:MM:SS."""
     minutes, whole_seconds = divmod(round(seconds), 60)
     hours, minutes = divmod(minutes, 60)
@@ -62,7 +62,7 @@ class Progress:
         self._total = max(total, 1)
         self._done = done
         self._done_at_start = done
-        self._is_shown = is_shown and is_leader()
+        self._is_shown = is_shown and is_main_process()
         self._start_time = time.monotonic()
         self._last_update_time = self._start_time
         self._bar: rich.progress.Progress | None = None
@@ -96,7 +96,7 @@ class Progress:
         self._last_update_time = now
 
         fraction_done = min(self._done / self._total, 1)
-        line = f"{self._label}: {fraction_done:.0%}, {duration(self.seconds_left)} left"
+        line = f"{self._label}: {fraction_done:.0%}, {format_duration(self.seconds_left)} left"
         if detail:
             line += f", {detail}"
         if self._bar:

@@ -22,7 +22,7 @@ class Settings(BaseModel):
     # Fields that change how the work is done but not its result, such as `workers`. They may change between reruns.
     runtime_fields: ClassVar[frozenset[str]] = frozenset()
 
-    def decisive(self) -> dict[str, Any]:
+    def result_fields(self) -> dict[str, Any]:
         """Return the fields that affect the result, which are all but `runtime_fields`, as JSON values."""
         return self.model_dump(mode="json", exclude=set(self.runtime_fields))
 
@@ -32,7 +32,7 @@ class Settings(BaseModel):
         return cls.model_construct().model_dump(mode="json")
 
 
-def explain(error: ValidationError, model: type[BaseModel]) -> str:
+def format_validation_error(error: ValidationError, model: type[BaseModel]) -> str:
     """Turn a pydantic error from validating `model` into one sentence per invalid setting, with its dotted name."""
     sentences = []
     for problem in error.errors():

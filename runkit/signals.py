@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from types import FrameType
 
-from runkit.job import is_leader
+from runkit.job import is_main_process
 
 _STDERR_FD = 2
 _STOP_NOTICE = b"\nstopping: saving after this step (Ctrl-C again to quit without saving)\n"
@@ -32,7 +32,7 @@ def stop_requests() -> Iterator[threading.Event]:
         stop_requested.set()
         if not is_first_signal and signal_number == signal.SIGINT:
             raise KeyboardInterrupt
-        if is_first_signal and is_leader():
+        if is_first_signal and is_main_process():
             # The write can fail, because Ctrl-C also ends a `tee` that was reading standard error.
             with suppress(OSError):
                 os.write(_STDERR_FD, _STOP_NOTICE)

@@ -81,7 +81,7 @@ class Stage:
         self.scratch.mkdir(exist_ok=True)
         write_json(self._work_folder / MANIFEST, self._manifest)
 
-    def go_live(self) -> None:
+    def mark_in_progress(self) -> None:
         """Mark `out` as holding this unfinished run, so that metrics and checkpoints can be written there directly.
 
         This deletes the output of a previous run with other settings or inputs, so check every input first.
@@ -94,7 +94,7 @@ class Stage:
             self._previous_manifest = None
         write_json(self.out / MANIFEST, self._manifest | {"files": self._previous_files()})
 
-    def adopt(self, *folders: str) -> None:
+    def add_to_draft(self, *folders: str) -> None:
         """Add these subfolders of `scratch` to the draft, without their hidden files.
 
         The files are hard-linked and not moved, so a kill before `publish` loses no work.
@@ -150,7 +150,7 @@ class Stage:
                 path.unlink(missing_ok=True)
 
     def _remove_in_place_outputs(self) -> None:
-        for pattern in self._kind.live:
+        for pattern in self._kind.in_place:
             for path in list(self.out.glob(pattern)):
                 if path.is_dir():
                     shutil.rmtree(path)
@@ -171,12 +171,12 @@ def open_stage(
         inputs: A fingerprint of each input, under the name that messages use for it.
         overwrite: Whether to replace a previous run with other settings or inputs.
     """
-    with locked(out), stage_in(out, kind, settings, inputs, overwrite) as stage:
+    with lock_folder(out), open_locked_stage(out, kind, settings, inputs, overwrite) as stage:
         yield stage
 
 
 @contextmanager
-def stage_in(
+def open_locked_stage(
     out: Path, kind: StageKind, settings: Settings, inputs: dict[str, str], overwrite: bool
 ) -> Iterator[Stage]:
     """Yield the `Stage` for a folder that the caller has already locked. The arguments are those of `open_stage`."""
@@ -193,7 +193,7 @@ def stage_in(
 
 
 @contextmanager
-def locked(out: Path) -> Iterator[None]:
+def lock_folder(out: Path) -> Iterator[None]:
     """Create the output folder and lock it against other jobs.
 
     The operating system releases the lock when the process ends, even if it is killed. A folder that was created here

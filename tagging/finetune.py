@@ -76,7 +76,7 @@ def finetune(
     if plan.base and plan.base.path.resolve() == out.resolve():
         raise UserError(f"The base model is in {out}, so this run would replace it. Choose another --out.")
 
-    inputs = label_inputs(train_notes, dev_notes) | plan.inputs()
+    inputs = label_fingerprints(train_notes, dev_notes) | plan.inputs()
     with open_stage(out, FINETUNE, settings, inputs, overwrite) as stage:
         if stage.complete:
             return out
@@ -84,12 +84,12 @@ def finetune(
         tagger, report = plan.train(train_notes, dev_notes, stage.scratch)
         tagger.save(stage.draft)
         write_json(stage.draft / "report.json", report)
-        resolved_settings = plan.settings.decisive() | tagger.model.options
+        resolved_settings = plan.settings.result_fields() | tagger.model.options
         stage.publish(**resolved_settings)
     return out
 
 
-def label_inputs(train_notes: Sequence[Document], dev_notes: Sequence[Document]) -> dict[str, str]:
+def label_fingerprints(train_notes: Sequence[Document], dev_notes: Sequence[Document]) -> dict[str, str]:
     """Return the fingerprints of the labelled notes, for a stage's manifest."""
     return {"training notes": notes_fingerprint(train_notes), "dev notes": notes_fingerprint(dev_notes)}
 

@@ -19,7 +19,7 @@ _SMALL_MODEL_CHUNK_CHARACTERS = 200_000
 _CHARACTERS_PER_NOTE = 10
 
 
-def tagged_notes(folder: AnyPath, notes: Iterable[Document], progress: Progress) -> Iterator[Document]:
+def tag_notes(folder: AnyPath, notes: Iterable[Document], progress: Progress) -> Iterator[Document]:
     """Yield each note with the spans that the tagger in `folder` predicts. `progress` counts characters."""
     tagger = Tagger.load(folder)
     is_small_model = isinstance(tagger.model, ScratchTokenClassifier | DictionaryMatcher)

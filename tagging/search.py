@@ -14,10 +14,10 @@ from runkit.extras import import_extra
 from runkit.files import AnyPath, read_json, write_json
 from runkit.manifest import StageKind
 from runkit.progress import say, warn
-from runkit.settings import explain
+from runkit.settings import format_validation_error
 from runkit.stage import open_stage
 from runkit.tables import write_csv
-from tagging.finetune import TAGGER_FILES, label_inputs, read_labelled, warn_about_labels
+from tagging.finetune import TAGGER_FILES, label_fingerprints, read_labelled, warn_about_labels
 from tagging.settings import FinetuneSettings, SearchSettings
 from tagging.training.plan import TrainingPlan
 from tokenization.settings import DEFAULT_MODEL
@@ -52,7 +52,7 @@ def search(
     # Every trial's settings are checked before the first one trains.
     plans = [TrainingPlan.from_settings(model, _override(settings, sample, settings.space)) for sample in samples]
 
-    inputs = label_inputs(train_notes, dev_notes) | base_plan.inputs() | {"space": repr(samples)}
+    inputs = label_fingerprints(train_notes, dev_notes) | base_plan.inputs() | {"space": repr(samples)}
     with open_stage(out, SEARCH, settings, inputs, overwrite) as stage:
         if stage.complete:
             return out
@@ -94,7 +94,7 @@ def sample_hyperparameters(settings: SearchSettings, base_plan: TrainingPlan) ->
     unused: set[str] = set()
     for sample in samples:
         trial_settings = _override(base_plan.settings, sample, settings.space)
-        unused.update(trial_settings.without_effect(base_plan.family))
+        unused.update(trial_settings.ineffective_fields(base_plan.family))
     if unused:
         warn(f"{', '.join(sorted(unused))}: in the search space, but without effect on this model")
     return samples
@@ -144,7 +144,7 @@ def _override(settings: FinetuneSettings, sample: Hyperparameters, space_name: s
     try:
         return settings.to_finetune_settings(sample)
     except ValidationError as error:
-        raise UserError(f"{space_name}: {explain(error, FinetuneSettings)}") from None
+        raise UserError(f"{space_name}: {format_validation_error(error, FinetuneSettings)}") from None
 
 
 def _run_trial(

@@ -43,7 +43,7 @@ _ENCODER_DEFAULTS = {"epochs": 5, "learning_rate": 5e-5, "batch_size": 4}
 _SCRATCH_DEFAULTS = {"epochs": 30, "learning_rate": 5e-3, "dropout": 0.5, "max_length": 512}
 
 
-def family_of(model: object) -> str:
+def model_family(model: object) -> str:
     """Return the family of a --model value: one of `SMALL_MODELS`, or "transformer".
 
     A built-in name takes priority over a folder with that name. Write `./cnn` to mean the folder.
@@ -140,7 +140,7 @@ class FinetuneSettings(AnnotationSettings, EncoderSettings):
             raise ValueError("it must be odd")
         return size
 
-    def without_effect(self, family: str) -> list[str]:
+    def ineffective_fields(self, family: str) -> list[str]:
         """Return the names of the settings that differ from their defaults but have no effect on this model family."""
         fields = type(self).model_fields
         inapplicable = _MODEL_SETTINGS - _SETTINGS_BY_FAMILY[family]
@@ -156,7 +156,7 @@ class FinetuneSettings(AnnotationSettings, EncoderSettings):
         filled = self.model_copy(update=unset)
 
         fields = type(self).model_fields
-        reset = {name: fields[name].default for name in filled.without_effect(family)}
+        reset = {name: fields[name].default for name in filled.ineffective_fields(family)}
         return filled.model_copy(update=reset)
 
     def to_finetune_settings(self, overrides: dict[str, Any] | None = None) -> "FinetuneSettings":

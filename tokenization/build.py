@@ -24,7 +24,7 @@ from tokenization.hub import ModelFolder, find_model, resolve_length
 from tokenization.lexicon import read_lexicons
 from tokenization.settings import DEFAULT_MODEL, TokenizeSettings
 from tokenization.shards import TOKENS
-from tokenization.vocabulary import load_mended_tokenizer, load_tokenizer
+from tokenization.vocabulary import load_patched_tokenizer, load_tokenizer
 
 _UNKNOWN_RATE_WARNING_THRESHOLD = 0.05
 # The report measures the [UNK] rate of the model's original tokenizer on about this much text.
@@ -81,7 +81,7 @@ def tokenize_corpus(
         if not counts["tokens"]:
             raise UserError(f"The tokenizer of {base_model.name} finds no tokens in {corpus}. Check the corpus.")
         report = _build_report(documents, base_model, counts, added_tokens)
-        stage.adopt("shards", "tokenizer")
+        stage.add_to_draft("shards", "tokenizer")
         write_json(stage.draft / "report.json", report)
         stage.publish(max_length=max_length, corpus=link_to(Path(corpus), out))
         _print_summary(report, base_model)
@@ -104,7 +104,7 @@ def _write_shards(
     # First pass: count the characters, to find those that the vocabulary lacks.
     runner.run("characters", document_tokenizer.count_shard_characters, len(corpus_parts))
     added_tokens = _choose_tokens_to_add(base_model, document_tokenizer.total_character_counts(), settings)
-    document_tokenizer.set_tokenizer(load_mended_tokenizer(base_model.path, added_tokens), terms)
+    document_tokenizer.set_tokenizer(load_patched_tokenizer(base_model.path, added_tokens), terms)
 
     # Second pass: tokenize with the extended vocabulary.
     runner.run("tokenize", document_tokenizer.tokenize_shard, len(corpus_parts))
@@ -116,7 +116,7 @@ def _choose_tokens_to_add(
 ) -> list[str]:
     counts_by_code_point = np.zeros(sys.maxunicode + 1, dtype=np.int64)
     counts_by_code_point[list(character_counts)] = list(character_counts.values())
-    return find_missing_tokens(load_mended_tokenizer(base_model.path), counts_by_code_point, settings)
+    return find_missing_tokens(load_patched_tokenizer(base_model.path), counts_by_code_point, settings)
 
 
 def _build_report(

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from runkit.errors import UserError
 from runkit.files import atomic_path, read_json
-from runkit.manifest import StageKind, content_fingerprint, open_finished, own_files
+from runkit.manifest import StageKind, content_fingerprint, manifest_files, open_finished
 
 TOKENS = StageKind("tokenize", format_version=1, outputs=("shards", "tokenizer", "report.json"))
 
@@ -69,7 +69,7 @@ class TokenStore:
         self.fingerprint = content_fingerprint(folder, manifest)
         self.report = read_json(folder / "report.json")
 
-        shard_files = own_files(folder, manifest, "shards/")
+        shard_files = manifest_files(folder, manifest, "shards/")
         self._original_stats = {path: _size_and_mtime(path) for path in shard_files}
         # The path of every shard, without ".FIELD.npy".
         self._shard_prefixes = [

@@ -38,7 +38,7 @@ def load_tokenizer(folder: Path) -> Any:
     return tokenizer
 
 
-def load_mended_tokenizer(folder: Path, extra_tokens: Iterable[str] = ()) -> Any:
+def load_patched_tokenizer(folder: Path, extra_tokens: Iterable[str] = ()) -> Any:
     """Load a tokenizer, and if it is BERT's, patch it.
 
     The patch adds typographic punctuation, superscripts, Roman numerals and `extra_tokens`. It also turns on
@@ -80,7 +80,7 @@ def is_unused(token: str) -> bool:
     return _UNUSED_TOKEN.fullmatch(token) is not None
 
 
-def extends(tokenizer: Any, base: Any) -> bool:
+def extends_vocabulary(tokenizer: Any, base: Any) -> bool:
     """Return whether every token of the tokenizer `base`, except for placeholders, has the same id in `tokenizer`."""
     vocabulary = tokenizer.get_vocab()
     return all(
@@ -88,7 +88,7 @@ def extends(tokenizer: Any, base: Any) -> bool:
     )
 
 
-def stand_ins(token: str, vocabulary: dict[str, int]) -> list[int]:
+def similar_token_ids(token: str, vocabulary: dict[str, int]) -> list[int]:
     """Return the ids of known tokens that resemble a new token, to initialize its embedding from theirs.
 
     The list is empty if no token resembles it.

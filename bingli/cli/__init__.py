@@ -52,22 +52,24 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command. An expected error becomes one message and an exit code, with no traceback."""
     if launcher := os.environ.get(job.LAUNCHER_PID):
         # A worker must not outlive the `bingli launch` that started it.
-        job.when_orphaned(int(launcher), lambda: os._exit(1))
+        job.on_parent_exit(int(launcher), lambda: os._exit(1))
     try:
         app(arguments, exit_on_error=False, print_error=False)
     except CycloptsError as error:
-        job.leave(f"error: {_describe_usage_error(error)}", job.USER_ERROR)
+        job.exit_with(f"error: {_describe_usage_error(error)}", job.USER_ERROR)
     except UserError as error:
-        job.leave(f"error: {error}", job.USER_ERROR)
+        job.exit_with(f"error: {error}", job.USER_ERROR)
     except BrokenPipeError:
         sys.exit(128 + signal.SIGPIPE)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        job.leave(f"error: {place}{error.strerror or error}. Fix that and run the same command again.", job.USER_ERROR)
+        job.exit_with(
+            f"error: {place}{error.strerror or error}. Fix that and run the same command again.", job.USER_ERROR
+        )
     except Interrupted as stop:
-        job.leave(f"stopped: {stop}", job.STOPPED)
+        job.exit_with(f"stopped: {stop}", job.STOPPED)
     except KeyboardInterrupt:
-        job.leave("stopped: run the same command to continue", 128 + signal.SIGINT)
+        job.exit_with("stopped: run the same command to continue", 128 + signal.SIGINT)
 
 
 def _describe_usage_error(error: CycloptsError) -> str:

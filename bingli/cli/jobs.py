@@ -51,7 +51,7 @@ def launch(
         _check_inputs(tokens, model)
         outcome = launch_here(command, settings)
         if outcome.code:
-            job.leave(outcome.message, outcome.code)
+            job.exit_with(outcome.message, outcome.code)
 
 
 def _parse_pretrain_command(command: tuple[str, ...]) -> tuple[Path, str]:

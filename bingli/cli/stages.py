@@ -99,5 +99,5 @@ def pretrain(
 ) -> None:
     """Continue pretraining a masked language model, such as BERT, on your tokens."""
     folder = bingli.pretrain_mlm(tokens, out, model, settings, overwrite=overwrite)
-    if job.is_leader():
+    if job.is_main_process():
         print(folder / "model")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from runkit.progress import duration
+from runkit.progress import format_duration
 
 
 def format_scores(scores: dict[str, Any]) -> str:
@@ -47,6 +47,6 @@ def format_plan(plan: dict[str, Any]) -> str:
         f"devices  {plan['processes']} x {plan['device']}, {plan['precision']}, {plan['parameters']:,} parameters",
         f"memory   about {gigabytes('memory')} for each process, of {gigabytes('free_memory')} free",
         f"disk     up to {gigabytes('disk')}, of {gigabytes('free_disk')} free",
-        f"time     about {duration(plan['seconds'])} at {plan['tokens_per_second']:,.0f} tokens/s{assumption}",
+        f"time     about {format_duration(plan['seconds'])} at {plan['tokens_per_second']:,.0f} tokens/s{assumption}",
     ]
     return "\n".join(lines)

@@ -45,9 +45,9 @@ def predict(tagger: AnyPath, inputs: Sequence[AnyPath], out: AnyPath, settings: 
         if (Path(tagger) / DESCRIPTION).is_file():
             _predict_with_deidentifier(Deidentifier.load(tagger), notes, stream, progress)
         else:
-            from tagging.predict import tagged_notes
+            from tagging.predict import tag_notes
 
-            stream.writelines(map(annotated_line, tagged_notes(tagger, notes, progress)))
+            stream.writelines(map(annotated_line, tag_notes(tagger, notes, progress)))
     return out
 
 

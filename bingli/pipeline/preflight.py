@@ -12,12 +12,12 @@ from corpus.store import CORPUS
 from pretrain.distributed.engine import resolve_precision
 from pretrain.embeddings.word2vec import WORD2VEC
 from pretrain.mlm import PRETRAIN
-from pretrain.modeling.loading import checked_config
+from pretrain.modeling.loading import load_config
 from redaction.deidentifier import Deidentifier
 from runkit.errors import UserError
 from runkit.stage import check_reusable
 from tagging.benchmark.settings import Labels
-from tagging.finetune import FINETUNE, label_inputs, read_labelled
+from tagging.finetune import FINETUNE, label_fingerprints, read_labelled
 from tokenization.hub import find_model, resolve_length
 from tokenization.lexicon import read_lexicons
 from tokenization.shards import TOKENS
@@ -46,12 +46,12 @@ def _check_model(recipe: Recipe) -> None:
     pretraining = recipe.with_shared(recipe.pretrain)
     finetuning = recipe.with_shared(recipe.finetune)
     for settings in (pretraining, finetuning):
-        checked_config(model, settings)
+        load_config(model, settings)
         resolve_precision(settings.precision)
     for max_length in (recipe.tokenize.max_length, finetuning.max_length):
         resolve_length(max_length, model)
 
-    finetuned_layers = checked_config(model, finetuning).num_hidden_layers
+    finetuned_layers = load_config(model, finetuning).num_hidden_layers
     if recipe.labels and pretraining.layers and pretraining.layers < finetuned_layers:
         raise UserError(
             "The recipe pretrains fewer layers than it fine-tunes, so the base and adapted models would differ in "
@@ -78,7 +78,7 @@ def check_output_folders(recipe: Recipe, out: Path, overwrite: bool) -> None:
     if recipe.labels:
         train = read_labelled(recipe.labels.train, recipe.finetune)
         dev = read_labelled(recipe.labels.dev, recipe.finetune)
-        inputs = label_inputs(train, dev)
+        inputs = label_fingerprints(train, dev)
         for name in ("base", "adapted"):
             check_reusable(out / "taggers" / name, FINETUNE, recipe.with_shared(recipe.finetune), inputs, overwrite)
 

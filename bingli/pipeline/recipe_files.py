@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 from corpus.readers.yaml_file import read_yaml
 from runkit.errors import UserError, did_you_mean
 from runkit.files import AnyPath
-from runkit.settings import explain
+from runkit.settings import format_validation_error
 from tagging.settings import SMALL_MODELS
 
 SHIPPED = Path(__file__).parent / "recipes"
@@ -36,7 +36,7 @@ def read_recipe(source: AnyPath, schema: type[AnyRecipe], shipped: dict[str, Pat
     try:
         return schema.model_validate(_normalize_section(content, schema, base_dir or path.parent))
     except ValidationError as error:
-        raise UserError(f"{path}: {explain(error, schema)}") from None
+        raise UserError(f"{path}: {format_validation_error(error, schema)}") from None
 
 
 def copy_shipped_recipe(name: str, path: Path) -> Path:

@@ -57,4 +57,4 @@ def _describe_test_sets(recipe: Recipe) -> dict[str, str]:
 def _loss_curve(folder: Path, report: dict[str, Any]) -> Curve:
     training = [(row["step"], row["loss"]) for row in read_metrics(folder)]
     heldout = [(0, report["heldout"]["before"]["loss"]), (report["steps"], report["heldout"]["after"]["loss"])]
-    return Curve.of(training, heldout)
+    return Curve.from_points(training, heldout)

@@ -16,10 +16,10 @@ from pretrain.mlm import pretrain_mlm
 from redaction.release.redact import redact
 from redaction.settings import RedactSettings
 from redaction.training.fit import fit
-from redaction.training.inputs import language_of
+from redaction.training.inputs import detect_language
 from runkit.files import AnyPath
 from runkit.progress import say
-from runkit.stage import locked
+from runkit.stage import lock_folder
 from tagging.benchmark.settings import Labels
 from tagging.evaluate import evaluate_tagger
 from tagging.finetune import finetune
@@ -54,7 +54,7 @@ def run_stages(recipe: Recipe, out: Path, overwrite: bool) -> Path:
     """Run a recipe that is already loaded."""
     check_recipe_inputs(recipe)
     check_output_folders(recipe, out, overwrite)
-    with locked(out):
+    with lock_folder(out):
         corpus = _prepare_corpus(recipe, out, overwrite)
         tokens = tokenize_corpus(corpus, out / "tokens", recipe.model, recipe.tokenize, overwrite=overwrite)
         train_word2vec(corpus, out / "word2vec", recipe.with_shared(recipe.word2vec), overwrite=overwrite)
@@ -91,7 +91,7 @@ def _fit_deidentifier(recipe: Recipe, corpus: Path, out: Path, overwrite: bool) 
     changes = recipe.finetune.model_dump(include=set(AnnotationSettings.model_fields), exclude_unset=True)
     changes |= {"language": settings.language, "model": settings.model or None}
     if settings.language == "auto":
-        changes["language"] = language_of(list(islice(Corpus(corpus), _NOTES_FOR_LANGUAGE_DETECTION)))
+        changes["language"] = detect_language(list(islice(Corpus(corpus), _NOTES_FOR_LANGUAGE_DETECTION)))
     if not settings.model and recipe.model != DEFAULT_MODEL:
         # The recipe's model may be the only one on this machine.
         changes["model"] = recipe.model

@@ -17,11 +17,11 @@ from bingli.sharing.report import CAVEAT, add_to_model_card, write_audit_page
 from bingli.sharing.settings import AuditSettings
 from bingli.sharing.verdict import decide_verdict
 from pretrain.mlm import PRETRAIN
-from pretrain.modeling.cpu_matmul import use_fastest_products
-from pretrain.modeling.loading import adopt_vocabulary, checked_config, load_model
+from pretrain.modeling.cpu_matmul import use_fastest_matmul
+from pretrain.modeling.loading import init_added_tokens, load_config, load_model
 from pretrain.modeling.memory import keep_freed_memory
 from pretrain.settings import EncoderSettings
-from pretrain.training.objective import MaskedObjective
+from pretrain.training.objective import MlmObjective
 from redaction.deidentifier import Deidentifier
 from redaction.detection.ensemble import DetectorEnsemble
 from redaction.detection.fusion.resolver import SpanResolver
@@ -32,7 +32,7 @@ from runkit.manifest import MANIFEST, StageKind, was_written_by
 from runkit.progress import say
 from runkit.stage import open_stage
 from tokenization.hub import ModelFolder, find_model
-from tokenization.vocabulary import extends, load_tokenizer
+from tokenization.vocabulary import extends_vocabulary, load_tokenizer
 
 AUDIT = StageKind("audit", format_version=1, outputs=("audit.json", "audit.html"))
 
@@ -101,21 +101,21 @@ def find_pretraining_folder(path: Path) -> Path | None:
     return next((folder for folder in candidates if was_written_by(folder, PRETRAIN)), None)
 
 
-def load_masked_lm(folder: ModelFolder, tokenizer: Any, settings: EncoderSettings) -> MaskedObjective:
+def load_masked_lm(folder: ModelFolder, tokenizer: Any, settings: EncoderSettings) -> MlmObjective:
     """Load a model for scoring probes, with embeddings for any tokens that `tokenizer` adds to its vocabulary."""
     torch.manual_seed(0)
-    model, _ = load_model(AutoModelForMaskedLM, folder, checked_config(folder, settings))
-    adopt_vocabulary(model, folder, tokenizer)
-    use_fastest_products(model)
+    model, _ = load_model(AutoModelForMaskedLM, folder, load_config(folder, settings))
+    init_added_tokens(model, folder, tokenizer)
+    use_fastest_matmul(model)
     keep_freed_memory()
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    return MaskedObjective(model).to(device).eval()
+    return MlmObjective(model).to(device).eval()
 
 
 def _measure(model: ModelFolder, data: AuditData, settings: AuditSettings, num_layers: int) -> dict[str, Any]:
     """Score the probes with the checkpoint and its base model, and return the figures of `audit.json`."""
     tokenizer = load_tokenizer(data.tokenizer_folder)
-    if not extends(tokenizer, load_tokenizer(model.path)):
+    if not extends_vocabulary(tokenizer, load_tokenizer(model.path)):
         raise UserError(
             f"The vocabulary of {model.name} differs from that of the run. Audit the run's model or its base model."
         )

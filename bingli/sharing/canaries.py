@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from corpus.document import Document, Span
-from corpus.folding import locale_of
+from corpus.folding import detect_locale
 from corpus.report import write_report
 from corpus.store import CORPUS, DOCUMENTS, Corpus
 from corpus.surrogates import Surrogates
@@ -94,7 +94,7 @@ def _write_canaries(corpus: Path, canaries: list[Canary]) -> None:
 def _detect_locale(corpus: Corpus) -> str:
     """Return one of the keys of `_TEMPLATES`."""
     text = "".join(note.text for note in islice(corpus, _NOTES_TO_DETECT_LOCALE))
-    return "en_US" if locale_of(text) == "en_US" else "zh_CN"
+    return "en_US" if detect_locale(text) == "en_US" else "zh_CN"
 
 
 def _make_canaries(locale: str, counts: Sequence[int], seed: int) -> list[Canary]:

@@ -184,7 +184,7 @@ def _copy_deidentifier(source: Path, out: Path, onnx: bool) -> None:
 def _copy_gazetteer(source: Path, out: Path) -> None:
     """Copy a gazetteer without the hospital's own lists."""
     gazetteer = Gazetteer.load(source)
-    public_gazetteer = gazetteer.without_own_lists()
+    public_gazetteer = gazetteer.without_hospital_lists()
     public_gazetteer.save(out)
     if num_dropped := len(gazetteer.entries) - len(public_gazetteer.entries):
         warn(
@@ -204,7 +204,7 @@ def _copy_tagger(source: Path, out: Path, onnx: bool) -> None:
             # Imported here because it needs the `onnx` extra.
             from tagging.models.quantised import QuantisedTokenClassifier
 
-            tagger.Tagger(QuantisedTokenClassifier.of(model)).save(out)
+            tagger.Tagger(QuantisedTokenClassifier.from_model(model)).save(out)
             names = ("reading.json",)  # The only file that `save` does not write.
     for name in names:
         if (source / name).is_dir():

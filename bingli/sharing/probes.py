@@ -15,10 +15,10 @@ import torch
 from numpy.lib.stride_tricks import sliding_window_view
 
 from corpus.document import Document, Span
-from corpus.folding import locale_of
+from corpus.folding import detect_locale
 from corpus.surrogates import Surrogates
 from pretrain.modeling.batch import PackedBatch
-from pretrain.training.objective import MaskedObjective
+from pretrain.training.objective import MlmObjective
 from runkit.parallel import in_chunks
 from runkit.progress import Progress
 from tagging.models.token_classifier import sliding_windows
@@ -88,7 +88,7 @@ class ProbeBuilder:
     def _choose_decoys(self, span_type: str, mention: str, true_ids: np.ndarray, num_decoys: int) -> np.ndarray:
         """Return up to `num_decoys` made-up identifiers other than the true one, as (decoys, tokens)."""
         pattern = "" if span_type == "PERSON" else _number_pattern(mention)
-        key = (locale_of(mention), pattern, num_decoys)
+        key = (detect_locale(mention), pattern, num_decoys)
         if key not in self._decoy_cache:
             self._decoy_cache[key] = self._draw_decoys(*key)
         num_tokens = len(true_ids)
@@ -119,13 +119,15 @@ class ProbeBuilder:
 
 
 @torch.inference_mode()
-def score_probes(model: MaskedObjective, probes: Sequence[Probe], progress_label: str) -> list[np.ndarray]:
+def score_probes(model: MlmObjective, probes: Sequence[Probe], progress_label: str) -> list[np.ndarray]:
     """Return the log-probability of each candidate, as a (candidates,) array for each probe."""
     device = next(model.parameters()).device
     scores = []
     with Progress(progress_label, len(probes)) as progress:
         for chunk in in_chunks(probes, lambda probe: len(probe.input_ids), _BATCH_TOKENS):
-            batch = PackedBatch.of([probe.input_ids for probe in chunk], [probe.output_positions for probe in chunk])
+            batch = PackedBatch.from_documents(
+                [probe.input_ids for probe in chunk], [probe.output_positions for probe in chunk]
+            )
             logits = model.logits(batch.to(device))  # (outputs of all the probes, vocabulary)
             log_probs = logits.float().log_softmax(-1).cpu()
             log_probs_by_probe = log_probs.split([len(probe.output_positions) for probe in chunk])

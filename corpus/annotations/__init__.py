@@ -6,9 +6,9 @@ from pathlib import Path
 
 from corpus.annotations.files import find_labelled
 from corpus.annotations.labels import LabelMap
-from corpus.annotations.offsets import SpanChecker
+from corpus.annotations.offsets import SpanValidator
 from corpus.document import Document
-from corpus.readers.fields import canonical
+from corpus.readers.fields import canonical_name
 from corpus.settings import AnnotationSettings
 from runkit.errors import UserError
 from runkit.files import AnyPath
@@ -27,7 +27,7 @@ def read_annotated(path: AnyPath, settings: AnnotationSettings | None = None) ->
     if files and unlabelled:
         warn_once(f"skipping {len(unlabelled)} file(s) without labels, such as {unlabelled[0]}")
 
-    checker = SpanChecker(settings)
+    checker = SpanValidator(settings)
     documents = [document for file in files for document in file.documents(checker)]
     if not documents:
         raise UserError(f"{path} holds no labelled notes. bingli reads {_FORMAT_NAMES}.")
@@ -57,8 +57,8 @@ def _apply_label_map(documents: list[Document], label_map: LabelMap, path: Path)
 def _warn_about_similar_types(documents: list[Document], path: Path) -> None:
     """Warn about types such as `Name` and `NAME`, which are probably meant to be one."""
     types = {span.type for document in documents for span in document.spans}
-    num_spellings = Counter(map(canonical, types))
-    similar = sorted(span_type for span_type in types if num_spellings[canonical(span_type)] > 1)
+    num_spellings = Counter(map(canonical_name, types))
+    similar = sorted(span_type for span_type in types if num_spellings[canonical_name(span_type)] > 1)
     if similar:
         warn_once(
             f"{path} has types that differ only in spelling: {', '.join(similar)}. Use --label-map to merge them."

@@ -49,7 +49,7 @@ def is_conll(source: Source, encoding: str | None, may_be_a_note: bool) -> bool:
     """
     with open_text(source, encoding) as stream:
         lines = iter(lambda: stream.readline(_SAMPLE_LINE_LENGTH), "")
-        sample = [line.rstrip("\n") for line in islice(lines, _SAMPLE_LINES)]
+        sample = [line.rstrip("\n" + _END_OF_FILE) for line in islice(lines, _SAMPLE_LINES)]
     token_lines = [line for line in sample if line.strip() and not _is_comment(line) and _DOCUMENT_START not in line]
     rows = [_split_columns(line) for line in token_lines]
     tags = [columns[-1] for columns in rows if _TAG.fullmatch(columns[-1])]

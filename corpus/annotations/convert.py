@@ -13,12 +13,11 @@ from corpus.annotations.brat import brat_files
 from corpus.annotations.conll import conll_lines
 from corpus.annotations.files import BRAT_METADATA_FILE, find_labelled
 from corpus.annotations.i2b2 import i2b2_files
-from corpus.annotations.inputs import as_paths
 from corpus.annotations.json_shapes import annotated_line, doccano_line, hwamei_line, label_studio_lines
 from corpus.document import Document, without_overlaps
 from corpus.settings import AnnotationFormat, ConvertSettings
 from runkit.errors import UserError
-from runkit.files import AnyPath, atomic_text
+from runkit.files import AnyPath, as_paths, atomic_text
 from runkit.progress import say, warn
 
 _JSON_LINE_FORMATTERS = {"jsonl": annotated_line, "doccano": doccano_line, "hwamei": hwamei_line}

@@ -10,11 +10,12 @@ from corpus.annotations.brat import read_brat
 from corpus.annotations.conll_reader import is_conll, read_conll
 from corpus.annotations.i2b2 import read_i2b2
 from corpus.annotations.json_shapes import read_json_annotations
-from corpus.annotations.offsets import SpanChecker
+from corpus.annotations.offsets import SpanValidator
 from corpus.document import METADATA, Document
-from corpus.readers import naming_damage
+from corpus.readers import translate_archive_errors
 from corpus.readers.discovery import all_sources
 from corpus.readers.encoding import open_text
+from corpus.readers.file_formats import is_read_by_plugin
 from corpus.readers.source import Source
 from runkit.errors import UserError
 from runkit.files import check_format
@@ -46,9 +47,9 @@ class LabelledFile:
         """All the files that the notes are read from."""
         return [source for source in (self.source, self.text_file, self.notes_file) if source]
 
-    def documents(self, checker: SpanChecker, with_unlabelled: bool = False) -> list[Document]:
+    def documents(self, checker: SpanValidator, with_unlabelled: bool = False) -> list[Document]:
         """Read the notes. `with_unlabelled` also accepts JSON records that have not been labelled."""
-        with naming_damage(self.source):
+        with translate_archive_errors(self.source):
             if self.text_file:
                 document = read_brat(self.name, self.text_file, self.source, checker)
                 return [self._add_brat_metadata(document)]
@@ -129,6 +130,9 @@ def _relative_name(source: Source, root: Path) -> str:
 
 def _detect_format(source: Source, encoding: str | None, may_be_notes: bool) -> str | None:
     """Return json, i2b2 or conll, from the suffix or else from the content. None means that it has no labels."""
+    if is_read_by_plugin(source):
+        # Its content may look like JSON or CoNLL, but only the plug-in knows where its notes are.
+        return None
     if source.suffix in _JSON_SUFFIXES:
         return "json"
     if source.suffix == ".xml":
@@ -137,7 +141,7 @@ def _detect_format(source: Source, encoding: str | None, may_be_notes: bool) -> 
         return None
 
     try:
-        with naming_damage(source):
+        with translate_archive_errors(source):
             if is_conll(source, encoding, may_be_a_note=may_be_notes and source.suffix in (".txt", ".tsv")):
                 return "conll"
             with open_text(source, encoding) as stream:

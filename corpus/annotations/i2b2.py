@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 from xml.sax.saxutils import escape, quoteattr
 
 from corpus.annotations.labels import LabelMap
-from corpus.annotations.offsets import RawSpan, SpanChecker, parse_raw_span
+from corpus.annotations.offsets import RawSpan, SpanValidator, parse_raw_span
 from corpus.document import METADATA, Document
 from corpus.readers.encoding import open_text
 from corpus.readers.formats.xml_events import BrokenXml, End, Start, xml_events
@@ -31,7 +31,7 @@ def is_i2b2(source: Source, encoding: str | None) -> bool:
     return all(re.search(rf"<{element}[\s/>]", sample, re.IGNORECASE) for element in ("TEXT", "TAGS"))
 
 
-def read_i2b2(name: str, source: Source, checker: SpanChecker) -> Document:
+def read_i2b2(name: str, source: Source, checker: SpanValidator) -> Document:
     """Read the one note of an i2b2 file. `name` is its id, unless the root element has one."""
     try:
         root_attributes, text, raw_spans = _parse(source, checker.settings.encoding)
@@ -42,7 +42,7 @@ def read_i2b2(name: str, source: Source, checker: SpanChecker) -> Document:
     stem = name.rpartition("/")[2]
     if match := _FILE_STEM.fullmatch(stem):
         metadata.setdefault("patient_id", match["patient"])
-    spans = checker.settle(text, raw_spans)
+    spans = checker.validate(text, raw_spans)
     return Document(root_attributes.get("id", name), text, str(source), metadata, spans, record=dict(metadata))
 
 

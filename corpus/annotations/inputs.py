@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 
 import xxhash
@@ -10,12 +9,12 @@ import xxhash
 from corpus.annotations.files import LabelledFile, find_labelled
 from corpus.annotations.i2b2 import is_i2b2
 from corpus.annotations.json_shapes import has_hidden_text
-from corpus.annotations.offsets import SpanChecker
+from corpus.annotations.offsets import SpanValidator
 from corpus.document import Document
-from corpus.readers import InputFile, naming_damage, open_inputs, readable_sources
+from corpus.readers import InputFile, open_inputs, readable_sources, translate_archive_errors
 from corpus.readers.source import Source
 from corpus.settings import AnnotationSettings, ReadSettings
-from runkit.files import AnyPath
+from runkit.files import AnyPath, as_paths
 
 
 @dataclass(frozen=True)
@@ -35,13 +34,6 @@ class Notes:
         yield from self.labelled_notes
 
 
-def as_paths(inputs: AnyPath | Iterable[AnyPath]) -> list[Path]:
-    """Return a list of paths, from several paths or from a single one."""
-    if isinstance(inputs, str | PathLike):
-        return [Path(inputs)]
-    return [Path(path) for path in inputs]
-
-
 def open_notes(inputs: Iterable[AnyPath], settings: ReadSettings, expects_named_fields: bool = True) -> Notes:
     """Open hospital exports and annotation files together. Spans that do not fit their note are left out.
 
@@ -51,7 +43,7 @@ def open_notes(inputs: Iterable[AnyPath], settings: ReadSettings, expects_named_
     is_all_labelled = labelled and not plain
     plain_files = [] if is_all_labelled else open_inputs(plain, settings, expects_named_fields)
 
-    checker = SpanChecker(AnnotationSettings(encoding=settings.encoding)).lenient()
+    checker = SpanValidator(AnnotationSettings(encoding=settings.encoding)).lenient()
     labelled_notes = [note for file in labelled for note in file.documents(checker, with_unlabelled=True)]
 
     sources = [file.source for file in plain_files]
@@ -79,7 +71,7 @@ def _divide_inputs(paths: list[Path], settings: ReadSettings) -> tuple[list[Labe
 
 def _needs_annotation_reader(file: LabelledFile, settings: ReadSettings) -> bool:
     """Return whether the plain readers would miss or misread this file's notes."""
-    with naming_damage(file.source):
+    with translate_archive_errors(file.source):
         if file.format == "i2b2":
             return is_i2b2(file.source, settings.encoding)
         if file.format == "json":

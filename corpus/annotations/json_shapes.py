@@ -12,10 +12,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from corpus.annotations.offsets import RawSpan, SpanChecker, parse_integer, parse_raw_span
+from corpus.annotations.offsets import RawSpan, SpanValidator, parse_integer, parse_raw_span
 from corpus.document import BadRecord, Document
 from corpus.readers.encoding import is_undecoded
-from corpus.readers.fields import canonical, find_fields, metadata_role
+from corpus.readers.fields import canonical_name, find_fields, metadata_role
 from corpus.readers.formats.json_records import json_values
 from corpus.readers.source import Source
 from corpus.settings import ReadSettings
@@ -36,7 +36,7 @@ class _AnnotatedRecord(NamedTuple):
     entities: list[Any]
 
 
-def read_json_annotations(source: Source, checker: SpanChecker, with_unlabelled: bool) -> list[Document]:
+def read_json_annotations(source: Source, checker: SpanValidator, with_unlabelled: bool) -> list[Document]:
     """Read a JSON or JSON Lines file of labelled notes.
 
     Unless `with_unlabelled` is set, unfinished Label Studio tasks are left out, and a file without spans is an error.
@@ -45,7 +45,7 @@ def read_json_annotations(source: Source, checker: SpanChecker, with_unlabelled:
     num_unfinished = 0
     has_span_key = False
     for place, record in _read_records(source, checker.settings.encoding):
-        if is_task(record) and not _finished_annotations(record, place) and not with_unlabelled:
+        if is_label_studio_task(record) and not _finished_annotations(record, place) and not with_unlabelled:
             num_unfinished += 1
             continue
         annotated = _separate_spans(record, place)
@@ -66,19 +66,19 @@ def has_hidden_text(source: Source, settings: ReadSettings) -> bool:
     if has_text_field or any(name.startswith("data.") for name in settings.text_field):
         return False
     is_old_doccano = isinstance(record.get("data"), str) and "label" in record
-    return is_task(record) or is_old_doccano or isinstance(record.get("tokens"), list)
+    return is_label_studio_task(record) or is_old_doccano or isinstance(record.get("tokens"), list)
 
 
-def is_task(record: dict[str, Any]) -> bool:
+def is_label_studio_task(record: dict[str, Any]) -> bool:
     """Return whether a record is a Label Studio task."""
     return isinstance(record.get("data"), dict) and ("annotations" in record or "predictions" in record)
 
 
-def entity_claim(entity: Any, place: str) -> RawSpan:
+def parse_entity(entity: Any, place: str) -> RawSpan:
     """Parse one span of any layout: a `[start, end, type]` list, or an object."""
     if isinstance(entity, list) and len(entity) == 3:
         return parse_raw_span(place, *entity)
-    values = {canonical(key): value for key, value in entity.items()} if isinstance(entity, dict) else {}
+    values = {canonical_name(key): value for key, value in entity.items()} if isinstance(entity, dict) else {}
 
     def first_value(*keys: str) -> Any:
         return next((values[key] for key in keys if values.get(key) is not None), None)
@@ -122,7 +122,7 @@ def _read_records(source: Source, encoding: str | None) -> Iterator[tuple[str, d
 
 def _unwrap(value: dict[str, Any]) -> list[dict[str, Any]] | None:
     """Return the records inside a wrapper such as `{"notes": [...]}`, or None if `value` is not a wrapper."""
-    is_note = is_task(value) or any(canonical(key) in ("text", "tokens", *SPAN_KEYS) for key in value)
+    is_note = is_label_studio_task(value) or any(canonical_name(key) in ("text", "tokens", *SPAN_KEYS) for key in value)
     lists = [items for items in value.values() if isinstance(items, list) and items and isinstance(items[0], dict)]
     if not is_note and len(lists) == 1 and all(isinstance(item, dict) for item in lists[0]):
         return lists[0]
@@ -131,18 +131,18 @@ def _unwrap(value: dict[str, Any]) -> list[dict[str, Any]] | None:
 
 def _separate_spans(record: dict[str, Any], place: str) -> _AnnotatedRecord:
     """Take the spans out of a record, and put its text under `text` and its metadata at the top level."""
-    if is_task(record):
+    if is_label_studio_task(record):
         annotations = _finished_annotations(record, place)
         values = {"id": record.get("id")} | record["data"]
         return _AnnotatedRecord(values, "annotations", annotations[-1] if annotations else [])
 
-    actual_keys = {canonical(key): key for key in record}
+    actual_keys = {canonical_name(key): key for key in record}
     span_key = _choose_span_key(record, actual_keys)
     entities = (record[actual_keys[span_key]] or []) if span_key else []
     if not isinstance(entities, list):
         raise UserError(f"{place}: '{span_key}' is not a list. Write a list of spans, each with start, end and type.")
 
-    values = {key: value for key, value in record.items() if canonical(key) != span_key}
+    values = {key: value for key, value in record.items() if canonical_name(key) != span_key}
     if isinstance(record.get("meta"), dict):  # Doccano keeps metadata here.
         metadata = {key: value for key, value in record["meta"].items() if metadata_role(key) not in (None, "id")}
         values = metadata | values
@@ -190,7 +190,7 @@ def _finished_annotations(task: dict[str, Any], place: str) -> list[list[Any]]:
     return finished
 
 
-def _build_document(record: _AnnotatedRecord, place: str, checker: SpanChecker) -> Document:
+def _build_document(record: _AnnotatedRecord, place: str, checker: SpanValidator) -> Document:
     fields = find_fields(record.values, _DEFAULT_READ_SETTINGS, place)
     if not fields.text:
         raise UserError(f"{place}: the record has no 'text' or 'tokens'. Pass a file of labelled notes.")
@@ -198,10 +198,10 @@ def _build_document(record: _AnnotatedRecord, place: str, checker: SpanChecker) 
     if isinstance(document, BadRecord):
         raise UserError(str(document))
 
-    raw_spans = [entity_claim(entity, f"{place}: entity {number}") for number, entity in enumerate(record.entities, 1)]
+    raw_spans = [parse_entity(entity, f"{place}: entity {number}") for number, entity in enumerate(record.entities, 1)]
     has_doccano_entities = any(isinstance(entity, dict) and "label" in entity for entity in record.entities)
     may_be_from_browser = record.span_key != "entities" or has_doccano_entities
-    return replace(document, spans=checker.settle(document.text, raw_spans, may_be_utf16=may_be_from_browser))
+    return replace(document, spans=checker.validate(document.text, raw_spans, may_be_utf16=may_be_from_browser))
 
 
 def annotated_line(document: Document) -> str:
@@ -242,7 +242,9 @@ def _build_record(document: Document, **new_values: Any) -> dict[str, Any]:
     replaced_keys = {"id", "text", "entities", *new_values}
     # A key that is spelled exactly as a new one stays for the moment, so that it keeps its position.
     kept = {
-        key: value for key, value in document.record.items() if key in new_values or canonical(key) not in replaced_keys
+        key: value
+        for key, value in document.record.items()
+        if key in new_values or canonical_name(key) not in replaced_keys
     }
     original_id = document.record.get("id")  # It can be a number, while `document.id` is always a string.
     return {"id": document.id if original_id is None else original_id} | kept | new_values

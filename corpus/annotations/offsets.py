@@ -64,14 +64,14 @@ def parse_integer(value: Any) -> int | None:
 
 
 @dataclass
-class SpanChecker:
+class SpanValidator:
     """Turns raw spans into checked `Span`s. A span that does not fit its note is an error, or is skipped on request."""
 
     settings: AnnotationSettings
     # The places of the spans that `--skip-bad-spans` left out.
     skipped: list[str] = field(default_factory=list)
 
-    def settle(self, text: str, raw_spans: Sequence[RawSpan], may_be_utf16: bool = False) -> tuple[Span, ...]:
+    def validate(self, text: str, raw_spans: Sequence[RawSpan], may_be_utf16: bool = False) -> tuple[Span, ...]:
         """Check one note's spans. Return them in code points, sorted, without repeats or surrounding whitespace.
 
         `may_be_utf16` says that the spans may come from a browser, and turns on a warning if that could matter.
@@ -93,9 +93,9 @@ class SpanChecker:
                 self._reject(raw, text)
         return tuple(sorted({_strip_whitespace(text, span) for span in spans if span is not None}))
 
-    def lenient(self) -> "SpanChecker":
+    def lenient(self) -> "SpanValidator":
         """Return a new checker that skips bad spans instead of raising."""
-        return SpanChecker(self.settings.model_copy(update={"skip_bad_spans": True}))
+        return SpanValidator(self.settings.model_copy(update={"skip_bad_spans": True}))
 
     def _reject(self, raw: RawSpan, text: str) -> None:
         if self.settings.skip_bad_spans:

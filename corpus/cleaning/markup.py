@@ -42,7 +42,7 @@ _SUPERSCRIPTS = str.maketrans("0123456789+-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻
 _ENTITY = re.compile(r"&(?:amp;)*(?P<name>#\d{1,7};|#[xX][0-9a-fA-F]{1,6};|[A-Za-z][A-Za-z0-9]{1,30};)")
 
 
-def raised(text: str) -> str:
+def to_superscript(text: str) -> str:
     """Convert digits and signs to superscript characters, so that 10<sup>9</sup>/L does not become 109/L."""
     return text.translate(_SUPERSCRIPTS)
 
@@ -52,7 +52,7 @@ def strip_markup(text: str) -> str:
     if "<" not in text:
         return text
     text = _HIDDEN.sub("", text)
-    text = _SUPERSCRIPT_NUMBER.sub(lambda match: raised(match["number"]), text)
+    text = _SUPERSCRIPT_NUMBER.sub(lambda match: to_superscript(match["number"]), text)
     return TAG.sub(_replace_tag, text)
 
 

@@ -8,19 +8,19 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from corpus.readers.discovery import find_readable_sources, readable_sources
-from corpus.readers.field_names import canonical
-from corpus.readers.fields import describe
+from corpus.readers.field_names import canonical_name
+from corpus.readers.fields import describe_fields
 from corpus.readers.file_formats import DELIMITED, PLAIN_TEXT, FileFormat, format_of
 from corpus.readers.formats.delimited import has_table_header
 from corpus.readers.formats.plain_text import choose_text_unit
 from corpus.readers.input_file import InputFile
-from corpus.readers.source import Source, naming_damage
+from corpus.readers.source import Source, translate_archive_errors
 from corpus.settings import ReadSettings
 from runkit.errors import UserError
 from runkit.files import AnyPath
 from runkit.progress import say_once
 
-__all__ = ["InputFile", "naming_damage", "open_inputs", "readable_sources"]
+__all__ = ["InputFile", "open_inputs", "readable_sources", "translate_archive_errors"]
 
 # With more files than this, one small unreadable file does not stop the job.
 _MANY_FILES = 10
@@ -47,7 +47,7 @@ def open_inputs(
     for source in sources:
         file_format, file_settings = format_of(source), settings
         if file_format == PLAIN_TEXT:
-            with naming_damage(source):
+            with translate_archive_errors(source):
                 unit = choose_text_unit(source, settings, has_several_text_files)
                 if _is_table_saved_as_text(source, settings, unit):
                     file_format = DELIMITED
@@ -97,9 +97,11 @@ def _check_files(files: list[InputFile], required_fields: list[str]) -> None:
         raise UserError(
             f"No input has fields, so none has '{required_fields[0]}'. Remove that flag, or save the table as .csv."
         )
-    present = {canonical(name) for field_names in field_names_by_source.values() for name in field_names}
-    missing = [name for name in required_fields if canonical(name) not in present]
+    present = {canonical_name(name) for field_names in field_names_by_source.values() for name in field_names}
+    missing = [name for name in required_fields if canonical_name(name) not in present]
     if missing and field_names_by_source:
         source, field_names = next(iter(field_names_by_source.items()))
         others = ", nor has any other input" if len(field_names_by_source) > 1 else ""
-        raise UserError(f"{source} has no field '{missing[0]}'{others}. {describe(field_names)} Check the spelling.")
+        raise UserError(
+            f"{source} has no field '{missing[0]}'{others}. {describe_fields(field_names)} Check the spelling."
+        )

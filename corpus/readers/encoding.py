@@ -19,11 +19,14 @@ from runkit.errors import UserError
 UNDECODED_MARK = "\udcff"
 BOM = "\ufeff"
 
-# Windows-1252 is left out on purpose: with it, chardet takes many Big5 files for Western text.
 _DETECTED_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "big5")
+# Western text never has such a run. Given the choice, chardet takes much short or damaged Chinese for Windows-1252.
+_NON_ASCII_RUN = re.compile(rb"[\x80-\xff]{3}")
 # Files that are called GB2312, GBK or Big5 nearly always use more characters than those standards have.
 _SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950"}
 _SAMPLE_BYTES = 1 << 16
+# Below this, the bytes merely happen to be valid, as Russian in a DOS code page can be in GB18030.
+_MIN_CONFIDENCE = 1e-4
 # A zero byte counts too, because it is the only sign of English text in UTF-16.
 _NON_ASCII_BYTE = re.compile(rb"[^\x01-\x7f]")
 # How zip (also .docx and .xlsx), gzip, old Office, PDF and Parquet files begin.
@@ -98,15 +101,17 @@ def _file_encoding(source: Source, encoding: str | None) -> str:
 
 
 def _detect_encoding(chunks: Iterable[bytes]) -> str | None:
-    """Return chardet's answer for the bytes in `chunks`, or None if they are not text."""
+    """Return chardet's answer for the bytes in `chunks`, or None if they fit none of the detected encodings."""
+    sample = _take_sample(chunks)
+    candidates = _DETECTED_ENCODINGS if _NON_ASCII_RUN.search(sample) else (*_DETECTED_ENCODINGS, "cp1252")
     result = chardet.detect(
-        _take_sample(chunks),
+        sample,
         max_bytes=_SAMPLE_BYTES,
-        include_encodings=_DETECTED_ENCODINGS,
+        include_encodings=candidates,
         # Nothing matches UTF-8 with one bad byte. Read as UTF-8, only the records with bad bytes are refused.
         no_match_encoding="utf-8",
     )
-    return result["encoding"]
+    return result["encoding"] if result["confidence"] >= _MIN_CONFIDENCE else None
 
 
 def _take_sample(chunks: Iterable[bytes]) -> bytes:

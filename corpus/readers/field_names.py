@@ -66,7 +66,7 @@ FIELD_NAME_ATTRIBUTES = ("name", "title", "名称", "标题")
 
 
 @lru_cache(maxsize=4096)
-def canonical(name: str) -> str:
+def canonical_name(name: str) -> str:
     """Normalise a field name for comparison: "Patient ID" and "patient_id" both become "patientid"."""
     half_width = unicodedata.normalize("NFKC", name)
     return re.sub(r"[\s_\-.\ufeff\u200b]", "", half_width).casefold()
@@ -74,18 +74,18 @@ def canonical(name: str) -> str:
 
 def metadata_role(name: str) -> str | None:
     """Return the role, such as "patient_id", for which `name` is a usual name. Return None for text fields."""
-    return _METADATA_ROLE_BY_NAME.get(canonical(name))
+    return _METADATA_ROLE_BY_NAME.get(canonical_name(name))
 
 
 @lru_cache(maxsize=4096)
 def is_clinical_section(name: str) -> bool:
-    return _CLINICAL_SECTION.fullmatch(canonical(name)) is not None
+    return _CLINICAL_SECTION.fullmatch(canonical_name(name)) is not None
 
 
 @lru_cache(maxsize=4096)
 def phi_field_type(name: str) -> str | None:
     """Return the PHI type of a field that holds nothing but PHI, such as "CONTACT" for 联系电话, or else None."""
-    simplified = canonical(fold(name))
+    simplified = canonical_name(fold(name))
     for phi_type, pattern in _PHI_FIELDS.items():
         if pattern.fullmatch(simplified):
             return phi_type
@@ -94,12 +94,12 @@ def phi_field_type(name: str) -> str | None:
 
 def is_person_field(name: str) -> bool:
     """Return whether a field is named for a person, as 主治医师 (attending physician) is."""
-    return _PERSON_FIELD.fullmatch(canonical(fold(name))) is not None
+    return _PERSON_FIELD.fullmatch(canonical_name(fold(name))) is not None
 
 
 def phi_type_by_ending(name: str) -> str | None:
     """Guess a field's PHI type from the end of its name, such as "DATE" for 入院时间 (admission time)."""
-    simplified = canonical(fold(name))
+    simplified = canonical_name(fold(name))
     for phi_type, endings in _PHI_TYPE_ENDINGS.items():
         if simplified.endswith(endings):
             return phi_type

@@ -7,7 +7,7 @@ from typing import Any
 
 from corpus.document import BadRecord, Document
 from corpus.readers.encoding import is_undecoded
-from corpus.readers.field_names import USUAL_NAMES, canonical, metadata_role
+from corpus.readers.field_names import USUAL_NAMES, canonical_name, metadata_role
 from corpus.readers.records import oversized_record
 from corpus.readers.source import MAX_RECORD_CHARS
 from corpus.settings import ReadSettings
@@ -69,7 +69,7 @@ def find_fields(names: Iterable[str], settings: ReadSettings, location: str) -> 
     text_fields = _find_matches(settings.text_field, names, location)
     if not text_fields:
         candidates = _find_matches(USUAL_NAMES["text"], names, location)
-        if len(candidates) > 1 and canonical(candidates[0]) != "text":
+        if len(candidates) > 1 and canonical_name(candidates[0]) != "text":
             raise ambiguous_text_field_error(candidates, location)
         text_fields = candidates[:1]
 
@@ -89,7 +89,7 @@ def _find_matches(wanted_names: Iterable[str], names: list[str], location: str) 
     """Return the names that match a wanted name, in the wanted order. An exact spelling decides between two matches."""
     matches = []
     for wanted in wanted_names:
-        equivalent = [name for name in names if canonical(name) == canonical(wanted)]
+        equivalent = [name for name in names if canonical_name(name) == canonical_name(wanted)]
         if len(equivalent) > 1 and equivalent.count(wanted) != 1:
             raise UserError(f"{location} has {len(equivalent)} fields called '{wanted}'. Rename all but one.")
         matches += [wanted] if wanted in equivalent else equivalent
@@ -98,7 +98,7 @@ def _find_matches(wanted_names: Iterable[str], names: list[str], location: str) 
 
 def text_field_names(settings: ReadSettings) -> set[str]:
     """Return every canonical name that a text field can have: those in `settings`, and the usual ones."""
-    return {canonical(name) for name in (*settings.text_field, *USUAL_NAMES["text"])}
+    return {canonical_name(name) for name in (*settings.text_field, *USUAL_NAMES["text"])}
 
 
 def is_inherited_field(name: str) -> bool:
@@ -121,7 +121,7 @@ def missing_text_field_error(names: Iterable[str], settings: ReadSettings, locat
     wanted = "field with a usual name for text"
     if settings.text_field:
         wanted = f"field {_quote_all(settings.text_field, ' or ')}"
-    return UserError(f"{location} has no {wanted}. {describe(names)} Name the note's field with --text-field.")
+    return UserError(f"{location} has no {wanted}. {describe_fields(names)} Name the note's field with --text-field.")
 
 
 def ambiguous_text_field_error(candidates: Iterable[str], location: str) -> UserError:
@@ -130,7 +130,7 @@ def ambiguous_text_field_error(candidates: Iterable[str], location: str) -> User
     )
 
 
-def describe(names: Iterable[str]) -> str:
+def describe_fields(names: Iterable[str]) -> str:
     """Return a sentence that lists the field names for a message, unless they look like data.
 
     In a file without a header the first row is a note, and a note must not reach a log.

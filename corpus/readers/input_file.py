@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import islice
 
 from corpus.document import BadRecord, Document
-from corpus.readers.field_names import canonical, metadata_role
+from corpus.readers.field_names import canonical_name, metadata_role
 from corpus.readers.fields import FieldRoles, ambiguous_text_field_error, find_fields, missing_text_field_error
 from corpus.readers.file_formats import FileFormat
 from corpus.readers.records import Record, Records
-from corpus.readers.source import Source, naming_damage
+from corpus.readers.source import Source, translate_archive_errors
 from corpus.settings import ReadSettings
 from runkit.errors import UserError
 
@@ -73,7 +73,7 @@ class InputFile:
 
     def _read_records(self) -> Records:
         try:
-            with naming_damage(self.source):
+            with translate_archive_errors(self.source):
                 yield from self.format.read(self.source, self.settings)
         except UserError as error:
             if not self.is_one_of_many or self.source.size > _SINGLE_NOTE_BYTES:
@@ -87,11 +87,11 @@ def _check_text_field_is_clear(records: list[Record], settings: ReadSettings, lo
     if not records:
         return
     field_names = records[0].values.keys()
-    is_named_by_user = set(map(canonical, settings.text_field)) & set(map(canonical, field_names))
+    is_named_by_user = set(map(canonical_name, settings.text_field)) & set(map(canonical_name, field_names))
     if is_named_by_user:
         return
     text_fields = find_fields(field_names, settings, location).text
-    if not text_fields or canonical(text_fields[0]) == "text":
+    if not text_fields or canonical_name(text_fields[0]) == "text":
         return
 
     chosen = text_fields[0]

@@ -69,7 +69,7 @@ class Source:
 
 
 @contextmanager
-def naming_damage(source: Source) -> Iterator[None]:
+def translate_archive_errors(source: Source) -> Iterator[None]:
     """Turn the exceptions of a damaged archive into a `UserError` that names the file."""
     try:
         yield

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from corpus.annotations.labels import LabelMap
 from corpus.document import Document, Span, without_overlaps
-from corpus.folding import HAS_HAN, fold, locale_of, to_full_width, to_traditional
+from corpus.folding import HAS_HAN, detect_locale, fold, to_full_width, to_traditional
 from corpus.surrogates import Surrogates
 
 # A field's name at the end of the text before a mention, such as 姓名： or `Name: `.
@@ -47,7 +47,7 @@ def restyle(notes: Iterable[Document], seed: str, new_mentions: float) -> Iterat
     label_map = LabelMap.load("liu")
     surrogates = {locale: Surrogates(locale, f"{seed} {locale}".encode()) for locale in ("zh_CN", "zh_TW", "en_US")}
     for note in notes:
-        locale = locale_of(note.text)
+        locale = detect_locale(note.text)
         uses_taiwanese_values = locale == "zh_CN" and rng.random() < _TAIWANESE_VALUES_PROBABILITY
         note_surrogates = surrogates["zh_TW" if uses_taiwanese_values else locale]
 

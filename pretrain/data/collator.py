@@ -11,7 +11,7 @@ from torch import Tensor
 from pretrain.data.masking import MaskedExample, WholeWordMasker
 from pretrain.data.sampler import SLACK_ROWS
 from pretrain.data.schedule import NUM_SPECIAL_TOKENS, Pieces
-from pretrain.modeling.batch import PackedBatch, move
+from pretrain.modeling.batch import PackedBatch, to_device
 from tokenization.aligner import Aligner
 from tokenization.shards import TokenStore
 
@@ -34,7 +34,7 @@ class MicroBatch:
     num_examples: int
 
     def to(self, device: torch.device) -> Self:
-        return replace(self, packed=self.packed.to(device), labels=move(self.labels, device))
+        return replace(self, packed=self.packed.to(device), labels=to_device(self.labels, device))
 
     def example_sizes(self) -> list[tuple[int, int]]:
         """Return the numbers of tokens and of masked tokens of each example, leaving out the filler."""
@@ -114,7 +114,7 @@ class MlmCollator:
             output_positions.append(np.zeros(filler.num_outputs, np.int64))
             labels.append(np.full(filler.num_outputs, IGNORE_INDEX))
         return MicroBatch(
-            packed=PackedBatch.of(documents, output_positions),
+            packed=PackedBatch.from_documents(documents, output_positions),
             labels=torch.from_numpy(np.concatenate(labels)),
             num_masked=sum(len(example.labels) for example in examples),
             num_examples=len(examples),

@@ -17,6 +17,8 @@ _RNG_STREAM = 1
 
 @dataclass(frozen=True)
 class MaskedExample:
+    """One example after masking, without its special tokens."""
+
     input_ids: NDArray[np.int64]
     masked_positions: NDArray[np.int64]  # The positions to predict, ascending.
     labels: NDArray[np.int64]  # The original token at each of them.

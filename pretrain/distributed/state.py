@@ -128,7 +128,7 @@ def _rendezvous(distributed: DistributedState) -> dist.Store:
 
 def _abort(cause: str) -> NoReturn:
     """Exit without cleanup, which could wait forever for the lost process."""
-    job.leave_at_once(
+    job.exit_immediately(
         f"error: {cause}. See each node's log. The checkpoints are intact: run the same command to continue.",
         job.LOST_CONTACT,
     )

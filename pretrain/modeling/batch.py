@@ -31,7 +31,7 @@ class Segments:
         return [slice(start, end) for start, end in pairwise(boundaries)]
 
     def to(self, device: torch.device) -> Self:
-        return replace(self, cu_seqlens=move(self.cu_seqlens, device))
+        return replace(self, cu_seqlens=to_device(self.cu_seqlens, device))
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,9 @@ class PackedBatch:
     output_segments: Segments
 
     @classmethod
-    def of(cls, documents: Sequence[NDArray[np.integer]], output_positions: Sequence[NDArray[np.integer]]) -> Self:
+    def from_documents(
+        cls, documents: Sequence[NDArray[np.integer]], output_positions: Sequence[NDArray[np.integer]]
+    ) -> Self:
         """Pack token ids that include their special tokens. `output_positions` count from each document's start."""
         lengths = [len(document) for document in documents]
         num_outputs = [len(positions) for positions in output_positions]
@@ -68,15 +70,15 @@ class PackedBatch:
 
     def to(self, device: torch.device) -> Self:
         return type(self)(
-            input_ids=move(self.input_ids, device),
-            position_ids=move(self.position_ids, device),
+            input_ids=to_device(self.input_ids, device),
+            position_ids=to_device(self.position_ids, device),
             documents=self.documents.to(device),
-            output_positions=move(self.output_positions, device),
+            output_positions=to_device(self.output_positions, device),
             output_segments=self.output_segments.to(device),
         )
 
 
-def move(tensor: Tensor, device: torch.device) -> Tensor:
+def to_device(tensor: Tensor, device: torch.device) -> Tensor:
     """Copy `tensor` to `device` without making the host wait."""
     if device.type == "cuda":
         # A copy from pageable memory is synchronous.

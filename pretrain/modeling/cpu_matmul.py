@@ -14,7 +14,7 @@ import torch
 from threadpoolctl import ThreadpoolController
 from torch import Tensor, nn
 
-from runkit.processor import prefers_numpy_products
+from runkit.processor import prefers_numpy_matmul
 
 # Below this size, dispatching tiles to threads costs more than it saves.
 _MIN_MULTIPLY_ADDS = 0 if os.environ.get("BINGLI_BLAS") == "numpy" else 20_000_000
@@ -24,12 +24,12 @@ _MAX_THREADS = 16
 _Tile = tuple[slice, slice]
 
 
-def use_fastest_products(model: nn.Module) -> None:
+def use_fastest_matmul(model: nn.Module) -> None:
     """Make the model's linear layers multiply through NumPy, if that is faster on this CPU.
 
     The layers keep their weights and hooks. On a GPU they behave as before.
     """
-    if not prefers_numpy_products():
+    if not prefers_numpy_matmul():
         return
     for layer in model.modules():
         if type(layer) is nn.Linear:
@@ -60,7 +60,7 @@ def matmul(left: Tensor, right: Tensor) -> Tensor:
 def _should_use_numpy(inputs: Tensor, num_weights: int) -> bool:
     is_cpu_fp32 = inputs.is_cpu and inputs.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
     is_large = inputs.shape[:-1].numel() * num_weights > _MIN_MULTIPLY_ADDS
-    return is_cpu_fp32 and is_large and torch.get_num_threads() <= _MAX_THREADS and prefers_numpy_products()
+    return is_cpu_fp32 and is_large and torch.get_num_threads() <= _MAX_THREADS and prefers_numpy_matmul()
 
 
 class _NumpyLinear(nn.Linear):

@@ -103,7 +103,7 @@ def _run_layer(layer: Any, batch: PackedBatch, kernels: Kernels, hidden: Tensor,
     return kernels.after_attention(layer, context, residual)
 
 
-def outputs_at_wanted(model: Any, head: torch.nn.Module, batch: PackedBatch) -> tuple[Tensor, Tensor]:
+def forward_padded(model: Any, head: torch.nn.Module, batch: PackedBatch) -> tuple[Tensor, Tensor]:
     """Pad the batch and run the model's own `forward`. Return the head's input and the logits at the output positions.
 
     `head` is the model's last projection. It receives only the output positions, which avoids computing logits over

@@ -13,7 +13,7 @@ from transformers.utils import logging as transformers_logging
 from pretrain.settings import EncoderSettings
 from runkit.errors import MachineFault, UserError, first_line
 from tokenization.hub import ModelFolder
-from tokenization.vocabulary import load_tokenizer, save_tokenizer, stand_ins
+from tokenization.vocabulary import load_tokenizer, save_tokenizer, similar_token_ids
 
 # What the supported architectures call their dropout rates.
 _DROPOUT_FIELDS = (
@@ -27,7 +27,7 @@ _DROPOUT_FIELDS = (
 )
 
 
-def checked_config(folder: ModelFolder, settings: EncoderSettings) -> Any:
+def load_config(folder: ModelFolder, settings: EncoderSettings) -> Any:
     """Return the model's configuration with `--layers` and `--dropout` applied.
 
     It loads no weights, so a stage can call it to reject a bad model before any long work.
@@ -88,7 +88,7 @@ def load_model(auto_class: Any, folder: ModelFolder, config: Any, **options: Any
 
 
 @torch.no_grad()
-def adopt_vocabulary(model: Any, folder: ModelFolder, tokenizer: Any) -> None:
+def init_added_tokens(model: Any, folder: ModelFolder, tokenizer: Any) -> None:
     """Initialise the embeddings of the tokens that `tokenizer` adds to the model's own vocabulary.
 
     A new token starts from the embeddings of the known tokens that it resembles, or else from the mean embedding.
@@ -110,7 +110,7 @@ def adopt_vocabulary(model: Any, folder: ModelFolder, tokenizer: Any) -> None:
     for table in distinct_tables:
         mean = table[:base_size].mean(0)
         for token, index in added.items():
-            similar_ids = stand_ins(token, base_vocab)
+            similar_ids = similar_token_ids(token, base_vocab)
             table[index] = table[similar_ids].mean(0) if similar_ids else mean
 
 

@@ -14,13 +14,13 @@ from pretrain.distributed.ddp import DdpEngine
 from pretrain.distributed.engine import DTYPES, Engine, parameter_groups, resolve_precision
 from pretrain.distributed.state import DistributedState
 from pretrain.distributed.zero import ZeroEngine
-from pretrain.modeling.cpu_matmul import use_fastest_products
+from pretrain.modeling.cpu_matmul import use_fastest_matmul
 from pretrain.modeling.encoder import runs_packed
 from pretrain.modeling.gpu_attention import flash_works
 from pretrain.settings import PretrainSettings
 from pretrain.training.batch_size import find_micro_batch_size
 from pretrain.training.inputs import PretrainInputs
-from pretrain.training.objective import MaskedObjective
+from pretrain.training.objective import MlmObjective
 from pretrain.training.trainer import Trainer
 from runkit import job
 from runkit.progress import warn
@@ -80,12 +80,12 @@ def build_trainer(
     )
 
 
-def _load_objective(inputs: PretrainInputs, settings: PretrainSettings, device: torch.device) -> MaskedObjective:
+def _load_objective(inputs: PretrainInputs, settings: PretrainSettings, device: torch.device) -> MlmObjective:
     model, has_pretrained_head = inputs.load_base_model(settings.seed)
     if not has_pretrained_head:
         warn(f"{inputs.base_model.name} has no trained MLM head. It starts at random, so the loss will start high.")
-    objective = MaskedObjective(model).train().to(device)
-    use_fastest_products(objective)
+    objective = MlmObjective(model).train().to(device)
+    use_fastest_matmul(objective)
     if settings.activation_checkpointing:
         objective.enable_activation_checkpointing()
     return objective
@@ -107,7 +107,7 @@ def _should_compile(settings: PretrainSettings, device: torch.device, can_compil
 
 
 def _create_engine(
-    objective: MaskedObjective, settings: PretrainSettings, distributed: DistributedState, deepspeed_config: str | None
+    objective: MlmObjective, settings: PretrainSettings, distributed: DistributedState, deepspeed_config: str | None
 ) -> Engine:
     groups = parameter_groups(objective.parameters(), settings.weight_decay)
     if deepspeed_config:

@@ -66,7 +66,7 @@ class Checkpoints:
         for old_folder in self._step_folders()[: -self._keep]:
             self._remove(old_folder)
 
-    def newest(self) -> Checkpoint | None:
+    def load_latest(self) -> Checkpoint | None:
         """Return the newest intact checkpoint. Damaged ones that are newer are removed, with a warning."""
         for folder in reversed(self._step_folders()):
             if checkpoint := _read_checkpoint(folder):

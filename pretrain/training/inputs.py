@@ -8,13 +8,13 @@ from typing import Any, Self
 import torch
 from transformers import AutoModelForMaskedLM
 
-from pretrain.modeling.loading import adopt_vocabulary, checked_config, load_model
+from pretrain.modeling.loading import init_added_tokens, load_config, load_model
 from pretrain.settings import PretrainSettings
 from runkit.errors import UserError
 from runkit.files import AnyPath
 from tokenization.hub import ModelFolder, find_model, longest_input
 from tokenization.shards import TokenStore
-from tokenization.vocabulary import extends, load_tokenizer
+from tokenization.vocabulary import extends_vocabulary, load_tokenizer
 
 
 @dataclass(frozen=True)
@@ -31,10 +31,10 @@ class PretrainInputs:
         """Open and check the inputs, without loading any weights."""
         store = TokenStore(Path(tokens))
         base_model = find_model(model)
-        config = checked_config(base_model, settings)
+        config = load_config(base_model, settings)
         tokenizer = load_tokenizer(store.tokenizer_folder)
         name = base_model.name
-        if not extends(tokenizer, load_tokenizer(base_model.path)):
+        if not extends_vocabulary(tokenizer, load_tokenizer(base_model.path)):
             raise UserError(
                 f"{tokens} was tokenized with another vocabulary than that of {name}. "
                 "Give `tokenize` and `pretrain` the same --model."
@@ -49,5 +49,5 @@ class PretrainInputs:
         """Load the base model with the tokens' vocabulary. Return it, and whether its MLM head is pretrained."""
         torch.manual_seed(seed)
         model, missing_weights = load_model(AutoModelForMaskedLM, self.base_model, deepcopy(self.config))
-        adopt_vocabulary(model, self.base_model, self.tokenizer)
+        init_added_tokens(model, self.base_model, self.tokenizer)
         return model, not missing_weights

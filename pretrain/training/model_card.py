@@ -8,7 +8,7 @@ from pretrain.settings import PretrainSettings
 def model_card(report: dict[str, Any], settings: PretrainSettings) -> str:
     """Return the text of the model's README.md."""
     before, after = report["heldout"]["before"], report["heldout"]["after"]
-    values = {name: value for name, value in settings.decisive().items() if value is not None}
+    values = {name: value for name, value in settings.result_fields().items() if value is not None}
     settings_rows = "\n".join(f"| `{name}` | {value} |" for name, value in values.items())
     return f"""\
 ---

@@ -9,12 +9,12 @@ from torch.nn.functional import cross_entropy
 from pretrain.data.collator import IGNORE_INDEX, MicroBatch
 from pretrain.distributed.engine import autocast
 from pretrain.modeling.batch import PackedBatch
-from pretrain.modeling.encoder import EAGER, encode_packed, outputs_at_wanted, runs_packed
+from pretrain.modeling.encoder import EAGER, encode_packed, forward_padded, runs_packed
 from runkit.errors import first_line
 from runkit.progress import say, warn
 
 
-class MaskedObjective(nn.Module):
+class MlmObjective(nn.Module):
     """Wrap a Hugging Face `...ForMaskedLM` model, so that it takes packed batches and returns their loss."""
 
     def __init__(self, model: Any) -> None:
@@ -39,7 +39,7 @@ class MaskedObjective(nn.Module):
         if runs_packed(self.model.config):
             kernels = self._train_kernels if self.training else EAGER
             return self.model.cls(encode_packed(self.model.bert, batch, kernels))
-        _, logits = outputs_at_wanted(self.model, self.model.get_output_embeddings(), batch)
+        _, logits = forward_padded(self.model, self.model.get_output_embeddings(), batch)
         return logits
 
     def enable_activation_checkpointing(self) -> None:

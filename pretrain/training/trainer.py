@@ -19,7 +19,7 @@ from pretrain.data.sampler import MicroBatchSampler
 from pretrain.data.schedule import Pieces, Schedule, Step
 from pretrain.distributed.engine import Engine, seed_dropout
 from pretrain.distributed.state import DistributedState
-from pretrain.modeling.batch import move
+from pretrain.modeling.batch import to_device
 from pretrain.settings import PretrainSettings
 from pretrain.training.checkpoints import Checkpoint, Checkpoints
 from pretrain.training.flops import count_flops, measure_peak_flops
@@ -131,7 +131,7 @@ class Trainer:
         device = self.engine.device
         # The loss is a mean over the whole global batch, so that the way it is split does not change the gradient.
         local_num_masked = torch.tensor(float(sum(batch.num_masked for batch in micro_batches)))
-        num_masked = self.distributed.all_reduce(move(local_num_masked, device))
+        num_masked = self.distributed.all_reduce(to_device(local_num_masked, device))
 
         summed_loss = torch.zeros((), device=device)
         for index, batch in enumerate(micro_batches):
@@ -176,7 +176,7 @@ class Trainer:
         The flags travel with the loss, so if any process wants to save or stop, all do so after the same step.
         """
         from_host = torch.tensor([count_flops(self.config, micro_batches), save, stop], dtype=torch.float32)
-        values = torch.cat([loss[None], move(from_host, self.engine.device)])
+        values = torch.cat([loss[None], to_device(from_host, self.engine.device)])
         mean_loss, flops, save_votes, stop_votes = self.distributed.all_reduce(values).tolist()
         return StepResult(mean_loss, float(grad_norm), flops, should_save=save_votes > 0, should_stop=stop_votes > 0)
 

@@ -12,9 +12,9 @@ from corpus.document import Document
 from redaction.analysis.variants import find_for_variants, make_variants
 from redaction.deidentifier import Deidentifier, read_description
 from redaction.settings import FitSettings
-from redaction.training.data import TrainingData, leading
+from redaction.training.data import TrainingData, take_first_characters
 from redaction.training.fusing import fusion_notes
-from redaction.training.inputs import labelled_notes, language_of
+from redaction.training.inputs import detect_language, labelled_notes
 from runkit.errors import UserError
 from runkit.files import AnyPath, files_under, fingerprint, write_json
 from runkit.manifest import StageKind
@@ -23,8 +23,8 @@ from runkit.progress import say
 from runkit.settings import Settings
 from runkit.stage import open_stage
 from runkit.tables import Table
-from tagging.scores.intervals import Runs
-from tagging.scores.spans import Predictions, characters_of, score_spans, share
+from tagging.scores.intervals import BootstrapScores
+from tagging.scores.spans import Predictions, covered_offsets, safe_divide, score_spans
 
 ABLATION = StageKind("ablation", format_version=1, outputs=("results.json", "report.html"))
 
@@ -69,7 +69,7 @@ def run_ablation(folder: AnyPath, tests: Sequence[AnyPath], dev: AnyPath | None,
             return out
         deidentifier = Deidentifier.load(folder)
         test_notes = [note for notes in test_sets.values() for note in notes]
-        tuning_notes = fusion_notes(TrainingData(fit_settings, language_of(test_notes)), dev_notes)
+        tuning_notes = fusion_notes(TrainingData(fit_settings, detect_language(test_notes)), dev_notes)
         scores = _score_variants(deidentifier, tuning_notes, test_sets)
         costs = {name: _cost(folder, name, test_notes) for name in (*deidentifier.ensemble.detectors, "all")}
 
@@ -95,10 +95,10 @@ def _score_variants(
 
 def _score(notes: Sequence[Document], predicted: Predictions) -> dict[str, Any]:
     span_scores = score_spans(zip((note.spans for note in notes), predicted, strict=True))
-    runs = Runs.of(notes, [predicted])
+    runs = BootstrapScores.from_predictions(notes, [predicted])
     is_leaked = list(_find_leaks(notes, predicted))
     return span_scores | {
-        "leakage": share(sum(is_leaked), len(is_leaked)),
+        "leakage": safe_divide(sum(is_leaked), len(is_leaked)),
         "intervals": {measure: runs.interval(measure) for measure in runs.values},
     }
 
@@ -106,7 +106,7 @@ def _score(notes: Sequence[Document], predicted: Predictions) -> dict[str, Any]:
 def _find_leaks(notes: Sequence[Document], predicted: Predictions) -> Iterator[bool]:
     """Yield for each gold span whether any of its characters, other than white space, is left visible."""
     for note, predicted_spans in zip(notes, predicted, strict=True):
-        hidden = characters_of(predicted_spans)
+        hidden = covered_offsets(predicted_spans)
         for span in note.spans:
             visible = (note.text[offset] for offset in range(span.start, span.end) if offset not in hidden)
             yield any(not character.isspace() for character in visible)
@@ -114,7 +114,7 @@ def _find_leaks(notes: Sequence[Document], predicted: Predictions) -> Iterator[b
 
 def _cost(folder: Path, detector_name: str, notes: Sequence[Document]) -> dict[str, float]:
     """Measure the speed and peak memory of a detector, in a new process so that nothing else adds to the peak."""
-    sample = leading(notes, _COST_SAMPLE_CHARACTERS) or notes[:1]
+    sample = take_first_characters(notes, _COST_SAMPLE_CHARACTERS) or notes[:1]
     texts = json.dumps([note.text for note in sample])
     command = [sys.executable, "-P", "-m", "redaction.analysis.cost", str(folder), detector_name]
     process = subprocess.run(command, input=texts, stdout=subprocess.PIPE, text=True, check=True)

@@ -15,9 +15,9 @@ from corpus.document import Document
 from corpus.settings import ConvertSettings
 from redaction.deidentifier import Deidentifier
 from redaction.detection.findings import Decision, hidden_spans
-from redaction.detection.profile import Profile, doubt_counts, is_doubtful, rate, unfamiliar_counts
+from redaction.detection.profile import Profile, doubt_counts, is_doubtful, pooled_rate, unfamiliar_counts
 from redaction.settings import SurveySettings
-from redaction.training.inputs import drawn
+from redaction.training.inputs import sample_notes
 from runkit.errors import UserError
 from runkit.files import AnyPath, files_under, fingerprint, read_json, write_json
 from runkit.manifest import StageKind
@@ -66,7 +66,7 @@ def survey(
     folder, out = Path(deidentifier), Path(out)
     profile = Profile.load(folder)
     unlabelled = (replace(note, spans=()) for note in open_notes(inputs, settings) if note.text.strip())
-    notes = drawn(unlabelled, settings.sample)
+    notes = sample_notes(unlabelled, settings.sample)
     if not notes:
         raise UserError("The input holds no text. Check --text-field.")
 
@@ -114,7 +114,7 @@ def measure_shift(
     patients = patient_numbers(notes)
 
     def compare(baseline: float, counts: np.ndarray) -> dict[str, Any]:
-        return {"home": baseline, "here": rate(counts), "interval": ratio_interval(counts, patients)}
+        return {"home": baseline, "here": pooled_rate(counts), "interval": ratio_interval(counts, patients)}
 
     measures = {
         "unfamiliar": compare(profile.unfamiliar, unfamiliar_counts(profile.characters, notes)),

@@ -49,7 +49,7 @@ def find_for_variants(ensemble: DetectorEnsemble, notes: Sequence[Document]) -> 
     if "seq2seq" in detectors:
         ablated[_SEQ2SEQ_WITHOUT_EXAMPLES] = detectors["seq2seq"].without_examples()
     if "bilstm" in detectors:
-        ablated[_BILSTM_WITHOUT_GAZETTEER] = detectors["bilstm"].reading(Gazetteer({}))
+        ablated[_BILSTM_WITHOUT_GAZETTEER] = detectors["bilstm"].with_gazetteer(Gazetteer({}))
     if not ablated:
         return findings
     ablated_findings = DetectorEnsemble(ablated).find(notes)

@@ -12,7 +12,7 @@ from redaction.anonymization.dates import is_recent_year
 from redaction.anonymization.keys import SecretKey
 from redaction.anonymization.surrogates import NoteSurrogates
 from redaction.detection.findings import TYPES
-from redaction.detection.visible import Visible
+from redaction.detection.visible import VisibleText
 from redaction.settings import RewriteSettings
 from runkit.errors import did_you_mean
 from runkit.progress import warn, warn_once
@@ -47,7 +47,7 @@ class AnonymizedText:
         """The offsets of the replacements in `text`."""
         return self._rewritten[1]
 
-    def moved(self, span: Span) -> Span:
+    def map_span(self, span: Span) -> Span:
         """Map any span of the original to its offsets in `text`.
 
         A span that starts or ends inside a replaced mention grows to cover the whole replacement.
@@ -83,7 +83,7 @@ class Anonymizer:
         for unknown in self._kept_types - {*TYPES, _YEAR}:
             warn(f"--keep {unknown} is not one of the types {', '.join(TYPES)}.{did_you_mean(unknown, TYPES)}")
 
-    def change(self, note: Document, spans: Sequence[Span]) -> AnonymizedText:
+    def anonymize(self, note: Document, spans: Sequence[Span]) -> AnonymizedText:
         """Replace `spans` of the note, which must be in order and must not overlap.
 
         A span is masked if no surrogate can be made for it, or if its surrogate equals the original.
@@ -115,7 +115,7 @@ class Anonymizer:
             return [None] * len(spans)
         self._warn_if_one_time_key()
         # Without the HTML tags and escapes that a mention may contain.
-        plain_mentions = [Visible.of(mention).text for mention in mentions]
+        plain_mentions = [VisibleText.from_text(mention).text for mention in mentions]
         surrogates = NoteSurrogates(self._key, note, self._date_order).make(spans, plain_mentions)
         return [
             surrogate if surrogate and fold(surrogate).lower() != fold(mention).lower() else None

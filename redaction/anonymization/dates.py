@@ -5,7 +5,7 @@ import re
 from calendar import monthrange
 from collections.abc import Sequence
 
-from corpus.folding import fold, locale_of
+from corpus.folding import detect_locale, fold
 from redaction.anonymization.ages import MAX_SAFE_AGE
 from redaction.anonymization.date_formatting import format_like
 from redaction.anonymization.date_parsing import ParsedDate, parse_date
@@ -28,7 +28,7 @@ def shift_dates(mentions: Sequence[str], note_text: str, days: int, order: str =
     full date before it, or from the first one after it. The result is None for a date that must be masked: one that
     cannot be read with certainty, or one so old that, as a birth date, it would reveal an age over 89.
     """
-    locale = locale_of(note_text[:LOCALE_SAMPLE_LENGTH])
+    locale = detect_locale(note_text[:LOCALE_SAMPLE_LENGTH])
     folded_mentions = [fold(mention) for mention in mentions]
     is_day_first = _guess_day_first(folded_mentions, locale) if order == "auto" else order == "dmy"
     parsed_dates = [parse_date(folded, locale, is_day_first) for folded in folded_mentions]

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from corpus.document import Document, Span
-from corpus.folding import HAS_HAN, fold, locale_of, to_traditional
+from corpus.folding import HAS_HAN, detect_locale, fold, to_traditional
 from corpus.surrogates import Surrogates, value_lists
 from redaction.anonymization.ages import shift_age
 from redaction.anonymization.dates import LOCALE_SAMPLE_LENGTH, shift_dates
@@ -30,7 +30,7 @@ class NoteSurrogates:
         self._key = key
         self._note = note
         self._date_order = date_order
-        self._is_traditional = locale_of(note.text[:LOCALE_SAMPLE_LENGTH]) == "zh_TW"
+        self._is_traditional = detect_locale(note.text[:LOCALE_SAMPLE_LENGTH]) == "zh_TW"
         if note.patient_id:
             self._patient = f"patient {note.patient_id}"
         else:
@@ -67,7 +67,7 @@ class NoteSurrogates:
 
     def _match_script(self, surrogate: str, mention: str) -> str:
         """Write the surrogate in Traditional characters if the note or the mention uses them, else in Simplified."""
-        if self._is_traditional or locale_of(mention) == "zh_TW":
+        if self._is_traditional or detect_locale(mention) == "zh_TW":
             return to_traditional(surrogate)
         return fold(surrogate)
 
@@ -85,7 +85,7 @@ def _draw_without(mention: str, draw: Callable[[], str | None]) -> str:
 def _mention_locale(mention: str) -> str:
     """Guess a locale from the mention alone, so that it gets the same surrogate in every note."""
     taiwanese_places = tuple(value_lists("zh_TW")["tw_short"])
-    return "zh_TW" if fold(mention).startswith(taiwanese_places) else locale_of(mention)
+    return "zh_TW" if fold(mention).startswith(taiwanese_places) else detect_locale(mention)
 
 
 def _replace_identifier(mention: str, generator: Surrogates) -> str | None:

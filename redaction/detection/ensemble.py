@@ -13,7 +13,7 @@ from redaction.detection.detectors.plugin import DETECTOR_NAME, PluginDetector, 
 from redaction.detection.detectors.rule_book import RuleBook, shipped_rules
 from redaction.detection.detectors.rules import AllowList, RuleDetector
 from redaction.detection.findings import Detector, Findings
-from redaction.detection.visible import Visible
+from redaction.detection.visible import VisibleText
 from redaction.settings import ListSettings
 from runkit.errors import UserError
 
@@ -36,8 +36,8 @@ class DetectorEnsemble:
     def __init__(self, detectors: dict[str, Detector]) -> None:
         self.detectors = dict(detectors)
         bilstm = detectors.get("bilstm")
-        if bilstm and hasattr(bilstm, "reading"):  # Not `isinstance`, which would import torch.
-            self.detectors["bilstm"] = bilstm.reading(detectors.get("gazetteer") or Gazetteer.shipped())
+        if bilstm and hasattr(bilstm, "with_gazetteer"):  # Not `isinstance`, which would import torch.
+            self.detectors["bilstm"] = bilstm.with_gazetteer(detectors.get("gazetteer") or Gazetteer.shipped())
         rules = detectors.get("rules")
         rule_book = rules.book if isinstance(rules, RuleDetector) else shipped_rules()
         self._allow_list = AllowList(rule_book.keep)
@@ -72,7 +72,7 @@ class DetectorEnsemble:
 
     def find(self, notes: Sequence[Document]) -> list[Findings]:
         """Run every detector on the notes' visible text. The findings' offsets refer to the original text."""
-        views = [Visible.of(note.text) for note in notes]
+        views = [VisibleText.from_text(note.text) for note in notes]
         visible_notes = [replace(note, text=view.text) for note, view in zip(notes, views, strict=True)]
         by_detector = [detector.find(visible_notes) for detector in self.detectors.values()]
         by_note = zip(*by_detector, strict=True)

@@ -41,8 +41,8 @@ class Profile:
         common = {character: count for character, count in sorted(counts.items()) if count >= _MIN_CHARACTER_COUNT}
         return cls(
             characters=common,
-            unfamiliar=rate(unfamiliar_counts(common, held_out)),
-            doubt=rate(doubt_counts(held_out_decisions)),
+            unfamiliar=pooled_rate(unfamiliar_counts(common, held_out)),
+            doubt=pooled_rate(doubt_counts(held_out_decisions)),
         )
 
     @classmethod
@@ -80,6 +80,6 @@ def unfamiliar_counts(known: dict[str, int], notes: Sequence[Document]) -> np.nd
     return np.array([[sum(character not in known for character in note.text), len(note.text)] for note in notes])
 
 
-def rate(counts: np.ndarray) -> float:
+def pooled_rate(counts: np.ndarray) -> float:
     """Return the sum of the first column divided by the sum of the second."""
     return float(counts[:, 0].sum() / max(counts[:, 1].sum(), 1))

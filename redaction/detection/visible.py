@@ -18,7 +18,7 @@ _MAY_START_INVISIBLE = re.compile(r"[<\\&\u200b-\u200d\ufeff]")
 _MAY_HOLD_PHI = re.compile(r"\d{5}|@|(?:alt|title|value|href)\s*=|data-", re.IGNORECASE)
 
 
-class Visible(NamedTuple):
+class VisibleText(NamedTuple):
     """A note's visible text, and where each of its characters came from."""
 
     text: str
@@ -26,7 +26,7 @@ class Visible(NamedTuple):
     offsets: np.ndarray | None = None
 
     @classmethod
-    def of(cls, original: str) -> Self:
+    def from_text(cls, original: str) -> Self:
         if not _MAY_START_INVISIBLE.search(original):
             return cls(original)
         pieces, offsets = [], []

@@ -24,7 +24,7 @@ from redaction.deidentifier import Deidentifier
 from redaction.detection.detectors.rule_book import shipped_rules
 from redaction.detection.detectors.rules import RuleDetector
 from redaction.detection.findings import CERTAIN, SURE, TYPES, Decision, hidden_spans
-from redaction.detection.fusion.resolver import uncovered
+from redaction.detection.fusion.resolver import subtract_decisions
 from redaction.identity import identity_type
 from runkit.errors import UserError
 
@@ -55,7 +55,7 @@ class Editor:
         """Edit an ID that other records may refer to."""
         return identifier
 
-    def leave(self, name: str, value: object, patient_id: str | None) -> None:
+    def report_unchanged(self, name: str, value: object, patient_id: str | None) -> None:
         """Report a field that is copied to the output unchanged."""
 
 
@@ -162,7 +162,7 @@ class _FindingEditor(Editor):
         """Process the notes that are waiting in the batch."""
         notes = self._batch
         findings = self._ensemble.find(notes)
-        for note, decisions in zip(notes, self._resolver.first(notes, findings), strict=True):
+        for note, decisions in zip(notes, self._resolver.decide_within_notes(notes, findings), strict=True):
             self._store.add_note(note.text, decisions)
             if note.patient_id:
                 self._store.add_mentions(note.patient_id, self._resolver.mentions(note, decisions))
@@ -200,7 +200,7 @@ class _RewritingEditor(Editor):
             known_mentions = self._patient_mentions(note.patient_id)
         else:
             known_mentions = self._resolver.mentions(note, decisions)
-        decisions = self._resolver.final(note, decisions, known_mentions)
+        decisions = self._resolver.finalize(note, decisions, known_mentions)
         self._counts["notes"] += 1
         return self._anonymize(note, _add_labelled_phi(decisions, note.spans, self._label_map))
 
@@ -214,11 +214,11 @@ class _RewritingEditor(Editor):
     def pseudonym(self, identifier: str) -> str:
         return self._anonymizer.pseudonym(identifier)
 
-    def leave(self, name: str, value: object, patient_id: str | None) -> None:
+    def report_unchanged(self, name: str, value: object, patient_id: str | None) -> None:
         self._unchanged_fields.add(name, value, patient_id)
 
     def _anonymize(self, note: Document, decisions: Sequence[Decision]) -> AnonymizedText:
-        anonymized = self._anonymizer.change(note, hidden_spans(decisions))
+        anonymized = self._anonymizer.anonymize(note, hidden_spans(decisions))
         self._counts.update(anonymized.actions)
         self._on_rewrite(note, decisions, anonymized)
         return anonymized
@@ -238,4 +238,4 @@ def _add_labelled_phi(decisions: list[Decision], labels: Sequence[Span], label_m
         labelled.append(Decision(*span, CERTAIN, votes | {"label": CERTAIN}, True))
     if not labelled:
         return decisions
-    return sorted([*labelled, *uncovered(decisions, labelled)], key=lambda decision: decision.start)
+    return sorted([*labelled, *subtract_decisions(decisions, labelled)], key=lambda decision: decision.start)

@@ -55,7 +55,7 @@ class Piece:
     text: str
     syntax: Syntax = "text"
     # Set this to replace the text.
-    new: str | None = None
+    new_text: str | None = None
 
     @property
     def is_in_file(self) -> bool:
@@ -91,11 +91,11 @@ class Element:
         """All text inside the element, without white space at either end."""
         return "".join(piece.text for piece in self.pieces()).strip()
 
-    def below(self) -> Iterator["Element"]:
+    def descendants(self) -> Iterator["Element"]:
         """Yield this element and all its descendants, in document order."""
         yield self
         for element in self.elements:
-            yield from element.below()
+            yield from element.descendants()
 
     def pieces(self, skipped: Collection[int] = (), is_alone_in_cell: bool = False) -> Iterator[Piece]:
         """Yield the text inside the element in order, with a separator wherever a reader would see a break.
@@ -143,8 +143,8 @@ class Markup:
         parts = []
         position = 0
         for piece in self._pieces:
-            if piece.new is not None and piece.new != piece.text:
-                parts += [self._source[position : piece.start], piece.escape(piece.new)]
+            if piece.new_text is not None and piece.new_text != piece.text:
+                parts += [self._source[position : piece.start], piece.escape(piece.new_text)]
                 position = piece.end
         return "".join(parts) + self._source[position:]
 
@@ -236,7 +236,7 @@ def edit_pieces(pieces: Sequence[Piece], note: Document, editor: Editor) -> None
             if span.end > piece_end:
                 pending.appendleft((span, ""))
                 break
-        piece.new = "".join(parts) + text[position:piece_end]
+        piece.new_text = "".join(parts) + text[position:piece_end]
 
 
 def edit_page(markup: Markup, note: Document, editor: Editor, skipped: Collection[int] = ()) -> None:
@@ -244,7 +244,7 @@ def edit_page(markup: Markup, note: Document, editor: Editor, skipped: Collectio
 
     `skipped` holds the `id()` of each element whose text the caller edits itself.
     """
-    elements = list(markup.root.below())
+    elements = list(markup.root.descendants())
     style_sheets = {id(element) for element in elements if element.name == "style"}
     pieces = list(markup.root.pieces({*skipped, *style_sheets}))
 
@@ -267,5 +267,5 @@ def set_text(element: Element, new_text: str) -> None:
     for piece in element.pieces():
         old_text = piece.text.strip()
         if piece.is_in_file and old_text:
-            piece.new = piece.text.replace(old_text, new_text)
+            piece.new_text = piece.text.replace(old_text, new_text)
             new_text = ""

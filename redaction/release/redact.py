@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TextIO
 
 from corpus.document import Document
-from corpus.readers.fields import describe
+from corpus.readers.fields import describe_fields
 from corpus.store import CORPUS, Corpus
 from redaction.anonymization.anonymizer import AnonymizedText
 from redaction.deidentifier import Deidentifier
@@ -19,7 +19,7 @@ from redaction.release.outputs import audit_log_path, check_outputs, draft_outpu
 from redaction.release.review import ReviewWriter
 from redaction.settings import RedactSettings
 from runkit.errors import UserError
-from runkit.files import AnyPath, atomic_text, files_under, fingerprint
+from runkit.files import AnyPath, as_paths, atomic_text, files_under, fingerprint
 from runkit.manifest import link_to
 from runkit.progress import Progress, say, warn
 from runkit.settings import Settings
@@ -60,7 +60,7 @@ def redact(
         >>> bingli.redact(["notes.csv"], "released.csv", "deid", settings)
     """
     settings = settings or RedactSettings()
-    paths = [Path(inputs)] if isinstance(inputs, str | Path) else [Path(path) for path in inputs]
+    paths = as_paths(inputs)
     if not paths:
         raise UserError("No input was given. Pass at least one file or folder of notes.")
     if is_corpus(paths):
@@ -168,6 +168,6 @@ def _list_fields(names: list[str]) -> str:
     for name in names[:_MAX_LISTED_FIELDS]:
         quoted = f"'{name}'"
         # `describe` quotes a name only if it does not look like data.
-        is_printable = not name or quoted in describe([name])
+        is_printable = not name or quoted in describe_fields([name])
         shown.append(quoted if is_printable else "one more")
     return ", ".join(shown)

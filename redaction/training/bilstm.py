@@ -14,7 +14,7 @@ from redaction.detection.findings import TYPES
 from redaction.training.data import TrainingData
 from tagging.settings import FinetuneSettings
 from tagging.tags import TagSet
-from tagging.training.loop import Finetuning
+from tagging.training.loop import FinetuningTrainer
 
 _EPOCHS = 16
 # The vocabulary and the tag set come from the notes of these epochs.
@@ -29,14 +29,14 @@ def train_bilstm(data: TrainingData, dev: Sequence[Document], scratch: Path) -> 
     sample = mark_whitespace_in_notes([note for epoch in _VOCABULARY_EPOCHS for note in data.mixed_epoch(epoch)])
     types = {span.type for note in sample for span in note.spans}.union(TYPES)
     torch.manual_seed(settings.seed)
-    model = GazetteerTokenClassifier.new(TagSet(tuple(sorted(types))), [note.text for note in sample], settings)
+    model = GazetteerTokenClassifier.create(TagSet(tuple(sorted(types))), [note.text for note in sample], settings)
 
     def prepare_epoch(epoch: int) -> list[Document]:
         notes = data.mixed_epoch(epoch)
         model.gazetteer = _simulate_hospital_lists(notes, Random(epoch))
         return mark_whitespace_in_notes(notes)
 
-    trainer = Finetuning(settings, model, None, prepare_epoch, mark_whitespace_in_notes(dev))
+    trainer = FinetuningTrainer(settings, model, None, prepare_epoch, mark_whitespace_in_notes(dev))
     # `run` is a generator. It trains `model` in place before it yields.
     next(trainer.run(scratch, [settings.average_last]))
     return BiLstmDetector(model)

@@ -22,7 +22,7 @@ _MIN_LABELLED_EPOCHS = 3
 _MAX_LABELLED_EPOCHS = 8
 
 
-def leading(notes: Sequence[Document], max_characters: int) -> list[Document]:
+def take_first_characters(notes: Sequence[Document], max_characters: int) -> list[Document]:
     """Return as many of the first notes as have fewer than `max_characters` characters in total."""
     taken = []
     total = 0

@@ -17,7 +17,7 @@ from redaction.detection.ensemble import DetectorEnsemble, load_detector
 from redaction.detection.findings import Detector
 from redaction.settings import FitSettings
 from redaction.training import encoder
-from redaction.training.data import TrainingData, count_characters, leading
+from redaction.training.data import TrainingData, count_characters, take_first_characters
 from runkit.errors import UserError
 from runkit.progress import say
 from tagging.settings import FinetuneSettings
@@ -108,7 +108,7 @@ class DetectorTrainer:
 
         Half as much labelled text is mixed in, so that the tagger does not forget it.
         """
-        labelled = leading(self._data.labelled, count_characters(pseudo_labelled) // 2)
+        labelled = take_first_characters(self._data.labelled, count_characters(pseudo_labelled) // 2)
         data = replace(self._data, labelled=[*pseudo_labelled, *labelled])
         self._run_tagger_step("adapted", encoder.train_on_pseudo_labels, data)
         return self._load_tagger()
@@ -156,7 +156,7 @@ def _choose_monitoring_notes(data: TrainingData, dev: Sequence[Document]) -> lis
     """Return a few notes whose score shows the progress of training. They do not select a checkpoint."""
     max_characters = data.tokens_to_characters(min(_MAX_MONITORING_TOKENS, data.settings.generated))
     notes = dev or data.generate("watched", max_characters)
-    return leading(notes, max_characters) or list(notes[:1])
+    return take_first_characters(notes, max_characters) or list(notes[:1])
 
 
 def _encoder_name(data: TrainingData) -> str:

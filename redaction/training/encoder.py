@@ -12,7 +12,7 @@ from redaction.detection.findings import TYPES
 from redaction.settings import FitSettings
 from redaction.training.data import SYNTHETIC_EPOCHS, TrainingData
 from runkit.files import read_json
-from runkit.processor import multiplies_bf16
+from runkit.processor import has_native_bf16
 from tagging.settings import FinetuneSettings
 from tagging.tagger import DESCRIPTION
 from tagging.training.plan import TrainingPlan
@@ -29,7 +29,7 @@ _SELF_TRAINING_EPOCHS = 2
 
 def training_precision(settings: FitSettings) -> str:
     """Return the requested precision, except that "auto" becomes bf16 on a CPU with hardware support for it."""
-    if settings.precision == "auto" and not torch.cuda.is_available() and multiplies_bf16():
+    if settings.precision == "auto" and not torch.cuda.is_available() and has_native_bf16():
         return "bf16"
     return settings.precision
 

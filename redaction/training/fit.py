@@ -18,8 +18,8 @@ from redaction.settings import BUILT_IN_DETECTORS, FitSettings
 from redaction.training.data import TrainingData, count_characters
 from redaction.training.detectors import DetectorTrainer, check_models, create_plugins
 from redaction.training.fusing import fusion_notes, learn_fusion
-from redaction.training.inputs import FitInputs, drawn
-from redaction.training.self_training import agreed_passages
+from redaction.training.inputs import FitInputs, sample_notes
+from redaction.training.self_training import confident_passages
 from runkit.errors import UserError
 from runkit.files import AnyPath, write_json
 from runkit.manifest import StageKind
@@ -141,11 +141,11 @@ def _pseudo_label(
     if not unlabelled:
         return []
     share = data.tokens_to_characters(_MAX_SELF_TRAINING_TOKENS) / max(count_characters(unlabelled), 1)
-    notes = drawn(unlabelled, max(round(share * len(unlabelled)), 1))
+    notes = sample_notes(unlabelled, max(round(share * len(unlabelled)), 1))
     decisions = resolver.decide(notes, ensemble.find(notes))
     passages: list[Document] = []
     for note, note_decisions in zip(notes, decisions, strict=True):
-        passages += agreed_passages(note, note_decisions)
+        passages += confident_passages(note, note_decisions)
     if not any(passage.spans for passage in passages):
         warn("the detectors agree on no PHI in the unlabelled notes, so the tagger is not adapted to them")
         return []

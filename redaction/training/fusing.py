@@ -7,8 +7,8 @@ from corpus.document import Document
 from redaction.detection.findings import Findings
 from redaction.detection.fusion.segments import Segment, split_into_segments
 from redaction.detection.fusion.voting import Fusion
-from redaction.training.data import TrainingData, leading
-from tagging.scores.spans import characters_of
+from redaction.training.data import TrainingData, take_first_characters
+from tagging.scores.spans import covered_offsets
 
 _MAX_DEV_TOKENS = 200_000
 _MAX_SYNTHETIC_TOKENS = 12_000
@@ -19,7 +19,7 @@ _DROPOUT_RATES = (0, 0.15, 0.15)
 
 def fusion_notes(data: TrainingData, dev: Sequence[Document]) -> list[Document]:
     """Return the fusion's training notes: the dev notes first, then restyled copies of them, then synthetic notes."""
-    dev = leading(dev, data.tokens_to_characters(_MAX_DEV_TOKENS)) or dev[:1]
+    dev = take_first_characters(dev, data.tokens_to_characters(_MAX_DEV_TOKENS)) or dev[:1]
     notes = list(dev)
     if data.uses_restyling:
         notes += data.restyle(dev, "fusion")
@@ -35,7 +35,7 @@ def learn_fusion(notes: Sequence[Document], findings: Sequence[Findings]) -> Fus
     segments = []
     is_phi = []
     for note, note_findings in zip(notes, findings, strict=True):
-        phi_offsets = characters_of(note.spans)
+        phi_offsets = covered_offsets(note.spans)
         for dropout_rate in _DROPOUT_RATES:
             note_segments = split_into_segments(_drop_findings(note_findings, dropout_rate, random))
             segments.append(note_segments)

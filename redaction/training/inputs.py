@@ -85,7 +85,7 @@ def labelled_notes(path: AnyPath | None, settings: FitSettings) -> list[Document
     return notes
 
 
-def drawn(notes: Iterable[Document], max_notes: int) -> list[Document]:
+def sample_notes(notes: Iterable[Document], max_notes: int) -> list[Document]:
     """Return a uniform sample of a stream of notes, in their original order. This is reservoir sampling."""
     random = Random(0)
     indexed_notes = enumerate(notes)
@@ -98,7 +98,7 @@ def drawn(notes: Iterable[Document], max_notes: int) -> list[Document]:
     return [note for _, note in reservoir]
 
 
-def language_of(notes: Sequence[Document]) -> str:
+def detect_language(notes: Sequence[Document]) -> str:
     """Return "zh" if at least a tenth of the notes contain Chinese, or if there are no notes. Otherwise "en"."""
     num_chinese = sum(bool(HAS_HAN.search(note.text)) for note in notes)
     return "zh" if num_chinese >= _MIN_CHINESE_NOTE_SHARE * len(notes) else "en"
@@ -142,7 +142,7 @@ def _read_sample(paths: list[Path], max_notes: int, settings: FitSettings) -> li
     if not paths:
         return []
     read_settings = ReadSettings(encoding=settings.encoding, text_field=settings.text_field)
-    return [replace(note, spans=()) for note in drawn(open_notes(paths, read_settings, False), max_notes)]
+    return [replace(note, spans=()) for note in sample_notes(open_notes(paths, read_settings, False), max_notes)]
 
 
 def _choose_language(notes: Sequence[Document], settings: FitSettings) -> str:
@@ -150,7 +150,7 @@ def _choose_language(notes: Sequence[Document], settings: FitSettings) -> str:
         return settings.language
     if settings.start and (settings.start / "report.json").is_file():
         return read_json(settings.start / "report.json")["language"]
-    return language_of(notes)
+    return detect_language(notes)
 
 
 def _sentences_without_phi(notes: Sequence[Document]) -> list[str]:

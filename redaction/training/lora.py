@@ -14,8 +14,8 @@ from corpus.folding import fold
 from pretrain.data.schedule import linear_schedule
 from pretrain.distributed.ddp import DdpEngine
 from pretrain.distributed.engine import parameter_groups, resolve_precision
-from pretrain.modeling.cpu_matmul import use_fastest_products
-from pretrain.modeling.loading import checked_config
+from pretrain.modeling.cpu_matmul import use_fastest_matmul
+from pretrain.modeling.loading import load_config
 from pretrain.modeling.memory import keep_freed_memory
 from pretrain.settings import EncoderSettings
 from redaction.detection.detectors.rules import RuleDetector
@@ -69,7 +69,7 @@ def find_seq2seq_model(data: TrainingData) -> ModelFolder:
             "or write their script. Choose another --seq2seq-model, such as google/mt5-small, or remove this detector."
         )
     folder = find_model(data.settings.seq2seq_model)
-    checked_config(folder, EncoderSettings(allow_pickle=data.settings.allow_pickle))
+    load_config(folder, EncoderSettings(allow_pickle=data.settings.allow_pickle))
     return folder
 
 
@@ -119,7 +119,7 @@ def _train_with_lora(model: Any, tokenizer: Any, batches: Sequence[list[_Trainin
     import peft
 
     keep_freed_memory()
-    use_fastest_products(model)
+    use_fastest_matmul(model)
     torch.manual_seed(settings.seed)
     lora_config = peft.LoraConfig(r=_LORA_RANK, lora_alpha=2 * _LORA_RANK, target_modules="all-linear")
     model = peft.get_peft_model(model, lora_config)

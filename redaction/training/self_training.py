@@ -13,7 +13,7 @@ _CONFIDENT_VOTE = 0.9
 _DOUBTFUL_TAGGER_VOTE = 0.1
 
 
-def agreed_passages(note: Document, decisions: Sequence[Decision]) -> Iterator[Document]:
+def confident_passages(note: Document, decisions: Sequence[Decision]) -> Iterator[Document]:
     """Yield each run of sentences without a doubtful span, labelled with its hidden spans.
 
     A sentence with a doubtful span is left out, because either label for that span might teach an error.

@@ -29,7 +29,7 @@ class ShardError(MachineFault):
 
 @dataclass(frozen=True)
 class CompletionTracker:
-    """Runs `process_shard` on shards, and records which have finished or failed.
+    """BootstrapScores `process_shard` on shards, and records which have finished or failed.
 
     An instance is also a step of a datatrove pipeline, which is how the executors send it to their workers.
     """

@@ -15,7 +15,7 @@ from datatrove.executor.local import LocalPipelineExecutor
 from fsspec.implementations.local import LocalFileSystem
 from loguru import logger
 
-from runkit.job import when_orphaned
+from runkit.job import on_parent_exit
 from runkit.shards.completion import CompletionTracker
 
 # More than one, to balance the load when some shards take longer than others.
@@ -60,7 +60,7 @@ def _has_killed_worker(tracker: CompletionTracker) -> bool:
 def _run_executor(tracker: CompletionTracker, num_workers: int, parent_pid: int) -> None:
     # A new process group, so that one signal ends this process and all its workers.
     os.setpgid(0, 0)
-    when_orphaned(parent_pid, lambda: os.killpg(0, signal.SIGKILL))
+    on_parent_exit(parent_pid, lambda: os.killpg(0, signal.SIGKILL))
     # The parent's tokenizer threads do not survive a fork.
     os.environ["TOKENIZERS_PARALLELISM"] = "false"
     # datatrove's tracebacks show the values of variables, which here hold notes.

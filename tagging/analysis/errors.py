@@ -78,7 +78,7 @@ class SpanPair(NamedTuple):
         return "extra" if is_predicted else "plain"
 
 
-def pair_up(notes: Sequence[Document], predictions: Predictions) -> Iterator[SpanPair]:
+def pair_spans(notes: Sequence[Document], predictions: Predictions) -> Iterator[SpanPair]:
     """Yield a pair for every gold span, and for every predicted span that is left over, in text order."""
     for note, predicted in zip(notes, predictions, strict=True):
         predicted_set = set(predicted)
@@ -93,7 +93,7 @@ def pair_up(notes: Sequence[Document], predictions: Predictions) -> Iterator[Spa
 
 def find_errors(notes: Sequence[Document], predictions: Predictions) -> list[SpanPair]:
     """Return the pairs in which the prediction differs from the gold label."""
-    return [pair for pair in pair_up(notes, predictions) if pair.kind != "correct"]
+    return [pair for pair in pair_spans(notes, predictions) if pair.kind != "correct"]
 
 
 def confusion_matrix(pairs: Iterable[SpanPair]) -> dict[str, dict[str, int]]:

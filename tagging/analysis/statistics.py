@@ -8,11 +8,11 @@ from corpus.annotations.splitting import count_overlap, patient_numbers
 from corpus.document import Document
 from corpus.sentences import count_sentences
 from tagging.analysis.errors import collect_mentions
-from tagging.scores.spans import share
+from tagging.scores.spans import safe_divide
 from tokenization.aligner import Aligner
 from tokenization.coverage import count_by_script, unknown_rates
 from tokenization.hub import ModelFolder
-from tokenization.vocabulary import load_mended_tokenizer, load_tokenizer
+from tokenization.vocabulary import load_patched_tokenizer, load_tokenizer
 
 # The [UNK] rate by the name of the data set, then by script.
 UnknownRates = dict[str, dict[str, float]]
@@ -24,7 +24,7 @@ def describe_dataset(notes: Sequence[Document], train: Sequence[Document]) -> di
     if notes is not train:
         train_mentions = collect_mentions(train)
         mentions = [note.text[span.start : span.end] for note in notes for span in note.spans]
-        unseen_share = share(sum(mention not in train_mentions for mention in mentions), len(mentions))
+        unseen_share = safe_divide(sum(mention not in train_mentions for mention in mentions), len(mentions))
         num_shared_notes = count_overlap(train, notes)
     counts_by_type = Counter(span.type for note in notes for span in note.spans)
     return {
@@ -42,7 +42,7 @@ def measure_unknown_tokens(model: ModelFolder, datasets: dict[str, list[Document
     """Return the [UNK] rates of the original tokenizer ("stock") and of the one used to fine-tune ("mended")."""
     return {
         "stock": _rates_by_dataset(load_tokenizer(model.path), datasets),
-        "mended": _rates_by_dataset(load_mended_tokenizer(model.path), datasets),
+        "mended": _rates_by_dataset(load_patched_tokenizer(model.path), datasets),
     }
 
 

@@ -13,7 +13,7 @@ from runkit.errors import UserError
 from tagging.benchmark.cells import Cell
 from tagging.benchmark.grid import Row, digest, plan_rows
 from tagging.benchmark.settings import BenchmarkRecipe
-from tagging.finetune import label_inputs, read_labelled, warn_about_labels
+from tagging.finetune import label_fingerprints, read_labelled, warn_about_labels
 
 # The key of the coarse label map among the inputs in the manifest.
 COARSE_MAP = "coarse label map"
@@ -58,7 +58,7 @@ class Experiment:
 
     @cached_property
     def _training_fingerprints(self) -> dict[str, str]:
-        return label_inputs(self.train, self.dev)
+        return label_fingerprints(self.train, self.dev)
 
     @property
     def analysis_name(self) -> str:

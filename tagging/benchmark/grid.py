@@ -11,7 +11,7 @@ from corpus.settings import AnnotationSettings
 from runkit.errors import UserError, did_you_mean
 from runkit.progress import warn_once
 from tagging.benchmark.settings import BenchmarkRecipe, Entry
-from tagging.settings import FinetuneSettings, family_of
+from tagging.settings import FinetuneSettings, model_family
 from tagging.training.plan import TrainingPlan
 
 _BUILT_IN_NAMES = {"cnn": "CNN", "bilstm": "BiLSTM", "word-bilstm": "Word BiLSTM", "dictionary": "Dictionary"}
@@ -51,7 +51,7 @@ class Row:
 
     def fingerprint(self, **overrides: Any) -> str:
         """Hash the model and the settings that affect training, after applying `overrides` to the settings."""
-        settings = self.settings.model_copy(update=overrides).decisive()
+        settings = self.settings.model_copy(update=overrides).result_fields()
         # Defaults are left out, so that stored cells stay valid when a later release adds a setting.
         defaults = self.settings.defaults()
         non_default = {name: value for name, value in settings.items() if value != defaults[name]}
@@ -60,7 +60,7 @@ class Row:
 
     def cell_name(self, seed: int, data_fingerprint: str) -> str:
         """Return the name of a cell's folder: the kind of model, and a hash of everything that affects its result."""
-        family = family_of(self.model)
+        family = model_family(self.model)
         prefix = "encoder" if family == "transformer" else family
         return f"{prefix}-{digest([self.fingerprint(seed=seed), data_fingerprint])}"
 
@@ -93,7 +93,7 @@ def plan_rows(recipe: BenchmarkRecipe) -> list[Row]:
 
 def _default_reference(entry: Entry, earlier_models: list[Row]) -> Row | None:
     """Return the first earlier model of the same family, or else the first of all."""
-    same_family = [row for row in earlier_models if family_of(row.model) == family_of(entry.model)]
+    same_family = [row for row in earlier_models if model_family(row.model) == model_family(entry.model)]
     return next(iter(same_family or earlier_models), None)
 
 
@@ -109,7 +109,7 @@ def _unique_names(entries: list[Entry]) -> list[str]:
 
 
 def _default_name(model: str) -> str:
-    if name := _BUILT_IN_NAMES.get(family_of(model)):
+    if name := _BUILT_IN_NAMES.get(model_family(model)):
         return name
     folder = Path(model).resolve()
     # `pretrain` writes every checkpoint to OUT/model, so the name of OUT says more.
@@ -121,7 +121,7 @@ def _rows_of_model(name: str, entry: Entry, recipe: BenchmarkRecipe) -> list[Row
 
     A head is compared with the model's first head, and a method with the same head without the method.
     """
-    family = family_of(entry.model)
+    family = model_family(entry.model)
     _check_model_settings(name, entry)
     model_settings = recipe.finetune.model_copy(update=entry.finetune.model_dump(exclude_unset=True))
     num_seeds = 1 if family == "dictionary" else (entry.seeds or recipe.seeds)
@@ -141,7 +141,7 @@ def _rows_of_model(name: str, entry: Entry, recipe: BenchmarkRecipe) -> list[Row
         for method in methods:
             overrides = _method_overrides(method, family)
             settings = head_settings.model_copy(update=overrides)
-            if overrides.keys() & set(settings.without_effect(family)):
+            if overrides.keys() & set(settings.ineffective_fields(family)):
                 warn_once(f"{name} is not trained with {method}, because the method does not apply to this model")
                 continue
             row = _with_plan(Row(name, entry.model, method, settings, seeds, reference=head_row.label))
@@ -150,7 +150,7 @@ def _rows_of_model(name: str, entry: Entry, recipe: BenchmarkRecipe) -> list[Row
 
 
 def _check_model_settings(name: str, entry: Entry) -> None:
-    for setting in entry.finetune.without_effect(family_of(entry.model)):
+    for setting in entry.finetune.ineffective_fields(model_family(entry.model)):
         warn_once(f"{name}: {setting} has no effect on this model")
     if label_settings := sorted(entry.finetune.model_fields_set & AnnotationSettings.model_fields.keys()):
         raise UserError(
@@ -181,5 +181,5 @@ def _with_plan(row: Row) -> Row:
         plan = TrainingPlan.from_settings(row.model, row.settings)
     except UserError as error:
         warn_once(f"{row.name} will be shown as failed: {error}")
-        return replace(row, settings=row.settings.resolved(family_of(row.model)), failure=str(error))
+        return replace(row, settings=row.settings.resolved(model_family(row.model)), failure=str(error))
     return replace(row, settings=plan.settings, plan=plan)

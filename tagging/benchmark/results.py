@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from corpus.annotations.labels import LabelMap
-from tagging.analysis.errors import collect_mentions, confusion_matrix, pair_up, score_seen_and_unseen
+from tagging.analysis.errors import collect_mentions, confusion_matrix, pair_spans, score_seen_and_unseen
 from tagging.analysis.statistics import describe_dataset, measure_unknown_tokens
 from tagging.benchmark.cells import TRAINING, Cell
 from tagging.benchmark.experiment import Experiment
 from tagging.benchmark.grid import Row
 from tagging.benchmark.jobs import ANALYSIS_JOB
-from tagging.scores.intervals import Runs, compare_systems, comparison_verdict, holm_adjust
+from tagging.scores.intervals import BootstrapScores, compare_systems, comparison_verdict, holm_adjust
 from tagging.scores.spans import score_notes
 
 
@@ -23,7 +23,7 @@ def gather_results(experiment: Experiment, failures: dict[str, str]) -> dict[str
     failed_cells = []
     checkpoints = {}
     # By the name of the test set, then by the row's label.
-    bootstraps: dict[str, dict[str, Runs]] = {name: {} for name in experiment.tests}
+    bootstraps: dict[str, dict[str, BootstrapScores]] = {name: {} for name in experiment.tests}
     for row in experiment.rows:
         cells = experiment.complete_cells(row)
         failed_cells += [_describe_failure(experiment, row, seed, failures) for seed in row.seeds if seed not in cells]
@@ -75,7 +75,7 @@ def _describe_row(experiment: Experiment, row: Row, cells: dict[int, Cell]) -> d
         "model": row.name,
         "system": row.system,
         "method": row.method,
-        "settings": row.settings.decisive(),
+        "settings": row.settings.result_fields(),
         "status": status,
         "cells": [_describe_cell(seed, cell) for seed, cell in cells.items()],
     }
@@ -108,7 +108,9 @@ def _inference_cost(experiment: Experiment, cells: list[Cell]) -> dict[str, Any]
     }
 
 
-def _score_row(experiment: Experiment, cells: dict[int, Cell], test_name: str) -> tuple[dict[str, Any], Runs]:
+def _score_row(
+    experiment: Experiment, cells: dict[int, Cell], test_name: str
+) -> tuple[dict[str, Any], BootstrapScores]:
     """Return a row's scores on one test set, and its bootstrap for the comparisons."""
     notes = experiment.tests[test_name]
     coarse_map = LabelMap.load(experiment.recipe.coarse)
@@ -118,7 +120,7 @@ def _score_row(experiment: Experiment, cells: dict[int, Cell], test_name: str) -
     for predictions in predictions_by_seed:
         scores = score_notes(notes, predictions, experiment.recipe.beta, coarse_map)
         scores_by_seed.append(scores | score_seen_and_unseen(notes, predictions, train_mentions))
-    bootstrap = Runs.of(notes, predictions_by_seed)
+    bootstrap = BootstrapScores.from_predictions(notes, predictions_by_seed)
     summary = {
         "mean": _nested_mean(scores_by_seed),
         "std": {metric: _standard_deviation(values) for metric, values in bootstrap.values.items()},
@@ -140,7 +142,9 @@ def _nested_mean(values: Sequence[Any]) -> Any:
     return {key: _nested_mean([scores[key] for scores in values if key in scores]) for key in keys}
 
 
-def _compare_rows(experiment: Experiment, test_name: str, bootstraps: dict[str, Runs]) -> list[dict[str, Any]]:
+def _compare_rows(
+    experiment: Experiment, test_name: str, bootstraps: dict[str, BootstrapScores]
+) -> list[dict[str, Any]]:
     """Compare each row with its reference on one test set, and adjust the p-values for the number of comparisons."""
     comparisons: list[dict[str, Any]] = []
     for row in experiment.rows:
@@ -161,7 +165,7 @@ def _analyse_errors(experiment: Experiment) -> dict[str, Any]:
     row, cell = analysed
     confusions, counts_by_kind = {}, {}
     for name, notes in experiment.tests.items():
-        pairs = list(pair_up(notes, cell.read_predictions(experiment.test_fingerprints[name])))
+        pairs = list(pair_spans(notes, cell.read_predictions(experiment.test_fingerprints[name])))
         confusions[name] = confusion_matrix(pairs)
         counts_by_kind[name] = dict(Counter(pair.kind for pair in pairs))
     shift = cell.read(experiment.analysis_name) or {"sets": {}, "plots": {}}

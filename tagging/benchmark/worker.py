@@ -12,14 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from runkit.errors import UserError
-from runkit.job import when_orphaned
+from runkit.job import on_parent_exit
 
 _STDOUT, _STDERR = 1, 2
 
 
 def serve(parent_pid: int) -> None:
     """Run jobs until standard input is closed or the parent process dies."""
-    when_orphaned(parent_pid, lambda: os._exit(1))
+    on_parent_exit(parent_pid, lambda: os._exit(1))
     # Keep the pipe to the parent, because each job redirects standard output to its log.
     replies = os.fdopen(os.dup(_STDOUT), "w")
     # Only the owner may read what a job writes: a tagger can hold words of the notes.

@@ -30,7 +30,7 @@ class _CharacterTokenClassifier(ScratchTokenClassifier):
     def tokenize(text: str) -> str:
         return text  # A string is already a sequence of characters.
 
-    def cut(self, texts: Sequence[str]) -> list[list[Window]]:
+    def make_windows(self, texts: Sequence[str]) -> list[list[Window]]:
         return [self._make_windows(text) for text in texts]
 
     def _make_windows(self, text: str) -> list[Window]:
@@ -44,8 +44,8 @@ class _CharacterTokenClassifier(ScratchTokenClassifier):
                 windows.append(Window(ids[inputs], offsets - inputs.start, Units(offsets, offsets + 1)))
         return windows
 
-    def outputs(self, windows: Sequence[Window], with_hidden: bool = False) -> tuple[Tensor, Tensor]:
-        ids = self.tensor([window.ids for window in windows])
+    def forward_windows(self, windows: Sequence[Window], with_hidden: bool = False) -> tuple[Tensor, Tensor]:
+        ids = self.to_tensor([window.ids for window in windows])
         embedded = drop(self.lookup(ids), self.dropout)
         hidden = self.encode(embedded, windows)
         return self.classifier(drop(hidden, self.dropout)), hidden
@@ -72,8 +72,8 @@ class CnnTokenClassifier(_CharacterTokenClassifier):
         padding = self.options["kernel_size"] // 2
         padded_lengths = [len(window.ids) + padding for window in windows]
         placed_windows = list(zip(start_offsets(padded_lengths), windows, strict=True))
-        input_rows = self.tensor([start + np.arange(len(window.ids)) for start, window in placed_windows])
-        output_rows = self.tensor([start + window.output_positions for start, window in placed_windows])
+        input_rows = self.to_tensor([start + np.arange(len(window.ids)) for start, window in placed_windows])
+        output_rows = self.to_tensor([start + window.output_positions for start, window in placed_windows])
         sequence = embedded.new_zeros(sum(padded_lengths), embedded.shape[1]).index_copy(0, input_rows, embedded)
 
         # conv2d on a channels-last image of height 1 needs no transposed copy of the input or the output.

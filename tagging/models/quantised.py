@@ -39,7 +39,7 @@ class QuantisedTokenClassifier(TransformerTokenClassifier):
         self._session = _create_session(graph)
 
     @classmethod
-    def of(cls, source: TransformerTokenClassifier) -> Self:
+    def from_model(cls, source: TransformerTokenClassifier) -> Self:
         """Quantise a trained tagger, which is left unchanged."""
         options = source.options | {"width": source.model.classifier.in_features}
         graph = export_int8_encoder(deepcopy(source.model.base_model).cpu())
@@ -71,7 +71,7 @@ class QuantisedTokenClassifier(TransformerTokenClassifier):
         # The windows arrive shortest first, and the threads finish closer together if the longest start first.
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:
             reversed_states = list(pool.map(self._encode_window, reversed(windows)))
-        hidden = self.tensor(reversed_states[::-1])
+        hidden = self.to_tensor(reversed_states[::-1])
         return hidden, self.model.classifier(hidden)
 
     def _encode_window(self, window: TokenWindow) -> np.ndarray:

@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from pretrain.modeling.batch import move
+from pretrain.modeling.batch import to_device
 from tagging.models.packing import positions_in_sequence
 
 
@@ -48,7 +48,7 @@ def _run_padded(lstm: nn.LSTM, inputs: Tensor, lengths: Sequence[int], time_step
     batch_size = len(lengths)
     sequence_indices = np.repeat(np.arange(batch_size), lengths)
     # Each input's row in a flattened (time, batch) grid.
-    rows = move(torch.from_numpy(time_steps * batch_size + sequence_indices), inputs.device)
+    rows = to_device(torch.from_numpy(time_steps * batch_size + sequence_indices), inputs.device)
     padded = inputs.new_zeros(max(lengths) * batch_size, inputs.shape[1]).index_copy(0, rows, inputs)
     states, _ = lstm(padded.unflatten(0, (-1, batch_size)))  # (time, batch, hidden_size)
     return states.flatten(0, 1).index_select(0, rows)

@@ -56,7 +56,7 @@ class ScratchTokenClassifier(TokenClassifier):
         return token
 
     @classmethod
-    def new(cls, tags: TagSet, texts: Sequence[str], settings: FinetuneSettings) -> Self:
+    def create(cls, tags: TagSet, texts: Sequence[str], settings: FinetuneSettings) -> Self:
         """Build an untrained model. Its vocabulary comes from the training `texts` and any pretrained vectors."""
         counts = Counter(cls.normalise(token) for text in texts for token in cls.tokenize(text))
         characters = {character for text in texts for character in text}

@@ -20,7 +20,7 @@ from torch.nn.functional import cross_entropy
 
 from corpus.document import Span
 from pretrain.distributed.engine import autocast
-from pretrain.modeling.batch import move
+from pretrain.modeling.batch import to_device
 from runkit.errors import UserError
 from runkit.parallel import in_chunks
 from tagging.models.crf import Crf, decode_tags
@@ -72,7 +72,8 @@ def sliding_windows(num_inputs: int, window_size: int) -> Iterator[tuple[slice, 
 
 
 class TokenClassifier(nn.Module):
-    """A network that gives each unit of a note a BIO tag. A subclass implements `cut`, `outputs` and `save`.
+    """A network that gives each unit of a note a BIO tag. A subclass implements `make_windows`, `forward_windows`
+    and `save`.
 
     `options` are the settings that are needed to build the network again. They are saved in tagger.json.
     """
@@ -91,11 +92,11 @@ class TokenClassifier(nn.Module):
         self.precision = "fp32"
         self.crf = Crf(tags) if options.get("crf") else None
 
-    def cut(self, texts: Sequence[str]) -> list[list[Any]]:
+    def make_windows(self, texts: Sequence[str]) -> list[list[Any]]:
         """Split each text into windows. A text with nothing to tag has none."""
         raise NotImplementedError
 
-    def outputs(self, windows: Sequence[Any], with_hidden: bool = False) -> tuple[Tensor, Tensor]:
+    def forward_windows(self, windows: Sequence[Any], with_hidden: bool = False) -> tuple[Tensor, Tensor]:
         """Return the logits (units, tags) and hidden states (units, width) of all the windows' units.
 
         Without `with_hidden`, the second tensor may have any shape and must not be used.
@@ -120,9 +121,9 @@ class TokenClassifier(nn.Module):
 
     def forward(self, examples: Sequence[Example]) -> tuple[Tensor]:
         """Return the loss summed over all units, in a tuple as the training engine expects."""
-        logits, _ = self.outputs([example.window for example in examples])
+        logits, _ = self.forward_windows([example.window for example in examples])
         logits = logits.float()
-        tag_ids = self.tensor([example.tag_ids for example in examples])
+        tag_ids = self.to_tensor([example.tag_ids for example in examples])
         if self.crf is not None:
             lengths = [len(example.tag_ids) for example in examples]
             return (self.crf.loss(logits, tag_ids, lengths),)
@@ -141,7 +142,7 @@ class TokenClassifier(nn.Module):
     def read(self, texts: Sequence[str], with_hidden: bool = False) -> list[TokenClassifierOutput]:
         """Run the model on whole texts, and return one output for each text."""
         self.eval()
-        windows_by_text = self.cut(texts)
+        windows_by_text = self.make_windows(texts)
         all_windows = [window for windows in windows_by_text for window in windows]
         window_outputs = iter(self._predict_windows(all_windows, with_hidden))
         return [self._join_outputs(list(islice(window_outputs, len(windows)))) for windows in windows_by_text]
@@ -161,7 +162,7 @@ class TokenClassifier(nn.Module):
 
     def _predict_batch(self, windows: Sequence[Window], with_hidden: bool) -> list[TokenClassifierOutput]:
         with autocast(self.device, self.precision):
-            logits, hidden = self.outputs(windows, with_hidden)
+            logits, hidden = self.forward_windows(windows, with_hidden)
         if not with_hidden:
             hidden = logits[:, :0]  # (units, 0)
         lengths = [len(window.units.starts) for window in windows]
@@ -182,14 +183,14 @@ class TokenClassifier(nn.Module):
         hidden = np.concatenate([output.hidden for output in window_outputs])
         return TokenClassifierOutput(units, logits, hidden)
 
-    def tensor(self, arrays: Sequence[np.ndarray]) -> Tensor:
+    def to_tensor(self, arrays: Sequence[np.ndarray]) -> Tensor:
         """Concatenate arrays into one tensor on the model's device."""
-        return move(torch.from_numpy(np.concatenate(arrays)), self.device)
+        return to_device(torch.from_numpy(np.concatenate(arrays)), self.device)
 
     def packed_output_positions(self, windows: Sequence[Window]) -> Tensor:
         """Return the windows' output positions as indices into their concatenated inputs."""
         starts = start_offsets([len(window.ids) for window in windows])
-        return self.tensor([start + window.output_positions for start, window in zip(starts, windows, strict=True)])
+        return self.to_tensor([start + window.output_positions for start, window in zip(starts, windows, strict=True)])
 
     def size(self) -> int:
         """Return the number of parameters."""
@@ -197,7 +198,7 @@ class TokenClassifier(nn.Module):
 
     def flops(self, texts: Sequence[str]) -> int:
         """Return the floating-point operations in the matrix products that are needed to tag `texts`."""
-        return sum(self.window_flops(window) for windows in self.cut(texts) for window in windows)
+        return sum(self.window_flops(window) for windows in self.make_windows(texts) for window in windows)
 
     def window_flops(self, window: Any) -> int:
         return 2 * len(window.ids) * count_matrix_weights(self)

@@ -17,10 +17,10 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForTokenClassification
 
 from pretrain.modeling.batch import PackedBatch
-from pretrain.modeling.cpu_matmul import use_fastest_products
+from pretrain.modeling.cpu_matmul import use_fastest_matmul
 from pretrain.modeling.dropout import drop
-from pretrain.modeling.encoder import encode_packed, outputs_at_wanted, runs_packed
-from pretrain.modeling.loading import adopt_vocabulary, checked_config, load_model, save_model
+from pretrain.modeling.encoder import encode_packed, forward_padded, runs_packed
+from pretrain.modeling.loading import init_added_tokens, load_config, load_model, save_model
 from pretrain.settings import EncoderSettings
 from runkit.errors import UserError
 from tagging.models.heads import InnerHead, RecurrentHead
@@ -31,7 +31,7 @@ from tagging.settings import FinetuneSettings
 from tagging.tags import TagSet
 from tokenization.aligner import Aligner
 from tokenization.hub import ModelFolder, find_model, resolve_length
-from tokenization.vocabulary import load_mended_tokenizer, load_tokenizer
+from tokenization.vocabulary import load_patched_tokenizer, load_tokenizer
 
 _INNER_HEAD_FILE = "inner.safetensors"
 
@@ -47,22 +47,22 @@ class TransformerTokenClassifier(TokenClassifier):
         self.model = model
         self.tokenizer = tokenizer
         self.aligner = Aligner(tokenizer)
-        use_fastest_products(model)
+        use_fastest_matmul(model)
         width = model.classifier.in_features
         num_tags = len(tags.names)
         self.inner = InnerHead(width, num_tags)
         self.recurrent = RecurrentHead(width, options["hidden_size"], num_tags) if options.get("bilstm") else None
 
     @classmethod
-    def new(cls, tags: TagSet, base_model: ModelFolder, settings: FinetuneSettings) -> Self:
+    def create(cls, tags: TagSet, base_model: ModelFolder, settings: FinetuneSettings) -> Self:
         """Start from a pretrained encoder. If it is a tagger with the same tags, its classifier and inner head stay."""
-        config = checked_config(base_model, settings)
-        tokenizer = load_mended_tokenizer(base_model.path)
+        config = load_config(base_model, settings)
+        tokenizer = load_patched_tokenizer(base_model.path)
         has_same_tags = config.id2label == dict(enumerate(tags.names))
         model = _load_for_tags(base_model, config, tags, keep_classifier=has_same_tags)
         if settings.head_dropout is not None:
             _set_head_dropout(model, settings.head_dropout)
-        adopt_vocabulary(model, base_model, tokenizer)
+        init_added_tokens(model, base_model, tokenizer)
         if settings.freeze is not None:
             _freeze_lower_layers(model.base_model, settings.freeze)
 
@@ -77,7 +77,7 @@ class TransformerTokenClassifier(TokenClassifier):
     @classmethod
     def load(cls, folder: Path, tags: TagSet, options: dict[str, Any]) -> Self:
         model_folder = find_model(_encoder_folder(folder, options))
-        config = checked_config(model_folder, EncoderSettings())
+        config = load_config(model_folder, EncoderSettings())
         model, missing_weights = load_model(AutoModelForTokenClassification, model_folder, config)
         if missing_weights:
             raise UserError(f"{folder} is missing the weights {missing_weights[0]}. Copy the folder again.")
@@ -93,21 +93,21 @@ class TransformerTokenClassifier(TokenClassifier):
         heads = [self.model.classifier, *self._heads_by_file().values()]
         return [parameter for head in heads for parameter in head.parameters()]
 
-    def cut(self, texts: Sequence[str]) -> list[list[TokenWindow]]:
+    def make_windows(self, texts: Sequence[str]) -> list[list[TokenWindow]]:
         tokens_by_text = self.aligner.align(texts)
         return [
             make_token_windows(text, tokens, self.aligner, self.options["max_length"])
             for text, tokens in zip(texts, tokens_by_text, strict=True)
         ]
 
-    def outputs(self, windows: Sequence[TokenWindow], with_hidden: bool = False) -> tuple[Tensor, Tensor]:
+    def forward_windows(self, windows: Sequence[TokenWindow], with_hidden: bool = False) -> tuple[Tensor, Tensor]:
         hidden, token_logits = self._encode(windows)
         token_counts = [len(window.output_positions) for window in windows]
         if self.recurrent is not None:
             token_logits = self.recurrent(hidden, token_counts)
 
         first_tokens = start_offsets(token_counts)
-        char_to_token = self.tensor(
+        char_to_token = self.to_tensor(
             [first + window.char_to_token for first, window in zip(first_tokens, windows, strict=True)]
         )
         char_logits = self._character_logits(windows, hidden, token_logits, char_to_token)
@@ -125,10 +125,10 @@ class TransformerTokenClassifier(TokenClassifier):
         """Return the hidden states (tokens, width) and logits (tokens, tags) at the windows' output positions."""
         ids = [window.ids for window in windows]
         output_positions = [window.output_positions for window in windows]
-        batch = PackedBatch.of(ids, output_positions).to(self.device)
+        batch = PackedBatch.from_documents(ids, output_positions).to(self.device)
         with self._use_smoothed_embeddings(windows):
             if not runs_packed(self.model.config):
-                return outputs_at_wanted(self.model, self.model.classifier, batch)
+                return forward_padded(self.model, self.model.classifier, batch)
             hidden = drop(encode_packed(self.model.bert, batch), self.model.dropout)
         return hidden, self.model.classifier(hidden)
 
@@ -140,12 +140,12 @@ class TransformerTokenClassifier(TokenClassifier):
         chars_before = np.concatenate([window.chars_before for window in windows])
         chars_after = np.concatenate([window.chars_after for window in windows])
         is_inner = chars_before > 0
-        inner_chars = self.tensor([np.flatnonzero(is_inner)])
+        inner_chars = self.to_tensor([np.flatnonzero(is_inner)])
         inner_logits = self.inner(
             hidden.index_select(0, char_to_token[inner_chars]),
             char_logits.index_select(0, inner_chars),
-            self.tensor([chars_before[is_inner]]),
-            self.tensor([chars_after[is_inner]]),
+            self.to_tensor([chars_before[is_inner]]),
+            self.to_tensor([chars_after[is_inner]]),
         )
         return char_logits.index_copy(0, inner_chars, inner_logits.float())
 
@@ -167,10 +167,10 @@ class TransformerTokenClassifier(TokenClassifier):
     def _embed_mixtures(self, windows: Sequence[TokenWindow], embedding_table: Tensor) -> Tensor:
         """Return the weighted sum of embeddings at each input position, as (positions, width)."""
         mixtures = [window.mixture or _unmixed(window.ids) for window in windows]
-        ids = self.tensor([mixture.ids.ravel() for mixture in mixtures])
-        weights = self.tensor([mixture.weights.ravel() for mixture in mixtures])
+        ids = self.to_tensor([mixture.ids.ravel() for mixture in mixtures])
+        weights = self.to_tensor([mixture.weights.ravel() for mixture in mixtures])
         bag_sizes = np.concatenate([np.full(len(mixture.ids), mixture.ids.shape[1]) for mixture in mixtures])
-        bag_offsets = self.tensor([start_offsets(bag_sizes)])
+        bag_offsets = self.to_tensor([start_offsets(bag_sizes)])
         return embedding_bag(ids, embedding_table, bag_offsets, mode="sum", per_sample_weights=weights)
 
     def _heads_by_file(self) -> dict[str, nn.Module]:

@@ -85,10 +85,10 @@ def _read_encoder_embeddings(
     """Return an encoder's input embeddings of whole words or characters, reduced to `embedding_size` by PCA."""
     from transformers import AutoModel
 
-    from pretrain.modeling.loading import checked_config, load_model
+    from pretrain.modeling.loading import load_config, load_model
     from tokenization.vocabulary import load_tokenizer
 
-    one_layer_config = checked_config(folder, settings.model_copy(update={"layers": 1}))
+    one_layer_config = load_config(folder, settings.model_copy(update={"layers": 1}))
     model, _ = load_model(AutoModel, folder, one_layer_config)
     vocabulary = load_tokenizer(folder.path).get_vocab()
     in_id_order = sorted(vocabulary.items(), key=lambda item: item[1])

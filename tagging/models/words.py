@@ -75,7 +75,7 @@ class WordTokenClassifier(ScratchTokenClassifier):
     def normalise(token: str) -> str:
         return _DIGIT.sub("0", token.lower())
 
-    def cut(self, texts: Sequence[str]) -> list[list[WordWindow]]:
+    def make_windows(self, texts: Sequence[str]) -> list[list[WordWindow]]:
         return [self._make_windows(text) for text in texts]
 
     def _make_windows(self, text: str) -> list[WordWindow]:
@@ -97,12 +97,12 @@ class WordTokenClassifier(ScratchTokenClassifier):
             for inputs, outputs in sliding_windows(len(words), self.options["max_length"])
         ]
 
-    def outputs(self, windows: Sequence[WordWindow], with_hidden: bool = False) -> tuple[Tensor, Tensor]:
+    def forward_windows(self, windows: Sequence[WordWindow], with_hidden: bool = False) -> tuple[Tensor, Tensor]:
         features = [
-            self.lookup(self.tensor([window.ids for window in windows])),
+            self.lookup(self.to_tensor([window.ids for window in windows])),
             self._encode_spellings([word for window in windows for word in window.words]),
-            self.shapes(self.tensor([window.shape_ids for window in windows])),
-            self.gaps(self.tensor([window.gap_ids for window in windows])),
+            self.shapes(self.to_tensor([window.shape_ids for window in windows])),
+            self.gaps(self.to_tensor([window.gap_ids for window in windows])),
         ]
         inputs = drop(torch.cat(features, dim=1), self.dropout)  # (words, input_size)
         states = self.lstm(inputs, [len(window.ids) for window in windows])
@@ -121,15 +121,15 @@ class WordTokenClassifier(ScratchTokenClassifier):
         index_by_word = {word: index for index, word in enumerate(dict.fromkeys(words))}
         spellings = [_shorten(word) for word in index_by_word]
         lengths = [len(spelling) for spelling in spellings]
-        char_ids = self.tensor([self.letters.to_ids("".join(spellings))])
+        char_ids = self.to_tensor([self.letters.to_ids("".join(spellings))])
         rightward, leftward = self.speller(self.letters(char_ids), lengths).chunk(2, dim=1)
 
         ends = np.cumsum(lengths)
-        at_last_character = rightward.index_select(0, self.tensor([ends - 1]))
-        at_first_character = leftward.index_select(0, self.tensor([ends - lengths]))
+        at_last_character = rightward.index_select(0, self.to_tensor([ends - 1]))
+        at_first_character = leftward.index_select(0, self.to_tensor([ends - lengths]))
         encoded = torch.cat([at_last_character, at_first_character], dim=1)
         word_indices = np.array([index_by_word[word] for word in words])
-        return encoded.index_select(0, self.tensor([word_indices]))
+        return encoded.index_select(0, self.to_tensor([word_indices]))
 
 
 def _substrings(text: str, starts: NDArray[np.int64], ends: NDArray[np.int64]) -> list[str]:

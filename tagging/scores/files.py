@@ -7,7 +7,7 @@ from corpus.annotations.labels import LabelMap
 from corpus.document import Document
 from runkit.errors import UserError
 from runkit.files import AnyPath
-from tagging.scores.intervals import Runs, compare_systems, comparison_verdict
+from tagging.scores.intervals import BootstrapScores, compare_systems, comparison_verdict
 from tagging.scores.spans import Predictions, score_notes
 from tagging.settings import ScoreSettings
 
@@ -45,12 +45,12 @@ def score_predictions(
     notes: list[Document], predictions: Predictions, settings: ScoreSettings, baseline: Predictions | None = None
 ) -> dict[str, Any]:
     """Return all scores with their confidence intervals, and a comparison with `baseline` if it is given."""
-    bootstrap = Runs.of(notes, [predictions])
+    bootstrap = BootstrapScores.from_predictions(notes, [predictions])
     scores = score_notes(notes, predictions, settings.beta, LabelMap.load(settings.coarse))
     scores["patients"] = bootstrap.num_patients
     scores["intervals"] = bootstrap.intervals()
     if baseline:
-        comparison = compare_systems(Runs.of(notes, [baseline]), bootstrap)
+        comparison = compare_systems(BootstrapScores.from_predictions(notes, [baseline]), bootstrap)
         comparison["verdict"] = comparison_verdict(comparison["difference"], comparison["p_bootstrap"])
         scores["comparison"] = comparison
     return scores

@@ -13,7 +13,7 @@ from scipy.stats import binomtest
 
 from corpus.annotations.splitting import patient_numbers
 from corpus.document import Document
-from tagging.scores.spans import Predictions, characters_of, count_matches
+from tagging.scores.spans import Predictions, count_matches, covered_offsets
 
 SIGNIFICANCE_LEVEL = 0.05
 
@@ -24,7 +24,7 @@ _COUNT_NAMES = ("correct", "gold", "predicted", "covered", "phi")
 
 
 @dataclass(frozen=True)
-class Runs:
+class BootstrapScores:
     """The bootstrapped scores of one system on one test set, over one or more training seeds.
 
     Systems that are scored on the same notes get the same resamples of patients, so they can be compared in pairs.
@@ -37,7 +37,7 @@ class Runs:
     num_patients: int
 
     @classmethod
-    def of(cls, notes: Sequence[Document], predictions_by_seed: Sequence[Predictions]) -> Self:
+    def from_predictions(cls, notes: Sequence[Document], predictions_by_seed: Sequence[Predictions]) -> Self:
         """Score each seed's predictions on `notes` and on every resample of their patients."""
         counts = _count_by_patient(notes, predictions_by_seed)  # (patients, seeds, counts)
         resampled_scores = _scores_from_counts(_resample_patients(counts))  # each (resamples, seeds)
@@ -61,7 +61,7 @@ class Runs:
         return {metric: self.interval(metric) for metric in self.values}
 
 
-def compare_systems(reference: Runs, candidate: Runs) -> dict[str, Any]:
+def compare_systems(reference: BootstrapScores, candidate: BootstrapScores) -> dict[str, Any]:
     """Test whether two systems differ: a paired bootstrap on F1, and McNemar's test on the gold spans.
 
     `difference` is the candidate's F1 minus the reference's. `gained` counts the gold spans that only the candidate
@@ -125,7 +125,7 @@ def _count_by_patient(notes: Sequence[Document], predictions_by_seed: Sequence[P
     counts = np.zeros((num_patients, len(predictions_by_seed), len(_COUNT_NAMES)))
     for seed_index, predictions in enumerate(predictions_by_seed):
         for patient, note, spans in zip(patient_indices, notes, predictions, strict=True):
-            matches = count_matches(set(note.spans), set(spans), characters_of(spans))
+            matches = count_matches(set(note.spans), set(spans), covered_offsets(spans))
             counts[patient, seed_index] += [matches[name] for name in _COUNT_NAMES]
     return counts
 

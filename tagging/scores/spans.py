@@ -31,14 +31,14 @@ def score_spans(notes: Iterable[GoldAndPredicted]) -> dict[str, Any]:
     counts_by_type = defaultdict[str, Counter[str]](Counter)
     for gold_spans, predicted_spans in notes:
         gold, predicted = set(gold_spans), set(predicted_spans)
-        hidden = characters_of(predicted)
+        hidden = covered_offsets(predicted)
         total.update(count_matches(gold, predicted, hidden), notes=1, hidden=len(hidden))
         for span_type in {span.type for span in gold | predicted}:
             gold_of_type = {span for span in gold if span.type == span_type}
             predicted_of_type = {span for span in predicted if span.type == span_type}
             counts_by_type[span_type].update(count_matches(gold_of_type, predicted_of_type, hidden))
     return _scores_from_counts(total) | {
-        "char_precision": share(total["covered"], total["hidden"]),
+        "char_precision": safe_divide(total["covered"], total["hidden"]),
         "notes": total["notes"],
         "by_type": {span_type: _scores_from_counts(counts) for span_type, counts in sorted(counts_by_type.items())},
     }
@@ -67,15 +67,15 @@ def score_notes(notes: Sequence[Document], predictions: Predictions, beta: float
     leaks = [_leaks_phi(note, predicted) for note, predicted in zip(notes, predictions, strict=True) if note.spans]
     return strict_scores | {
         "beta": beta,
-        "macro": {rate: share(sum(scores[rate] for scores in type_scores), len(type_scores)) for rate in _RATES},
+        "macro": {rate: safe_divide(sum(scores[rate] for scores in type_scores), len(type_scores)) for rate in _RATES},
         "type_blind": {rate: untyped_scores[rate] for rate in _RATES},
         "coarse": {key: coarse_scores[key] for key in (*_RATES, "by_type")},
         "token_accuracy": _token_accuracy(notes, predictions),
-        "leak_free_notes": share(leaks.count(False), len(leaks)),
+        "leak_free_notes": safe_divide(leaks.count(False), len(leaks)),
     }
 
 
-def characters_of(spans: Iterable[Span]) -> set[int]:
+def covered_offsets(spans: Iterable[Span]) -> set[int]:
     """Return the offsets of all the characters inside the spans."""
     return {position for span in spans for position in range(span.start, span.end)}
 
@@ -85,7 +85,7 @@ def count_matches(gold: set[Span], predicted: set[Span], hidden: set[int]) -> di
 
     `hidden` holds the offsets inside any predicted span. A PHI character is covered if it is among them.
     """
-    phi = characters_of(gold)
+    phi = covered_offsets(gold)
     return {
         "gold": len(gold),
         "predicted": len(predicted),
@@ -95,17 +95,17 @@ def count_matches(gold: set[Span], predicted: set[Span], hidden: set[int]) -> di
     }
 
 
-def share(part: float, whole: float) -> float:
+def safe_divide(part: float, whole: float) -> float:
     """Return `part / whole`, or 0 if `whole` is 0."""
     return part / whole if whole else 0.0
 
 
 def _scores_from_counts(counts: Counter[str]) -> dict[str, Any]:
     return {
-        "precision": share(counts["correct"], counts["predicted"]),
-        "recall": share(counts["correct"], counts["gold"]),
-        "f1": share(2 * counts["correct"], counts["gold"] + counts["predicted"]),
-        "char_recall": share(counts["covered"], counts["phi"]),
+        "precision": safe_divide(counts["correct"], counts["predicted"]),
+        "recall": safe_divide(counts["correct"], counts["gold"]),
+        "f1": safe_divide(2 * counts["correct"], counts["gold"] + counts["predicted"]),
+        "char_recall": safe_divide(counts["covered"], counts["phi"]),
         "gold": counts["gold"],
         "predicted": counts["predicted"],
         "correct": counts["correct"],
@@ -115,7 +115,9 @@ def _scores_from_counts(counts: Counter[str]) -> dict[str, Any]:
 def _score_with_f_beta(notes: Iterable[GoldAndPredicted], beta: float) -> dict[str, Any]:
     overall = score_spans(notes)
     for scores in (overall, *overall["by_type"].values()):
-        scores["f_beta"] = share((1 + beta**2) * scores["correct"], beta**2 * scores["gold"] + scores["predicted"])
+        scores["f_beta"] = safe_divide(
+            (1 + beta**2) * scores["correct"], beta**2 * scores["gold"] + scores["predicted"]
+        )
     return overall
 
 
@@ -125,7 +127,7 @@ def _without_types(spans: Sequence[Span]) -> list[Span]:
 
 def _leaks_phi(note: Document, predicted: Sequence[Span]) -> bool:
     """Return whether any visible PHI character lies outside the predicted spans. A space is not a leak."""
-    exposed = characters_of(note.spans) - characters_of(predicted)
+    exposed = covered_offsets(note.spans) - covered_offsets(predicted)
     exposed_text = "".join(note.text[position] for position in exposed)
     return len(visible_positions(exposed_text)) > 0
 
@@ -140,4 +142,4 @@ def _token_accuracy(notes: Sequence[Document], predictions: Predictions) -> floa
         words = find_words(note.text)
         num_correct += int(np.sum(tags.encode(note.spans, words) == tags.encode(predicted, words)))
         num_words += len(words.starts)
-    return share(num_correct, num_words)
+    return safe_divide(num_correct, num_words)

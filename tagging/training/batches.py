@@ -80,7 +80,7 @@ class BatchLoader:
         return examples
 
     def _make_examples(self, notes: Sequence[Document]) -> list[Example]:
-        windows_by_note = self._model.cut([note.text for note in notes])
+        windows_by_note = self._model.make_windows([note.text for note in notes])
         examples = []
         for note, windows in zip(notes, windows_by_note, strict=True):
             tag_ids_by_window = self._model.tags.encode_windows(note.spans, [window.units for window in windows])

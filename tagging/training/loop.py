@@ -54,7 +54,7 @@ class _TrainerState:
         return max(reversed(self.history), key=lambda entry: entry["dev"]["f1"])
 
 
-class Finetuning:
+class FinetuningTrainer:
     """Trains a token classifier in place, and scores it on the dev notes after each epoch.
 
     `settings` must come from `FinetuneSettings.resolved`. `base_model` is the checkpoint that an encoder started from,
@@ -177,7 +177,7 @@ class Finetuning:
 
     def _resume_or_start(self, checkpoints: Checkpoints, last_ns: set[int]) -> _TrainerState:
         """Restore the newest checkpoint if it holds every running mean in `last_ns`. Otherwise start from epoch 1."""
-        checkpoint = checkpoints.newest()
+        checkpoint = checkpoints.load_latest()
         if checkpoint and last_ns <= set(checkpoint.notes["spans"]):
             self.engine.restore(checkpoint.tensors("weights"), checkpoint.tensors("optimizer"))
             history = checkpoint.notes["history"]

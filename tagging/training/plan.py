@@ -17,7 +17,7 @@ from runkit.progress import warn
 from tagging.models.dictionary import DictionaryMatcher
 from tagging.models.vectors import find_vectors, vectors_fingerprint
 from tagging.scores.spans import score_tagger
-from tagging.settings import SMALL_MODELS, FinetuneSettings, family_of
+from tagging.settings import SMALL_MODELS, FinetuneSettings, model_family
 from tagging.tagger import Tagger, get_model_class
 from tagging.tags import TagSet
 from tagging.training.batches import TrainingNotes, notes_for_epoch
@@ -25,6 +25,8 @@ from tokenization.hub import ModelFolder, find_model, resolve_length
 
 
 class TrainingResult(NamedTuple):
+    """A trained tagger, with the report of its training."""
+
     tagger: Tagger
     report: dict[str, Any]  # the contents of report.json
 
@@ -44,7 +46,7 @@ class TrainingPlan:
 
         With `warns`, also warn about settings that have no effect on this model.
         """
-        family = family_of(model)
+        family = model_family(model)
         if warns:
             _warn_about_unused_settings(settings, family)
         settings = settings.resolved(family).to_finetune_settings()
@@ -84,14 +86,14 @@ class TrainingPlan:
                 yield TrainingResult(tagger, common_report | {"dev": score_tagger(tagger.tag_many, dev_notes)})
             return
 
-        from tagging.training.loop import Finetuning
+        from tagging.training.loop import FinetuningTrainer
 
         torch.manual_seed(self.settings.seed)
         # A transformer starts from its checkpoint. The other models build a vocabulary from the training texts.
         starting_point = self.base or [note.text for note in first_notes]
-        model = get_model_class(self.family).new(tag_set, starting_point, self.settings)
+        model = get_model_class(self.family).create(tag_set, starting_point, self.settings)
         keep_freed_memory()
-        trainer = Finetuning(self.settings, model, self.base, train_notes, dev_notes)
+        trainer = FinetuningTrainer(self.settings, model, self.base, train_notes, dev_notes)
         for report in trainer.run(scratch, average_shares):
             yield TrainingResult(Tagger(model), common_report | report)
 
@@ -104,7 +106,7 @@ class TrainingPlan:
 
 
 def _warn_about_unused_settings(settings: FinetuneSettings, family: str) -> None:
-    if unused := settings.without_effect(family):
+    if unused := settings.ineffective_fields(family):
         flags = ", ".join(f"--{name.replace('_', '-')}" for name in unused)
         model_name = "an encoder" if family == "transformer" else family
         warn(f"{flags}: no effect on {model_name}")
@@ -112,13 +114,13 @@ def _warn_about_unused_settings(settings: FinetuneSettings, family: str) -> None
 
 def _find_encoder(model: AnyPath, settings: FinetuneSettings) -> ModelFolder:
     """Find or download the encoder, and check that `settings` suit it."""
-    from pretrain.modeling.loading import checked_config
+    from pretrain.modeling.loading import load_config
 
     is_bare_name = not Path(model).exists() and "/" not in str(model)
     if is_bare_name and (hint := did_you_mean(str(model), SMALL_MODELS)):
         raise UserError(f"The model '{model}' is not a folder or one of {', '.join(SMALL_MODELS)}.{hint}")
     base_model = find_model(model)
-    checked_config(base_model, settings)
+    load_config(base_model, settings)
     resolve_length(settings.max_length, base_model)
     return base_model
 

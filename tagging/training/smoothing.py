@@ -14,10 +14,10 @@ from transformers import AutoModelForMaskedLM
 
 from pretrain.distributed.engine import autocast
 from pretrain.modeling.batch import PackedBatch
-from pretrain.modeling.cpu_matmul import use_fastest_products
-from pretrain.modeling.loading import adopt_vocabulary, checked_config, load_model
+from pretrain.modeling.cpu_matmul import use_fastest_matmul
+from pretrain.modeling.loading import init_added_tokens, load_config, load_model
 from pretrain.settings import EncoderSettings
-from pretrain.training.objective import MaskedObjective
+from pretrain.training.objective import MlmObjective
 from runkit.errors import UserError
 from runkit.parallel import in_chunks
 from tagging.models.token_classifier import Example
@@ -35,15 +35,15 @@ class TextSmoother:
     """Attaches a `TokenMixture` to training windows. `model` is the transformer that is being fine-tuned."""
 
     def __init__(self, base_model: ModelFolder, model: Any, settings: FinetuneSettings) -> None:
-        config = checked_config(base_model, EncoderSettings(allow_pickle=settings.allow_pickle))
+        config = load_config(base_model, EncoderSettings(allow_pickle=settings.allow_pickle))
         mlm, missing_weights = load_model(AutoModelForMaskedLM, base_model, config)
         if any("pooler" not in name for name in missing_weights):
             raise UserError(
                 f"{base_model.name} has no trained MLM head, which text smoothing needs. Remove --smoothing."
             )
-        adopt_vocabulary(mlm, base_model, model.tokenizer)
-        use_fastest_products(mlm)
-        self._teacher = MaskedObjective(mlm).to(model.device).eval()
+        init_added_tokens(mlm, base_model, model.tokenizer)
+        use_fastest_matmul(mlm)
+        self._teacher = MlmObjective(mlm).to(model.device).eval()
         self._device = model.device
         self._precision = model.precision
         # The key is the bytes of a window's token ids.
@@ -71,7 +71,7 @@ class TextSmoother:
     @torch.no_grad()
     def _cache_mixtures(self, ids_by_window: list[np.ndarray]) -> None:
         all_positions = [np.arange(len(ids)) for ids in ids_by_window]
-        batch = PackedBatch.of(ids_by_window, all_positions).to(self._device)
+        batch = PackedBatch.from_documents(ids_by_window, all_positions).to(self._device)
         with autocast(self._device, self._precision):
             top = self._teacher.logits(batch).float().topk(_TOP_K)  # (tokens, _TOP_K)
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from corpus.annotations.labels import LabelMap
 from corpus.document import Document, rewrite, without_overlaps
-from corpus.folding import locale_of
+from corpus.folding import detect_locale
 from corpus.surrogates import Surrogates
 
 # The label map sends each of these to a PHI type whose surrogates look nothing like it.
@@ -23,7 +23,7 @@ def substitute_mentions(notes: Sequence[Document], share: float, seed: int) -> l
     substituted = []
     for note in notes:
         spans = without_overlaps(note.spans)
-        locale = locale_of(note.text)
+        locale = detect_locale(note.text)
         replacements = [sampler.sample(note.text[span.start : span.end], span.type, locale) for span in spans]
         new_text, new_spans = rewrite(note.text, spans, replacements)
         substituted.append(replace(note, text=new_text, spans=new_spans))

@@ -18,7 +18,7 @@ ENDLESS_STEPS = 100_000
 
 
 def newest_checkpoint(out):
-    return Checkpoints(out / "checkpoints", keep=3).newest()
+    return Checkpoints(out / "checkpoints", keep=3).load_latest()
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from runkit.settings import Settings
 from runkit.stage import open_stage
 from tests.support.files import snapshot
 
-KIND = StageKind("toy", format_version=1, outputs=("parts",), live=("log.txt", "checkpoint-*"))
+KIND = StageKind("toy", format_version=1, outputs=("parts",), in_place=("log.txt", "checkpoint-*"))
 
 
 class ToySettings(Settings):
@@ -171,7 +171,7 @@ def test_adding_scratch_files_to_the_draft_keeps_them_and_skips_temporary_files(
         (stage.scratch / "parts").mkdir()
         for name in (".draft-x", "0"):
             (stage.scratch / "parts" / name).write_text("a")
-        stage.adopt("parts")
+        stage.add_to_draft("parts")
         assert names_in(stage.draft / "parts") == ["0"]
         assert (stage.scratch / "parts" / "0").exists()
 
@@ -195,14 +195,14 @@ def test_a_run_that_is_stopped_while_publishing_is_unfinished_and_can_be_repeate
 @pytest.mark.parametrize(("size", "resumes"), [(1, True), (2, False)])
 def test_files_written_in_place_are_kept_only_for_the_same_run(tmp_path, size, resumes):
     with suppress(KeyboardInterrupt), open_toy_stage(tmp_path) as stage:
-        stage.go_live()
+        stage.mark_in_progress()
         (tmp_path / "log.txt").write_text("step 1")
         (tmp_path / "checkpoint-1").mkdir()
         raise KeyboardInterrupt
     with open_toy_stage(tmp_path, size=size, overwrite=True) as stage:
         assert not stage.complete
         assert stage.continues == resumes
-        stage.go_live()
+        stage.mark_in_progress()
     assert (tmp_path / "log.txt").exists() == resumes
     assert (tmp_path / "checkpoint-1").exists() == resumes
 
@@ -210,7 +210,7 @@ def test_files_written_in_place_are_kept_only_for_the_same_run(tmp_path, size, r
 def test_writing_in_place_with_new_settings_removes_the_previous_results(tmp_path):
     run_toy_stage(tmp_path)
     with open_toy_stage(tmp_path, size=2, overwrite=True) as stage:
-        stage.go_live()
+        stage.mark_in_progress()
     assert names_in(tmp_path / "parts") == []
 
 

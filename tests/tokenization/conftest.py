@@ -1,8 +1,8 @@
 import pytest
 
-from tokenization.vocabulary import load_mended_tokenizer
+from tokenization.vocabulary import load_patched_tokenizer
 
 
 @pytest.fixture(scope="session")
 def tokenizer(bert):
-    return load_mended_tokenizer(bert)
+    return load_patched_tokenizer(bert)

@@ -7,7 +7,7 @@ from transformers import AutoTokenizer, BertTokenizer
 
 from tests.support.models import write_bert
 from tokenization.aligner import Aligner
-from tokenization.vocabulary import load_mended_tokenizer, load_tokenizer, stand_ins
+from tokenization.vocabulary import load_patched_tokenizer, load_tokenizer, similar_token_ids
 
 # bert-base-chinese has no tokens for its capitals, typographic punctuation and superscript.
 CLINICAL_TEXT = "行CT及MRI检查，ZY0012345，“Ⅱ型”—‘白细胞’…6.5×10⁹/L"
@@ -24,7 +24,7 @@ def test_capitals_and_typography_are_known_without_growing_the_vocabulary(bert, 
 
 def test_a_vocabulary_without_free_slots_grows(tmp_path):
     folder = write_bert(tmp_path, CLINICAL_TEXT, unused=0)
-    assert "[UNK]" not in load_mended_tokenizer(folder).tokenize(CLINICAL_TEXT)
+    assert "[UNK]" not in load_patched_tokenizer(folder).tokenize(CLINICAL_TEXT)
 
 
 @pytest.mark.parametrize("tokenizer_class", [AutoTokenizer, BertTokenizer])
@@ -36,8 +36,8 @@ def test_the_saved_tokenizer_behaves_the_same_in_plain_transformers(tokens, toke
 
 def test_a_new_character_is_initialized_from_those_with_its_radical():
     vocabulary = {"腕": 0, "腿": 1, "癌": 2, "瘤": 3, "山": 4}
-    assert sorted(stand_ins("腘", vocabulary)) == [0, 1]
-    assert sorted(stand_ins("癃", vocabulary)) == [2, 3]
+    assert sorted(similar_token_ids("腘", vocabulary)) == [0, 1]
+    assert sorted(similar_token_ids("癃", vocabulary)) == [2, 3]
 
 
 def test_a_special_token_in_a_note_is_ordinary_text(tokenizer):
@@ -45,7 +45,7 @@ def test_a_special_token_in_a_note_is_ordinary_text(tokenizer):
     assert not set(tokens.ids.tolist()) & set(tokenizer.all_special_ids)
 
 
-@pytest.fixture(scope="module", params=[load_tokenizer, load_mended_tokenizer])
+@pytest.fixture(scope="module", params=[load_tokenizer, load_patched_tokenizer])
 def tokenizer_and_aligner(request, bert):
     tokenizer = request.param(bert)
     return tokenizer, Aligner(tokenizer)

@@ -4,7 +4,7 @@ import base64
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, TreeBuilder
 
-from corpus.cleaning.markup import raised
+from corpus.cleaning.markup import to_superscript
 from corpus.document import BadRecord
 from corpus.readers.encoding import decode
 from corpus.readers.formats.xml_events import End, Event, Start
@@ -86,7 +86,7 @@ def _narrative_text(element: Element) -> str:
     text = element.text or ""
     text += "".join(_narrative_text(child) + (child.tail or "") for child in element)
     if element.tag == "sup":
-        return raised(text)
+        return to_superscript(text)
     if element.tag in _LINE_TAGS:
         return f"\n{text}\n"
     if element.tag in ("td", "th"):

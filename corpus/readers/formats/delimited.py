@@ -13,10 +13,10 @@ from corpus.readers.fields import missing_text_field_error
 from corpus.readers.formats.rows import (
     ROWS_SEARCHED,
     LocatedRow,
-    filled,
     find_header,
     guess_header,
     is_export_header,
+    non_empty_cells,
     read_rows,
 )
 from corpus.readers.records import Records
@@ -76,7 +76,7 @@ def has_table_header(source: Source, settings: ReadSettings) -> bool:
     index = find_header(rows, settings)
     if index is None:
         return False
-    names = filled(rows[index])
+    names = non_empty_cells(rows[index])
     return len(names) > 1 and is_export_header(names, settings)
 
 

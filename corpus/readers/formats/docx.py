@@ -4,7 +4,7 @@ import io
 import zipfile
 from collections.abc import Iterator
 
-from corpus.cleaning.markup import raised
+from corpus.cleaning.markup import to_superscript
 from corpus.document import BadRecord
 from corpus.readers.formats.xml_events import BrokenXml, End, Event, Start, xml_events
 from corpus.readers.records import Record, Records
@@ -48,7 +48,7 @@ def _visible_text(events: Iterator[Event]) -> Iterator[str]:
             if is_visible and event.tag in ("p", "tr"):
                 yield " " if "tc" in open_tags else "\n"
         elif is_visible and open_tags[-1:] == ["t"]:
-            yield raised(event) if is_superscript else event
+            yield to_superscript(event) if is_superscript else event
 
 
 def _symbol(attributes: dict[str, str]) -> str:

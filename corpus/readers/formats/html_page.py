@@ -3,7 +3,7 @@
 import re
 from html.parser import HTMLParser
 
-from corpus.cleaning.markup import BLOCK_TAGS, raised
+from corpus.cleaning.markup import BLOCK_TAGS, to_superscript
 from corpus.readers.encoding import open_text
 from corpus.readers.formats.rows import find_export_header, read_rows
 from corpus.readers.records import Record, Records, oversized_record
@@ -81,7 +81,7 @@ class _PageParser(HTMLParser):
 
     def handle_data(self, data: str) -> None:
         if not self._open_hidden_tag:
-            self._add_text(raised(data) if self._in_superscript else data)
+            self._add_text(to_superscript(data) if self._in_superscript else data)
 
     def _handle_boundary(self, tag: str, is_start: bool) -> None:
         if tag == "sup":

@@ -7,7 +7,7 @@ from typing import Any, TextIO
 
 from corpus.document import BadRecord
 from corpus.readers.encoding import bounded_lines, open_text
-from corpus.readers.field_names import canonical
+from corpus.readers.field_names import canonical_name
 from corpus.readers.fields import is_inherited_field, text_field_names
 from corpus.readers.formats.fhir import read_resource
 from corpus.readers.records import Record, Records
@@ -82,11 +82,11 @@ class _NoteFinder:
     def __init__(self, settings: ReadSettings) -> None:
         self._text_names = text_field_names(settings)
         # An object with one of these is a note, whatever else it holds.
-        self._certain_text_names = {"text", *map(canonical, settings.text_field)}
+        self._certain_text_names = {"text", *map(canonical_name, settings.text_field)}
 
     def find_notes(self, record: Record, depth_left: int = _MAX_WRAPPER_DEPTH) -> list[Record]:
         """Return the record if it is a note, or else the notes that it wraps."""
-        plain_keys = {canonical(key) for key, value in record.values.items() if not _holds_objects(value)}
+        plain_keys = {canonical_name(key) for key, value in record.values.items() if not _holds_objects(value)}
         if plain_keys & self._certain_text_names:
             return [record]
         # Beside a list of notes, a key such as "note" is only a remark about them.
@@ -98,7 +98,7 @@ class _NoteFinder:
         inherited = {key: value for key, value in wrapper.values.items() if is_inherited_field(key)}
         notes = []
         for key, value in wrapper.values.items():
-            if not _holds_objects(value) or canonical(key) in _ANNOTATION_KEYS:
+            if not _holds_objects(value) or canonical_name(key) in _ANNOTATION_KEYS:
                 continue
             items = value if isinstance(value, list) else [value]
             children = [

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from corpus.document import BadRecord
-from corpus.readers.field_names import canonical, metadata_role
+from corpus.readers.field_names import canonical_name, metadata_role
 from corpus.readers.fields import text_field_names
 from corpus.readers.records import Record, Records
 from corpus.settings import ReadSettings
@@ -22,7 +22,7 @@ _CODE_FENCE = "```"
 LocatedRow = tuple[str, Sequence[Any]]
 
 
-def filled(cells: Iterable[Any]) -> list[str]:
+def non_empty_cells(cells: Iterable[Any]) -> list[str]:
     """Return the cells that are not empty, as stripped strings."""
     texts = (str(cell).strip() for cell in cells if cell is not None)
     return [text for text in texts if text]
@@ -34,7 +34,7 @@ def column_names(header: Iterable[Any]) -> list[str]:
 
 def is_data_row(cells: Iterable[Any], filled_header: list[str]) -> bool:
     """Return False for an empty row, a repeat of the header, or a Markdown code fence."""
-    return filled(cells) not in ([], filled_header, [_CODE_FENCE])
+    return non_empty_cells(cells) not in ([], filled_header, [_CODE_FENCE])
 
 
 def find_header(rows: Sequence[Iterable[Any]], settings: ReadSettings) -> int | None:
@@ -42,7 +42,7 @@ def find_header(rows: Sequence[Iterable[Any]], settings: ReadSettings) -> int | 
     text_names = text_field_names(settings)
     one_cell_match = None
     for index, row in enumerate(rows):
-        names = [canonical(cell[:100]) for cell in filled(row)]
+        names = [canonical_name(cell[:100]) for cell in non_empty_cells(row)]
         # 病程记录 (progress note) is a field's name, but also a value in a column of note types.
         if text_names.intersection(names) and not _looks_like_data(names):
             if len(names) > 1:
@@ -63,7 +63,7 @@ def _looks_like_data(cells: list[str]) -> bool:
 def find_export_header(rows: Sequence[Iterable[Any]], settings: ReadSettings) -> int | None:
     """Return the index of the header if the rows are a table of notes, or None if they are a table inside a note."""
     index = find_header(rows[:ROWS_SEARCHED], settings)
-    if index is not None and is_export_header(filled(rows[index]), settings):
+    if index is not None and is_export_header(non_empty_cells(rows[index]), settings):
         return index
     return None
 
@@ -73,13 +73,13 @@ def is_export_header(names: list[str], settings: ReadSettings) -> bool:
 
     A table inside a note may have a column called 内容 (content) too, but no column of ids beside it.
     """
-    named_by_user = set(map(canonical, settings.text_field))
-    return any(canonical(name) in named_by_user or metadata_role(name) in ("id", "patient_id") for name in names)
+    named_by_user = set(map(canonical_name, settings.text_field))
+    return any(canonical_name(name) in named_by_user or metadata_role(name) in ("id", "patient_id") for name in names)
 
 
 def guess_header(rows: Iterable[Iterable[Any]]) -> list[str]:
     """Return the row to show in a message when no row names a text field: the first with several cells."""
-    filled_rows = [cells for cells in map(filled, rows) if cells]
+    filled_rows = [cells for cells in map(non_empty_cells, rows) if cells]
     for cells in filled_rows:
         if len(cells) > 1:
             return cells
@@ -93,9 +93,9 @@ def read_rows(
     names = column_names(header)
     while not names[-1]:
         names.pop()
-    filled_header = filled(names)
+    filled_header = non_empty_cells(names)
     text_names = text_field_names(settings)
-    text_columns = [index for index, name in enumerate(names) if canonical(name) in text_names]
+    text_columns = [index for index, name in enumerate(names) if canonical_name(name) in text_names]
     metadata_columns = [index for index, name in enumerate(names) if metadata_role(name)]
     if repeated := [names[index] for index in text_columns if names.count(names[index]) > 1]:
         raise UserError(f"{table_location} has several columns called '{repeated[0]}'. Rename all but one.")
@@ -107,7 +107,7 @@ def read_rows(
         location, cells = row
         if not is_data_row(cells, filled_header):
             continue
-        has_extra_cells = bool(filled(cells[len(names) :]))
+        has_extra_cells = bool(non_empty_cells(cells[len(names) :]))
         # A short row with prose where none belongs is the rest of a cell whose line break had no quotes.
         is_fragment = len(cells) < len(names) and _has_misplaced_prose(cells, text_columns[0], metadata_columns)
         if has_extra_cells or is_fragment:
@@ -122,4 +122,4 @@ def _has_misplaced_prose(cells: Sequence[Any], text_column: int, metadata_column
     """Return whether there is prose in a metadata column, or anywhere in a row that ends before the text column."""
     if len(cells) > text_column:
         cells = [cells[index] for index in metadata_columns if index < len(cells)]
-    return any(map(_LOOKS_LIKE_PROSE.search, filled(cells)))
+    return any(map(_LOOKS_LIKE_PROSE.search, non_empty_cells(cells)))

@@ -7,13 +7,13 @@ inherits the metadata that it lacks from the elements around it, where they give
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from corpus.cleaning.markup import BLOCK_TAGS, raised
+from corpus.cleaning.markup import BLOCK_TAGS, to_superscript
 from corpus.document import BadRecord
 from corpus.readers.encoding import open_text
 from corpus.readers.field_names import (
     FIELD_NAME_ATTRIBUTES,
     GENERIC_TAGS,
-    canonical,
+    canonical_name,
     is_clinical_section,
     metadata_role,
     phi_field_type,
@@ -120,7 +120,7 @@ class _NoteExtractor:
     def __init__(self, source: Source, settings: ReadSettings) -> None:
         self._file_name = str(source)
         self._text_names = text_field_names(settings)
-        self._user_text_names = {canonical(name) for name in settings.text_field}
+        self._user_text_names = {canonical_name(name) for name in settings.text_field}
         # The open elements, from a stand-in for the whole file to the innermost one.
         self._stack = [_Element("", 1, {})]
         self.num_notes = 0
@@ -212,7 +212,7 @@ class _NoteExtractor:
                 values = child.attributes | values
             values.setdefault(child.name, child.text)
         has_text_field = any(map(self._is_text_field, values))
-        has_user_text_field = any(canonical(name) in self._user_text_names for name in values)
+        has_user_text_field = any(canonical_name(name) in self._user_text_names for name in values)
         has_sections = any(is_clinical_section(child.name) for child in element.fields)
 
         if has_sections and not has_user_text_field:
@@ -236,7 +236,7 @@ class _NoteExtractor:
         return "\n".join(lines)
 
     def _is_text_field(self, name: str) -> bool:
-        return canonical(name) in self._text_names
+        return canonical_name(name) in self._text_names
 
     def _add_note(self, holder: _Element, line: int, values: dict[str, str]) -> None:
         holder.pending_notes.append(Record(self._next_location(line), values))
@@ -266,5 +266,5 @@ def _formatted_text(element: _Element) -> str:
     """Return an element's text as it appears inside its parent's text."""
     tag, text = element.name.lower(), "".join(element.text_parts)
     if tag == "sup":
-        return raised(text)
+        return to_superscript(text)
     return f"\n{text}\n" if tag in BLOCK_TAGS else text

@@ -37,16 +37,16 @@ class GazetteerTokenClassifier(BiLstmTokenClassifier):
         self.listed = nn.Embedding(1 + _FEATURES_PER_TYPE * len(TYPES), options["embedding_size"])
         nn.init.normal_(self.listed.weight, std=0.1)
 
-    def cut(self, texts: Sequence[str]) -> list[list[Window]]:
+    def make_windows(self, texts: Sequence[str]) -> list[list[Window]]:
         """Split texts into windows whose ids have two columns: the character and the gazetteer feature."""
         windows_by_text = []
-        for text, windows in zip(texts, super().cut(texts), strict=True):
+        for text, windows in zip(texts, super().make_windows(texts), strict=True):
             features = self._gazetteer_features(text)
             windows_by_text.append([_add_feature_column(window, features) for window in windows])
         return windows_by_text
 
-    def outputs(self, windows: Sequence[Window], with_hidden: bool = False) -> tuple[Tensor, Tensor]:
-        ids = self.tensor([window.ids for window in windows])  # (characters, 2)
+    def forward_windows(self, windows: Sequence[Window], with_hidden: bool = False) -> tuple[Tensor, Tensor]:
+        ids = self.to_tensor([window.ids for window in windows])  # (characters, 2)
         embeddings = self.lookup(ids[:, 0]) + self.listed(ids[:, 1])  # (characters, embedding size)
         hidden = self.encode(drop(embeddings, self.dropout), windows)
         logits = self.classifier(drop(hidden, self.dropout))
@@ -82,7 +82,7 @@ class BiLstmDetector(TaggerDetector):
         tags = TagSet(tuple(options.pop("types")))
         return cls(GazetteerTokenClassifier.load(folder, tags, options))
 
-    def reading(self, gazetteer: Gazetteer) -> "BiLstmDetector":
+    def with_gazetteer(self, gazetteer: Gazetteer) -> "BiLstmDetector":
         """Return a detector with the same weights that takes its features from `gazetteer`.
 
         The ensemble supplies its gazetteer, so that the hospital's lists are stored only once.

@@ -69,7 +69,7 @@ class Gazetteer:
         added = {term: (phi_type, CERTAIN) for term, phi_type in _types_by_spelling(mentions).items()}
         return Gazetteer(self.entries | added) if added else self
 
-    def without_own_lists(self) -> "Gazetteer":
+    def without_hospital_lists(self) -> "Gazetteer":
         """Return a gazetteer without the entries that came from the hospital's own lists."""
         built_in = {
             term: (phi_type, confidence)

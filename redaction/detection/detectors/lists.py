@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from corpus.cleaning.markup import strip_markup
-from corpus.readers import naming_damage
+from corpus.readers import translate_archive_errors
 from corpus.readers.encoding import is_undecoded, open_text
-from corpus.readers.formats.rows import ROWS_SEARCHED, filled
+from corpus.readers.formats.rows import ROWS_SEARCHED, non_empty_cells
 from corpus.readers.source import Source
 from redaction.identity import identity_type
 from redaction.settings import ListSettings
@@ -36,13 +36,13 @@ def read_hospital_lists(settings: ListSettings) -> list[tuple[str, str]]:
 
 def read_list(path: Path, phi_type: str) -> list[str]:
     """Return the entries of one file. In a table, `phi_type` helps to choose the column."""
-    rows = [row for row in _read_rows(Source(require_file(path))) if filled(row) and not _is_comment(row)]
+    rows = [row for row in _read_rows(Source(require_file(path))) if non_empty_cells(row) and not _is_comment(row)]
     if any(is_undecoded(cell) for row in rows for cell in row):
         raise UserError(f"{path} has bytes that are not valid in its encoding. Save it as UTF-8.")
     cells = _cells_under_heading(rows, phi_type)
     if cells is None:
         cells = _first_text_cells(rows, path)
-    entries = [_FORMATTING.sub("", " ".join(strip_markup(cell).split())) for cell in filled(cells)]
+    entries = [_FORMATTING.sub("", " ".join(strip_markup(cell).split())) for cell in non_empty_cells(cells)]
     if not entries:
         raise UserError(f"{path} has no entries. Write one entry on each line.")
     return entries
@@ -59,7 +59,7 @@ def _cells_under_heading(rows: list[Row], phi_type: str) -> list[str] | None:
         if not columns:
             continue
         # The rows above a table's header are its title. In a list of one column, they are entries.
-        is_table = len(filled(header)) > 1
+        is_table = len(non_empty_cells(header)) > 1
         above = [] if is_table else [row[0] for row in rows[:row_index]]
         below = [row[column] for row in rows[row_index + 1 :] for column in columns if column < len(row)]
         return above + below
@@ -68,7 +68,7 @@ def _cells_under_heading(rows: list[Row], phi_type: str) -> list[str] | None:
 
 def _first_text_cells(rows: list[Row], path: Path) -> list[str]:
     """Return the first cell of each row that is not a number."""
-    has_several_text_columns = any(sum(not cell[0].isdigit() for cell in filled(row)) > 1 for row in rows)
+    has_several_text_columns = any(sum(not cell[0].isdigit() for cell in non_empty_cells(row)) > 1 for row in rows)
     if has_several_text_columns:
         warn_once(f"{path} has no column called 姓名, 名称 or name, so its first column of text is used")
     return [next((cell for cell in row if not cell.isdigit()), "") for row in rows]
@@ -76,11 +76,11 @@ def _first_text_cells(rows: list[Row], path: Path) -> list[str]:
 
 def _is_comment(row: Row) -> bool:
     # In a row of several cells, # starts a spreadsheet error such as #N/A.
-    return row[0].startswith("#") and len(filled(row)) == 1
+    return row[0].startswith("#") and len(non_empty_cells(row)) == 1
 
 
 def _read_rows(source: Source) -> list[Row]:
-    with naming_damage(source):
+    with translate_archive_errors(source):
         rows = _read_workbook(source) if source.suffix == ".xlsx" else _read_delimited_text(source)
     return [["" if cell is None else str(cell).strip() for cell in row] for row in rows]
 

@@ -13,7 +13,7 @@ from corpus.folding import fold
 from corpus.readers.yaml_file import read_yaml
 from redaction.detection.findings import CERTAIN
 from runkit.errors import UserError
-from runkit.settings import Settings, explain
+from runkit.settings import Settings, format_validation_error
 
 # In a pattern, this stands for any of the rule's cue words.
 CUE = "<cue>"
@@ -117,7 +117,7 @@ def _read_rule_file(path: Path) -> RuleBook:
     try:
         return RuleBook.model_validate({key: value for key, value in content.items() if value is not None})
     except ValidationError as error:
-        raise UserError(f"{path}: {explain(error, RuleBook)}") from None
+        raise UserError(f"{path}: {format_validation_error(error, RuleBook)}") from None
 
 
 def _expand_and_check(rule: Rule, parts: dict[str, str]) -> Rule:

@@ -29,7 +29,8 @@ _PROMPTING_FILE = "prompting.json"
 _MAX_NEW_TOKENS = 128
 _EXAMPLES_PER_PROMPT = 2
 _BATCH_SIZE = 32
-# A full stop after an initial or a title such as "Dr." ends no sentence.
+# A full stop after an initial or a title such as "Dr." ends no sentence. This differs from
+# `corpus.sentences` on purpose: stored detectors were trained on passages that were cut here.
 _UP_TO_LAST_SENTENCE_END = re.compile(r".*(?:\n|[。!?;]|(?<![A-Z])(?<![A-Z][a-z])\. )", re.DOTALL)
 _UP_TO_LAST_WORD_END = re.compile(r".*[\s,]", re.DOTALL)
 

@@ -33,18 +33,18 @@ class SpanResolver:
 
     def decide(self, notes: Sequence[Document], findings: Sequence[Findings]) -> list[list[Decision]]:
         """Run both passes on notes that are all in memory. To stream notes, call the three methods below."""
-        initial = self.first(notes, findings)
+        initial = self.decide_within_notes(notes, findings)
         # A note without a patient id counts as a patient of its own.
         patients = [note.patient_id or index for index, note in enumerate(notes)]
         mentions_by_patient: dict[str | int, dict[str, str]] = defaultdict(dict)
         for patient, note, decisions in zip(patients, notes, initial, strict=True):
             mentions_by_patient[patient].update(self.mentions(note, decisions))
         return [
-            self.final(note, decisions, mentions_by_patient[patient])
+            self.finalize(note, decisions, mentions_by_patient[patient])
             for patient, note, decisions in zip(patients, notes, initial, strict=True)
         ]
 
-    def first(self, notes: Sequence[Document], findings: Sequence[Findings]) -> list[list[Decision]]:
+    def decide_within_notes(self, notes: Sequence[Document], findings: Sequence[Findings]) -> list[list[Decision]]:
         """Run steps 1 and 2, which look at each note alone."""
         segments = [split_into_segments(note_findings) for note_findings in findings]
         scores = self.fusion.score(segments)
@@ -62,19 +62,19 @@ class SpanResolver:
             return {}
         return confident_mentions(fold(note.text), decisions)
 
-    def final(self, note: Document, decisions: Sequence[Decision], mentions: Mapping[str, str]) -> list[Decision]:
+    def finalize(self, note: Document, decisions: Sequence[Decision], mentions: Mapping[str, str]) -> list[Decision]:
         """Run steps 3 and 4, given the `mentions` from all of the patient's notes. The result has no overlaps."""
         if mentions:
             decisions = hide_known_mentions(fold(note.text), decisions, mentions)
         hidden = [decision for decision in decisions if decision.is_hidden]
         not_hidden = [decision for decision in decisions if not decision.is_hidden]
-        resolved = sorted([*hidden, *uncovered(not_hidden, hidden)], key=lambda decision: decision.start)
+        resolved = sorted([*hidden, *subtract_decisions(not_hidden, hidden)], key=lambda decision: decision.start)
         if self.threshold == calibration.OFF:
             return resolved
         return calibration.apply_threshold(resolved, self.threshold)
 
 
-def uncovered(decisions: Sequence[Decision], cover: Sequence[Decision]) -> list[Decision]:
+def subtract_decisions(decisions: Sequence[Decision], cover: Sequence[Decision]) -> list[Decision]:
     """Return the parts of `decisions` that lie outside `cover`. Both must be sorted."""
     parts = []
     first_overlap = 0

@@ -68,7 +68,7 @@ def rewrite_cda_text(editor: Editor, element: Element, name: str, parent: Elemen
 def cda_patient_fields(document: Element) -> list[tuple[str, str]]:
     """Return the first id and the first name of the patient of a `ClinicalDocument`, as (field name, value) pairs."""
     targets = [child for child in document.elements if child.name == "recordTarget"]
-    elements = [element for target in targets for element in target.below()]
+    elements = [element for target in targets for element in target.descendants()]
     extensions = [element.attributes["extension"] for element in elements if "extension" in element.attributes]
     ids = [("patient_id", extension.text) for extension in extensions]
     names = [("name", element.text) for element in elements if element.name == "name"]

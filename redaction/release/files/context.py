@@ -8,7 +8,7 @@ from typing import IO, Any, TextIO
 
 from corpus.document import BadRecord, Document
 from corpus.readers.encoding import BOM, encoding_for_rewrite, open_text
-from corpus.readers.field_names import PATIENT_ID_ROLES, canonical, metadata_role, phi_type_by_ending
+from corpus.readers.field_names import PATIENT_ID_ROLES, canonical_name, metadata_role, phi_type_by_ending
 from corpus.readers.fields import FieldRoles, find_fields, metadata_text
 from corpus.readers.source import Source
 from redaction.identity import identity_type
@@ -56,11 +56,11 @@ class RewriteContext:
     def is_id_field(self, name: str) -> bool:
         """Return whether the field holds a patient id or a visit id."""
         named_by_user = filter(None, map(self.settings.field_of, PATIENT_ID_ROLES))
-        return metadata_role(name) in PATIENT_ID_ROLES or canonical(name) in map(canonical, named_by_user)
+        return metadata_role(name) in PATIENT_ID_ROLES or canonical_name(name) in map(canonical_name, named_by_user)
 
     def is_also_field(self, name: str) -> bool:
         """Return whether --also-field names the field."""
-        return canonical(name) in map(canonical, self.settings.also_field)
+        return canonical_name(name) in map(canonical_name, self.settings.also_field)
 
     def document(self, values: dict[str, Any], location: str, text_field: str | None = None) -> Document:
         """Build a document with the record's metadata, and with the text of `text_field` or else no text."""
@@ -107,7 +107,7 @@ class RewriteContext:
             return self.editor.pseudonym(text)
         if self.is_also_field(name):
             return self.hide_field(name, text, record)
-        self.editor.leave(name, value, record.patient_id)
+        self.editor.report_unchanged(name, value, record.patient_id)
         return value
 
     def hide_field(self, name: str, value: str, record: Document) -> str:

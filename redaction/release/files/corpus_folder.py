@@ -43,7 +43,7 @@ def _rewrite_row(note: Document, editor: Editor) -> dict[str, str | None]:
         if value and role in PATIENT_ID_ROLES:
             value = editor.pseudonym(value)
         elif value:
-            editor.leave(role, value, note.patient_id)
+            editor.report_unchanged(role, value, note.patient_id)
         row[role] = value
     row["text"] = editor.note(Document("", note.text, note.source, note.metadata)).text
     return row

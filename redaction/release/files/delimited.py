@@ -6,7 +6,7 @@ from typing import IO
 
 from corpus.readers.encoding import bounded_lines
 from corpus.readers.formats.delimited import ParsedRow, read_header, rows_with_raw_text
-from corpus.readers.formats.rows import column_names, filled, is_data_row
+from corpus.readers.formats.rows import column_names, is_data_row, non_empty_cells
 from redaction.release.files.context import RewriteContext
 
 # A cell such as "头痛"三天, which goes on after its closing quote. Its quotes are text, which a parser would drop.
@@ -16,7 +16,7 @@ _LITERAL_QUOTES = re.compile(r' *"(?:[^"]|"")*+" *[^ ].*', re.DOTALL)
 def rewrite_delimited(context: RewriteContext, out: IO[bytes]) -> None:
     header = read_header(context.source, context.settings) or ParsedRow(end_line=1, delimiter=",", cells=[])
     names = column_names(header.cells)
-    filled_header = filled(names)
+    filled_header = non_empty_cells(names)
     with context.text_streams(out) as (reader, writer):
         lines = bounded_lines(reader, context.source)
         top_lines = list(islice(lines, header.end_line))

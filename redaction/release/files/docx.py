@@ -71,9 +71,9 @@ def _pack(parts: dict[str, bytes], markups: dict[str, Markup]) -> bytes:
 
 
 def _blank_authors_and_times(part_name: str, root: Element) -> None:
-    for element in root.below():
+    for element in root.descendants():
         for key in element.attributes.keys() & _BLANK_ATTRIBUTES.keys():
-            element.attributes[key].new = _BLANK_ATTRIBUTES[key]
+            element.attributes[key].new_text = _BLANK_ATTRIBUTES[key]
         if part_name.startswith("docProps/") and element.name in _BLANK_PROPERTIES:
             set_text(element, _BLANK_PROPERTIES[element.name])
 
@@ -82,9 +82,11 @@ def _text_pieces(part_name: str, root: Element) -> Iterator[Piece]:
     """Yield a part's visible text, and then its hidden text, which would otherwise cut visible words in two."""
     if _TEXT_PART.fullmatch(part_name):
         # Only <t> elements hold visible text.
-        invisible = {id(piece) for element in root.below() if element.name != "t" for piece in _direct_text(element)}
+        invisible = {
+            id(piece) for element in root.descendants() if element.name != "t" for piece in _direct_text(element)
+        }
         yield from root.pieces(invisible)
-    for element in root.below():
+    for element in root.descendants():
         for piece in _hidden_text(part_name, element):
             yield piece
             yield Piece(-1, -1, "\n")  # A line break that is not in the file.

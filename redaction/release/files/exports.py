@@ -11,9 +11,9 @@ from corpus.annotations.files import LabelledFile, find_labelled
 from corpus.annotations.i2b2 import is_i2b2
 from corpus.annotations.inputs import open_notes
 from corpus.annotations.json_shapes import has_hidden_text
-from corpus.readers import file_formats, naming_damage, open_inputs, readable_sources
+from corpus.readers import file_formats, open_inputs, readable_sources, translate_archive_errors
 from corpus.readers.discovery import all_sources
-from corpus.readers.field_names import canonical
+from corpus.readers.field_names import canonical_name
 from corpus.readers.source import Source
 from redaction.release.editing import Editor
 from redaction.release.files.context import RewriteContext
@@ -48,6 +48,8 @@ _MAX_WITHHELD_NAMED = 10
 
 
 class FileToRewrite(NamedTuple):
+    """An input file, with the function that rewrites its format."""
+
     source: Source
     rewriter: Rewriter
     settings: RedactSettings
@@ -104,7 +106,7 @@ class Exports:
         """Pass every file through `editor`, and write the results to `out` unless that is None."""
         with OutputFiles(partial(self.target, out=out) if out else None) as outputs:
             for source, rewriter, settings in self.files:
-                with outputs.open(source) as stream, naming_damage(source):
+                with outputs.open(source) as stream, translate_archive_errors(source):
                     rewriter(RewriteContext(source, settings, editor), stream)
             for source, content in rewrite_labelled(self.labelled_files, self.settings.encoding, editor):
                 with outputs.open(source) as stream:
@@ -120,7 +122,7 @@ def _check_records(inputs: Sequence[Path], settings: RedactSettings) -> int:
         if settings.also_field:
             field_names.update(note.record)
     for name in settings.also_field:
-        if "." not in name and canonical(name) not in map(canonical, field_names):
+        if "." not in name and canonical_name(name) not in map(canonical_name, field_names):
             raise UserError(f"No input has the field '{name}'. Check the spelling of --also-field.")
     return characters
 
@@ -135,10 +137,7 @@ def _split_off_labelled(
         other_sources += unlabelled
         for file in candidates:
             source = file.source
-            if file_formats.is_read_by_plugin(source):
-                # Its content may look like JSON or CoNLL, but only the plug-in knows where its notes are.
-                other_sources.append(source)
-            elif file.format == "json":
+            if file.format == "json":
                 if source.suffix not in file_formats.JSON.suffixes or has_hidden_text(source, settings):
                     json_files.append(FileToRewrite(source, rewrite_json, settings))
                 else:

@@ -22,7 +22,7 @@ def rewrite_html(context: RewriteContext, out: IO[bytes]) -> None:
 
 def _rewrite_table_of_notes(context: RewriteContext, markup: Markup) -> list[Element]:
     """Rewrite each row as a record, if the page is a table of notes. Return the cells from the header on."""
-    rows = [_cells_of(element) for element in markup.root.below() if element.name == "tr"]
+    rows = [_cells_of(element) for element in markup.root.descendants() if element.name == "tr"]
     row_texts = [[cell.text for cell in row] for row in rows]
     header_index = find_export_header(row_texts, context.settings)
     if header_index is None:
@@ -36,7 +36,7 @@ def _rewrite_table_of_notes(context: RewriteContext, markup: Markup) -> list[Ele
 
 
 def _cells_of(row: Element) -> list[Element]:
-    return [element for element in row.below() if element.name in ("td", "th")]
+    return [element for element in row.descendants() if element.name in ("td", "th")]
 
 
 def _rewrite_row(context: RewriteContext, values: dict[str, str], cells: list[Element], location: str) -> None:

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from corpus.annotations.json_shapes import entity_claim
-from corpus.annotations.offsets import SpanChecker
+from corpus.annotations.json_shapes import parse_entity
+from corpus.annotations.offsets import SpanValidator
 from corpus.document import Document, Span
-from corpus.readers.field_names import canonical
+from corpus.readers.field_names import canonical_name
 from corpus.settings import AnnotationSettings
 from redaction.release.editing import Editor
 from runkit.errors import UserError
@@ -24,7 +24,7 @@ _SKIP_BAD_SPANS = AnnotationSettings(skip_bad_spans=True)
 
 def find_entities(value: Any) -> Iterator[Any]:
     """Yield each entity at any depth: an object with a start offset, or a list [start, end, type]."""
-    is_object = isinstance(value, dict) and any(canonical(key) in _START_KEYS for key in value)
+    is_object = isinstance(value, dict) and any(canonical_name(key) in _START_KEYS for key in value)
     is_triple = isinstance(value, list) and len(value) == 3 and isinstance(value[0], int) and isinstance(value[2], str)
     if is_object or is_triple:
         yield value
@@ -47,7 +47,7 @@ def rewrite_labelled_note(editor: Editor, note: Document, entities: list[Any], l
     old_spans = _spans_of(entities, note.text, location)
     change = editor.note(replace(note, spans=tuple(old_spans)))
     for entity, old_span in zip(entities, old_spans, strict=True):
-        new_span = change.moved(old_span)
+        new_span = change.map_span(old_span)
         if isinstance(entity, list):
             entity[:2] = new_span.start, new_span.end
             continue
@@ -59,7 +59,7 @@ def rewrite_labelled_note(editor: Editor, note: Document, entities: list[Any], l
             **dict.fromkeys(_MENTION_KEYS, new_mention),
         }
         for key, old_value in entity.items():
-            name = canonical(key)
+            name = canonical_name(key)
             if name in new_values:
                 if old_value is not None:
                     # An offset that was written as a string stays a string.
@@ -69,16 +69,16 @@ def rewrite_labelled_note(editor: Editor, note: Document, entities: list[Any], l
             elif old_value == old_mention:
                 entity[key] = new_mention
             else:
-                editor.leave(f"entities.{key}", old_value, note.patient_id)
+                editor.report_unchanged(f"entities.{key}", old_value, note.patient_id)
     return change.text
 
 
 def _spans_of(entities: list[Any], text: str, location: str) -> list[Span]:
-    checker = SpanChecker(_SKIP_BAD_SPANS)
+    checker = SpanValidator(_SKIP_BAD_SPANS)
     spans: list[Span] = []
     for number, entity in enumerate(entities, 1):
-        claim = entity_claim(entity, f"{location}: entity {number}")
-        checked_spans = checker.settle(text, [claim])
+        claim = parse_entity(entity, f"{location}: entity {number}")
+        checked_spans = checker.validate(text, [claim])
         if not checked_spans:
             raise UserError(f"{claim.place} does not fit its note. Fix it, or run `bingli convert --skip-bad-spans`.")
         spans += checked_spans

@@ -4,8 +4,8 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
-from corpus.annotations.json_shapes import SPAN_KEYS, is_task
-from corpus.readers.field_names import canonical, metadata_role
+from corpus.annotations.json_shapes import SPAN_KEYS, is_label_studio_task
+from corpus.readers.field_names import canonical_name, metadata_role
 from corpus.readers.formats.json_records import get_dotted
 from redaction.release.files.context import RewriteContext
 from redaction.release.files.json_labels import find_entities, find_text_areas, rewrite_labelled_note
@@ -44,10 +44,10 @@ class _RecordRewriter:
         flat_fields = {self._field_name(path, key): item for key, item in value.items() if not _is_nested(item)}
         dotted_fields = self._dotted_metadata(value) if not path else {}
         known_fields = inherited | dotted_fields | flat_fields
-        if is_task(value):
+        if is_label_studio_task(value):
             return self._rewrite_label_studio_task(value, known_fields)
 
-        labels = [item for key, item in value.items() if canonical(key) in SPAN_KEYS]
+        labels = [item for key, item in value.items() if canonical_name(key) in SPAN_KEYS]
         if not self._context.text_fields(known_fields, self._location) and labels:
             # HwaMei keeps the text of a labelled note under "tokens", and doccano under "data".
             text_keys = [key for key in ("tokens", "data") if key in flat_fields]
@@ -88,7 +88,7 @@ class _RecordRewriter:
         result = dict(value)
         for key, item in value.items():
             name = self._field_name(path, key)
-            follows_the_text = key == "tokens" or (canonical(key) in SPAN_KEYS and bool(entities))
+            follows_the_text = key == "tokens" or (canonical_name(key) in SPAN_KEYS and bool(entities))
             if name in text_fields and isinstance(item, list):
                 result[key] = [context.editor.note(replace(record, text=str(line))).text for line in item]
             elif name in text_fields:

@@ -9,7 +9,7 @@ from corpus.annotations.brat import brat_files
 from corpus.annotations.conll import conll_lines
 from corpus.annotations.files import LabelledFile
 from corpus.annotations.i2b2 import i2b2_files
-from corpus.annotations.offsets import SpanChecker
+from corpus.annotations.offsets import SpanValidator
 from corpus.document import Document, without_overlaps
 from corpus.readers.field_names import PATIENT_ID_ROLES
 from corpus.readers.source import Source
@@ -22,7 +22,7 @@ def rewrite_labelled(
     files: Sequence[LabelledFile], encoding: str | None, editor: Editor
 ) -> Iterator[tuple[Source, str]]:
     """Yield each file that the notes were read from, with its new content."""
-    checker = SpanChecker(AnnotationSettings(encoding=encoding))
+    checker = SpanValidator(AnnotationSettings(encoding=encoding))
     # BRAT has no place for ids and patients. A folder keeps them in one metadata file, by file stem.
     brat_metadata: dict[Source, dict[str, dict[str, str]]] = defaultdict(dict)
     for file in files:
@@ -51,5 +51,5 @@ def _rewrite_note(note: Document, editor: Editor) -> Document:
     metadata = {
         role: editor.pseudonym(value) if role in PATIENT_ID_ROLES else value for role, value in note.metadata.items()
     }
-    editor.leave("id", note.id, note.patient_id)
-    return replace(note, text=change.text, spans=tuple(map(change.moved, note.spans)), metadata=metadata, record={})
+    editor.report_unchanged("id", note.id, note.patient_id)
+    return replace(note, text=change.text, spans=tuple(map(change.map_span, note.spans)), metadata=metadata, record={})

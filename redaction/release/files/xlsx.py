@@ -3,7 +3,7 @@
 import warnings
 from typing import IO, Any
 
-from corpus.readers.formats.rows import ROWS_SEARCHED, column_names, filled, find_header
+from corpus.readers.formats.rows import ROWS_SEARCHED, column_names, find_header, non_empty_cells
 from corpus.readers.formats.xlsx import cell_value
 from redaction.release.files.context import RewriteContext
 
@@ -59,7 +59,7 @@ def _rewrite_rows(context: RewriteContext, sheet: Any, rows: list[list[Any]], he
         if index < header_index:
             titles = {column: value for column, value in enumerate(values) if isinstance(value, str)}
             new_values = {column: context.rewrite_text(title, location) for column, title in titles.items()}
-        elif filled(values) in ([], filled(names)):
+        elif non_empty_cells(values) in ([], non_empty_cells(names)):
             new_values = {}
         else:
             new_values = context.changed_cells(names, values, location)

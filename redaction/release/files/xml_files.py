@@ -7,7 +7,7 @@ import re
 from typing import IO
 
 from corpus.document import Document
-from corpus.readers.field_names import FIELD_NAME_ATTRIBUTES, GENERIC_TAGS, canonical, metadata_role
+from corpus.readers.field_names import FIELD_NAME_ATTRIBUTES, GENERIC_TAGS, canonical_name, metadata_role
 from corpus.readers.fields import text_field_names
 from corpus.readers.formats.xml_records import FORMATTING_TAGS
 from redaction.identity import identity_type
@@ -47,7 +47,7 @@ def _rewrite_element(
     in_cda = in_cda or element.name == "ClinicalDocument"
     record = _add_patient_fields(context, element, outer_record)
     if _is_single_value(element, in_cda):
-        for descendant in element.below():
+        for descendant in element.descendants():
             _rewrite_attributes(context, descendant, record, in_cda)
         if element.text:
             _rewrite_text(context, element, parent, record, in_cda)
@@ -79,7 +79,7 @@ def _rewrite_text(context: RewriteContext, element: Element, parent: Element, re
 def _rewrite_attributes(context: RewriteContext, element: Element, record: Document, in_cda: bool) -> None:
     for key, piece in element.attributes.items():
         if in_cda:
-            piece.new = rewrite_cda_attribute(context.editor, element, key, record)
+            piece.new_text = rewrite_cda_attribute(context.editor, element, key, record)
         else:
             _rewrite_attribute(context, element, key, record)
 
@@ -93,7 +93,7 @@ def _rewrite_attribute(context: RewriteContext, element: Element, key: str, reco
     name = element_name if key.lower() == "value" else key
     new_text = _rewrite_whole_field(context, name, piece.text, element, record)
     if new_text is not None:
-        piece.new = new_text
+        piece.new_text = new_text
     elif key not in _TECHNICAL_ATTRIBUTES:
         edit_pieces([*_name_as_label(context, name), piece], record, context.editor)
 
@@ -122,7 +122,7 @@ def _is_identifying(context: RewriteContext, name: str, holder: Element) -> bool
 
 def _name_as_label(context: RewriteContext, name: str) -> list[Piece]:
     """Return a "name：" piece that is not in the file. It gives detectors the context that a label gives in a note."""
-    if name in _AMBIGUOUS_NAMES or canonical(name) in text_field_names(context.settings):
+    if name in _AMBIGUOUS_NAMES or canonical_name(name) in text_field_names(context.settings):
         return []
     return [Piece(-1, -1, f"{name}：")]
 

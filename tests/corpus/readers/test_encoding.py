@@ -16,6 +16,11 @@ def test_the_encoding_is_detected(tmp_path, text, encoding):
     assert read_texts(write(tmp_path / "a.csv", f"text\n{text}\n", encoding)) == [text]
 
 
+@pytest.mark.parametrize("text", ["Niño de 3 años, 38°C, patient’s", "Seen by Dr Müller – no fever"])
+def test_windows_1252_is_detected(tmp_path, text):
+    assert read_texts(write(tmp_path / "a.csv", f'text\n"{text}"\n', "cp1252")) == [text]
+
+
 def test_a_long_chinese_cell_after_a_long_ascii_beginning(tmp_path):
     long_text = "患者发热" * 100_000
     texts = read_texts(write(tmp_path / "a.csv", "text\n" + "fever, cough\n" * 30_000 + long_text, "gb18030"))
@@ -23,9 +28,7 @@ def test_a_long_chinese_cell_after_a_long_ascii_beginning(tmp_path):
     assert texts[-1] == long_text
 
 
-@pytest.mark.parametrize(
-    ("text", "encoding"), [("Niño de 3 años, 38°C, patient’s", "cp1252"), (MISLEADING_GBK_TEXT, "gbk")]
-)
+@pytest.mark.parametrize(("text", "encoding"), [("кашель", "cp1251"), (MISLEADING_GBK_TEXT, "gbk")])
 def test_the_named_encoding_wins(tmp_path, text, encoding):
     assert read_texts(write(tmp_path / "a.csv", f"text\n{text}", encoding), encoding=encoding) == [text]
 

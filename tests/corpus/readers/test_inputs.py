@@ -62,7 +62,7 @@ def test_named_fields_are_joined_and_may_differ_between_files(tmp_path):
         ("a.csv", "id,text\n1,王芳,发热\n".encode(), "a.csv:2: the row has 3 cells"),
         ("a.csv", "id,text\n1,发热\n王芳，咳嗽。\n".encode(), "a.csv:3: the row has 1 cells"),
         ("a.csv", "text\n患者发热咳嗽三天王芳\n无特殊".encode() + b"\xff", "a.csv:3: some bytes"),
-        ("a.csv", "text\nfever of 38° – no cough".encode("cp1252"), "--encoding"),
+        ("a.csv", "text\nbольной жалуется на кашель".encode("cp866"), "--encoding"),
         ("a.csv", b"PK\x03\x04", "is not text"),
         ("a.csv.gz", gzip.compress(b"text\n" + b"fever\n" * 999)[:-20], "cut short"),
         ("a.jsonl", '{"text": "好"}\n{"text": "王芳\n'.encode(), "a.jsonl:2"),

@@ -9,11 +9,11 @@ from pretrain.modeling import cpu_matmul
 @pytest.mark.parametrize("threads", [1, 2, 3, 6])
 @pytest.mark.parametrize("shape", [(1, 5), (2, 9, 5), (0, 5)])
 def test_numpys_products_give_torchs_outputs_and_gradients(monkeypatch, threads, shape):
-    monkeypatch.setattr(cpu_matmul, "prefers_numpy_products", lambda: True)
+    monkeypatch.setattr(cpu_matmul, "prefers_numpy_matmul", lambda: True)
     monkeypatch.setattr(cpu_matmul, "_MIN_MULTIPLY_ADDS", 0)
     monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
     stock = torch.nn.Sequential(torch.nn.Linear(5, 7), torch.nn.Linear(7, 2, bias=False))
-    cpu_matmul.use_fastest_products(patched := deepcopy(stock))
+    cpu_matmul.use_fastest_matmul(patched := deepcopy(stock))
     values = torch.randn(shape, requires_grad=True)
     outputs = [model(values) for model in (patched, stock)]
     assert type(patched[0]) is not torch.nn.Linear and patched.state_dict().keys() == stock.state_dict().keys()

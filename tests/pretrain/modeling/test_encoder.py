@@ -12,7 +12,7 @@ from pretrain.data.collator import MicroBatch
 from pretrain.modeling import attention, cpu_attention, gpu_attention
 from pretrain.modeling.batch import PackedBatch, Segments
 from pretrain.modeling.dropout import drop, dropout_add, keep_mask
-from pretrain.training.objective import MaskedObjective
+from pretrain.training.objective import MlmObjective
 from tests.support.models import SMALL
 
 LENGTHS = [5, 64, 3, 17, 17]
@@ -30,7 +30,7 @@ def sample():
     random = np.random.default_rng(0)
     documents = [random.integers(1, 99, length) for length in LENGTHS]
     output_positions = [np.sort(random.permutation(length)[: max(length // 4, 1)]) for length in LENGTHS]
-    packed = PackedBatch.of(documents, output_positions)
+    packed = PackedBatch.from_documents(documents, output_positions)
     labels = torch.from_numpy(random.integers(1, 99, len(packed.output_positions)))
     return documents, output_positions, MicroBatch(packed, labels, len(labels), len(documents))
 
@@ -56,7 +56,7 @@ def any_attention(request, monkeypatch):
 @pytest.mark.usefixtures("any_attention")
 def test_packed_logits_and_gradients_equal_stock():
     stock = model_with(dropout=0.0)
-    packed_model = MaskedObjective(copy.deepcopy(stock))
+    packed_model = MlmObjective(copy.deepcopy(stock))
     documents, output_positions, batch = sample()
     ids = pad_sequence([torch.from_numpy(document) for document in documents], batch_first=True)
     rows = np.repeat(range(len(documents)), [len(positions) for positions in output_positions])
@@ -105,7 +105,7 @@ def test_cheap_dropout_has_the_stated_rate_and_follows_the_seed():
 def test_activation_checkpointing_gives_the_same_gradients_with_dropout_on():
     gradients = []
     for checkpointing in (False, True):
-        objective = MaskedObjective(model_with(dropout=0.1))
+        objective = MlmObjective(model_with(dropout=0.1))
         if checkpointing:
             objective.enable_activation_checkpointing()
         objective(sample()[2])[0].backward()
@@ -117,7 +117,7 @@ def test_activation_checkpointing_gives_the_same_gradients_with_dropout_on():
 def test_the_gpu_path_never_reads_a_value_from_the_device(monkeypatch, kernel):
     """Meta tensors have shapes and no values, so any wait for a result raises."""
     monkeypatch.setattr(attention, "padded_attention", kernel)
-    objective = MaskedObjective(model_with(dropout=0.1)).to("meta", torch.bfloat16)
+    objective = MlmObjective(model_with(dropout=0.1)).to("meta", torch.bfloat16)
     loss = objective(sample()[2].to(torch.device("meta")))[0]
     loss.backward()
     assert objective.model.bert.encoder.layer[0].attention.self.key.weight.grad.shape == (32, 32)

@@ -16,7 +16,7 @@ PHI_TYPES = ["DATE", "AGE", "PERSON", "ID", "CONTACT", "LOCATION", "HOSPITAL", "
 
 def surrogate(replacer, mention, phi_type, patient_id="p"):
     note = Document("", mention, metadata={"patient_id": patient_id})
-    return replacer.anonymizer.change(note, [Span(0, len(mention), phi_type)]).text
+    return replacer.anonymizer.anonymize(note, [Span(0, len(mention), phi_type)]).text
 
 
 def surrogates(replacer, mention, phi_type, num_patients):
@@ -43,14 +43,14 @@ def text_between(text, spans):
 def test_only_the_spans_change_and_no_mention_stays(masker, replacer, seed, language, use_masks):
     anonymizer = (masker if use_masks else replacer).anonymizer
     for note in generate_notes(language, 400, str(seed)):
-        result = anonymizer.change(note, note.spans)
+        result = anonymizer.anonymize(note, note.spans)
         assert text_between(result.text, result.new_spans) == text_between(note.text, note.spans)
         for old, new in zip(note.spans, result.new_spans, strict=True):
             mention = note.text[old.start : old.end]
             replacement = result.text[new.start : new.end]
             assert replacement == "90+" or not reveals(replacement, mention, old.type)
             assert not use_masks or replacement == f"[{old.type}]"
-            assert result.moved(old) == new
+            assert result.map_span(old) == new
 
 
 @given(st.text(), st.sampled_from(PHI_TYPES))
@@ -154,5 +154,5 @@ def test_an_age_stays_plausible(replacer, age, expected):
 )
 def test_a_span_that_cuts_a_mention_covers_its_whole_replacement(start, end, expected):
     result = AnonymizedText("abSmithcd", [Span(2, 7, "PERSON")], ["[PERSON]"], ["mask"])
-    moved = result.moved(Span(start, end, "DISEASE"))
+    moved = result.map_span(Span(start, end, "DISEASE"))
     assert result.text[moved.start : moved.end] == expected

@@ -6,7 +6,7 @@ from redaction.detection.detectors.rules import RuleDetector
 from redaction.detection.findings import Decision
 from redaction.training.inputs import FitInputs
 from redaction.training.prompt_examples import choose_examples, train_leak_filter
-from redaction.training.self_training import agreed_passages
+from redaction.training.self_training import confident_passages
 from tests.support.files import write_jsonl
 
 
@@ -30,7 +30,7 @@ def test_self_training_leaves_out_a_doubtful_sentence():
         Decision(start, start + 2, "PERSON", vote, {"tagger": vote}, is_hidden=vote >= 0.5)
         for start, vote in [(0, 0.99), (5, 0.3), (10, 0.99)]
     ]
-    passages = list(agreed_passages(note, decisions))
+    passages = list(confident_passages(note, decisions))
     assert [passage.text for passage in passages] == ["王芳来诊。", "李强陪同。"]
     assert [passage.spans for passage in passages] == [(Span(0, 2, "PERSON"),)] * 2
 

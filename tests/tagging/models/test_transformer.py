@@ -14,7 +14,7 @@ from tokenization.hub import find_model
 
 def new_model(folder, types=("A",), **settings):
     torch.manual_seed(0)
-    return TransformerTokenClassifier.new(TagSet(types), find_model(folder), FinetuneSettings(**settings)).eval()
+    return TransformerTokenClassifier.create(TagSet(types), find_model(folder), FinetuneSettings(**settings)).eval()
 
 
 def set_token_logits(model, logits):
@@ -34,7 +34,7 @@ def test_the_loss_of_uniform_logits_counts_the_possible_sequences(bert, has_crf,
     # With a CRF, only five pairs of tags are valid: O O, O B, B O, B B and B I.
     model = new_model(bert, crf=has_crf)
     set_token_logits(model, [0.0, 0.0, 0.0])
-    ((window,),) = model.cut(["患者"])
+    ((window,),) = model.make_windows(["患者"])
     (loss,) = model([Example(window, np.array([1, 2]))] * 3)
     assert loss.item() == pytest.approx(3 * np.log(num_sequences))
 

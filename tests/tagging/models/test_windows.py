@@ -12,12 +12,12 @@ from tagging.models.words import WordTokenClassifier
 from tagging.settings import FinetuneSettings
 from tagging.tags import TagSet, visible_positions
 from tokenization.aligner import Aligner
-from tokenization.vocabulary import load_mended_tokenizer
+from tokenization.vocabulary import load_patched_tokenizer
 
 
 @pytest.fixture(scope="module")
 def aligner(bert):
-    return Aligner(load_mended_tokenizer(bert))
+    return Aligner(load_patched_tokenizer(bert))
 
 
 def windows_of(text, aligner, max_length):
@@ -63,7 +63,7 @@ def test_joined_windows_give_the_logits_of_one_long_window():
     # A filter sees two characters on each side, which is within a window's context.
     texts = ["患者 张三，复查CT。\n体温37.5℃。" * 4, "王芳", "血压正常，继续治疗。" * 3]
     settings = FinetuneSettings(kernel_size=5, hidden_size=8).resolved("cnn")
-    model = CnnTokenClassifier.new(TagSet(("A",)), texts, settings)
+    model = CnnTokenClassifier.create(TagSet(("A",)), texts, settings)
     whole_outputs = model.read(texts)
     model.options["max_length"] = 12
     model.cpu_chunk_tokens = 30
@@ -75,7 +75,7 @@ def test_joined_windows_give_the_logits_of_one_long_window():
 def test_word_windows_tag_the_words_at_their_offsets():
     text = "Seen by Dr. Ann Lee at 8 on Monday,\nand then sent home with her son."
     settings = FinetuneSettings(max_length=8).resolved("word-bilstm")
-    (windows,) = WordTokenClassifier.new(TagSet(("A",)), [text], settings).cut([text])
+    (windows,) = WordTokenClassifier.create(TagSet(("A",)), [text], settings).make_windows([text])
     assert len(windows) > 2
     for window in windows:
         words_at_offsets = [text[start:end] for start, end in zip(*window.units, strict=True)]

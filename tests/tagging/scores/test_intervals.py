@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from corpus.document import Document, Span
-from tagging.scores.intervals import Runs, compare_systems, comparison_verdict, holm_adjust, ratio_interval
+from tagging.scores.intervals import BootstrapScores, compare_systems, comparison_verdict, holm_adjust, ratio_interval
 
 # The gold spans of every note.
 SPANS = tuple(Span(start, start + 1, "A") for start in range(5))
@@ -23,17 +23,21 @@ def simulate_system(rng, notes, recall, num_seeds=3, seed_spread=0.05):
     predictions_by_seed = []
     for seed_recall in recall + seed_spread * rng.normal(size=num_seeds):
         predictions_by_seed.append([[span for span in SPANS if rng.random() < seed_recall] for _ in notes])
-    return Runs.of(notes, predictions_by_seed)
+    return BootstrapScores.from_predictions(notes, predictions_by_seed)
 
 
 def system_that_finds(notes, *num_spans_by_seed):
     """Each seed finds this many spans in every note, so only the seeds vary and the patients do not."""
-    return Runs.of(notes, [[SPANS[:num_spans]] * len(notes) for num_spans in num_spans_by_seed])
+    return BootstrapScores.from_predictions(
+        notes, [[SPANS[:num_spans]] * len(notes) for num_spans in num_spans_by_seed]
+    )
 
 
 def system_right_on(notes, patients):
     """It has one seed, which finds all the spans of these patients and none of the others."""
-    return Runs.of(notes, [[SPANS if int(note.patient_id) in patients else () for note in notes]])
+    return BootstrapScores.from_predictions(
+        notes, [[SPANS if int(note.patient_id) in patients else () for note in notes]]
+    )
 
 
 def test_equal_systems_are_rarely_called_different_and_unequal_ones_are():

@@ -65,8 +65,8 @@ def test_smoothing_mixes_the_inputs_of_only_the_chosen_windows(tmp_path, bert, a
     folder = bert if architecture == "bert" else write_other(tmp_path, architecture, " ".join(FILLER))
     base_model = find_model(folder)
     settings = bingli.FinetuneSettings(layers=1)
-    model = TransformerTokenClassifier.new(TagSet(("A",)), base_model, settings).eval()
-    (chosen,), (other,) = model.cut(FILLER[:2])
+    model = TransformerTokenClassifier.create(TagSet(("A",)), base_model, settings).eval()
+    (chosen,), (other,) = model.make_windows(FILLER[:2])
     examples = [Example(chosen, None), Example(other, None)]
     smoothed = [example.window for example in TextSmoother(base_model, model, settings).smooth(examples, [True, False])]
 
@@ -75,13 +75,13 @@ def test_smoothing_mixes_the_inputs_of_only_the_chosen_windows(tmp_path, bert, a
     assert np.allclose(weights.sum(axis=1), 1)
     assert np.allclose(weights[1:-1, 0], 0.1)
 
-    plain_logits, _ = model.outputs([chosen, other])
-    smoothed_logits, _ = model.outputs(smoothed)
+    plain_logits, _ = model.forward_windows([chosen, other])
+    smoothed_logits, _ = model.forward_windows(smoothed)
     num_chosen = len(chosen.units.starts)
     assert not torch.allclose(smoothed_logits[:num_chosen], plain_logits[:num_chosen], atol=1e-3)
     torch.testing.assert_close(smoothed_logits[num_chosen:], plain_logits[num_chosen:])
 
     all_on_original = np.zeros_like(weights)
     all_on_original[:, 0] = 1
-    unmixed_logits, _ = model.outputs([replace(chosen, mixture=TokenMixture(ids, all_on_original)), other])
+    unmixed_logits, _ = model.forward_windows([replace(chosen, mixture=TokenMixture(ids, all_on_original)), other])
     torch.testing.assert_close(unmixed_logits, plain_logits)

@@ -14,7 +14,7 @@ def test_each_epoch_has_every_window_once_in_its_own_order(kind):
     lengths = list(range(1, 31))
     notes = [Document(str(length), "患" * length) for length in lengths]
     settings = FinetuneSettings(batch_size=4).resolved(kind)
-    model = get_model_class(kind).new(TagSet(("A",)), ["患"], settings)
+    model = get_model_class(kind).create(TagSet(("A",)), ["患"], settings)
     loader = BatchLoader(settings, model, None, notes)
 
     def window_lengths(epoch):

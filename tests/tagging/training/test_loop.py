@@ -12,7 +12,7 @@ from corpus.document import Document, Span
 from tagging.tagger import get_model_class
 from tagging.tags import TagSet
 from tagging.training.batches import BatchLoader
-from tagging.training.loop import Finetuning
+from tagging.training.loop import FinetuningTrainer
 from tests.support.labelled import QUICK
 from tokenization.hub import find_model
 
@@ -31,7 +31,7 @@ class EpochSpy:
 @pytest.fixture
 def spy(monkeypatch):
     spy = EpochSpy()
-    train_epoch = Finetuning._train_epoch
+    train_epoch = FinetuningTrainer._train_epoch
 
     def watched_train_epoch(trainer, epoch, progress):
         if epoch == spy.interrupt_once_before:
@@ -42,7 +42,7 @@ def spy(monkeypatch):
         spy.after_epoch(epoch, trainer.engine.module)
         return loss
 
-    monkeypatch.setattr(Finetuning, "_train_epoch", watched_train_epoch)
+    monkeypatch.setattr(FinetuningTrainer, "_train_epoch", watched_train_epoch)
     return spy
 
 
@@ -108,7 +108,7 @@ def new_model(family, starting_point=None, **options):
     settings = bingli.FinetuneSettings(batch_size=3, hidden_size=8, save_minutes=0, **options).resolved(family)
     torch.manual_seed(0)
     starting_point = starting_point or [note.text for note in NOTES]
-    return get_model_class(family).new(TagSet(("PERSON",)), starting_point, settings), settings
+    return get_model_class(family).create(TagSet(("PERSON",)), starting_point, settings), settings
 
 
 def train_plainly(model, settings, schedule):
@@ -162,7 +162,7 @@ def test_training_agrees_with_a_plain_loop(tmp_path, bert, family, has_crf):
     expected_losses = train_plainly(reference, settings, schedule=[1 / 2, 1, 2 / 3, 1 / 3])
 
     model.cpu_chunk_tokens = 10  # Several micro-batches in each step.
-    (report,) = Finetuning(settings, model, None, NOTES, NOTES).run(tmp_path, [0.5])
+    (report,) = FinetuningTrainer(settings, model, None, NOTES, NOTES).run(tmp_path, [0.5])
 
     assert [entry["loss"] for entry in report["epochs"]] == pytest.approx(expected_losses, rel=1e-4)
     torch.testing.assert_close(model.state_dict(), reference.state_dict(), atol=1e-5, rtol=0, check_device=False)
@@ -171,14 +171,14 @@ def test_training_agrees_with_a_plain_loop(tmp_path, bert, family, has_crf):
 def train_cnn(scratch, average_shares, **options):
     """Train for four epochs. Return the report and the classifier's weights for each share."""
     model, settings = new_model("cnn", epochs=4, **options)
-    reports = Finetuning(settings, model, None, NOTES, NOTES).run(scratch, average_shares)
+    reports = FinetuningTrainer(settings, model, None, NOTES, NOTES).run(scratch, average_shares)
     return [(report, model.classifier.weight.detach().clone()) for report in reports]
 
 
 def test_one_run_serves_the_best_epoch_and_several_averages_after_resuming(tmp_path, spy, monkeypatch):
     # The four epochs, then the two averages.
     dev_f1s = iter([0.8, 0.8, 0.2, 0.3, 0.5, 0.6])
-    monkeypatch.setattr(Finetuning, "_evaluate", lambda trainer: {"f1": next(dev_f1s)})
+    monkeypatch.setattr(FinetuningTrainer, "_evaluate", lambda trainer: {"f1": next(dev_f1s)})
     weights = {}
     spy.after_epoch = lambda epoch, model: weights.setdefault(epoch, model.classifier.weight.detach().clone())
     average_shares = [0, 0.5, 0.01]
