@@ -40,7 +40,7 @@ class Document:
     # The keys are among `METADATA`.
     metadata: dict[str, str] = field(default_factory=dict)
     spans: tuple[Span, ...] = ()
-    # The whole input record, so that output can keep the keys that bingli does not use.
+    # The whole input record, so that output can keep the keys that bingli does not use. A corpus never stores it.
     record: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -75,7 +75,7 @@ def without_overlaps(spans: Iterable[Span]) -> list[Span]:
     return sorted(kept)
 
 
-def rewrite(text: str, spans: Sequence[Span], mentions: Sequence[str]) -> tuple[str, tuple[Span, ...]]:
+def replace_spans(text: str, spans: Sequence[Span], mentions: Sequence[str]) -> tuple[str, tuple[Span, ...]]:
     """Replace the text of each span with its new mention. Return the new text, and the spans' places in it.
 
     `spans` must be in order and must not overlap.

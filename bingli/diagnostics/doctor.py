@@ -71,6 +71,8 @@ def _check_gpu(index: int) -> CheckResult:
         # A GPU is listed even when this build of PyTorch has no kernels for it.
         matrix = torch.ones(8, 8, device=device)
         (matrix @ matrix).sum().item()
+    except torch.OutOfMemoryError:
+        return CheckResult("FAIL", f"gpu {index}", f"{name} has no free memory. Check who else is using it")
     except RuntimeError as error:
         advice = "An older GPU, such as a V100, needs PyTorch's CUDA 12.6 build"
         return CheckResult("FAIL", f"gpu {index}", f"{name} cannot compute: {first_line(error)}. {advice}")

@@ -6,8 +6,8 @@ from typing import Any
 
 from bingli.pipeline.recipe_files import BENCHMARK_RECIPES, read_recipe
 from runkit.errors import UserError
-from runkit.files import AnyPath
-from tagging.benchmark.settings import BenchmarkRecipe, BenchmarkSettings, Entry, Labels
+from runkit.files import AnyPath, as_paths
+from tagging.benchmark.settings import BenchmarkRecipe, BenchmarkSettings, Labels, ModelEntry
 from tagging.settings import FinetuneSettings
 
 # The fields of `BenchmarkSettings` that a recipe can also set for a single model.
@@ -39,7 +39,7 @@ def benchmark(
         data: The folder that the recipe's paths are relative to.
         train: Labelled notes to train on.
         dev: Labelled notes for choosing the best epoch.
-        within: Test sets from the training hospital.
+        within: Test sets from the training hospital, as `--test` on the command line.
         cross: Test sets from other hospitals.
         models: The models to compare, each as in `bingli.finetune`.
         deidentifier: A folder that `fit` wrote. Its ablation is run on the test sets, instead of a grid.
@@ -56,9 +56,14 @@ def benchmark(
     Example:
         >>> bingli.benchmark("bench", train="train.jsonl", dev="dev.jsonl", within=["test.jsonl"], models=["cnn"])
     """
+    within, cross = as_paths(within), as_paths(cross)
+    if isinstance(models, str | Path):
+        models = [models]
     if deidentifier:
         if recipe or data or train or models:
-            raise UserError("--deidentifier scores what `fit` has trained. Leave out the recipe, --train and --model.")
+            raise UserError(
+                "--deidentifier scores what `fit` has trained. Leave out the recipe, --data, --train and --model."
+            )
         from redaction.analysis.ablation import run_ablation
 
         return run_ablation(deidentifier, [*within, *cross], dev, Path(out), overwrite)
@@ -67,7 +72,7 @@ def benchmark(
     label_arguments = {"train": train, "dev": dev, "within": list(within), "cross": list(cross)}
     labels: dict[str, Any] = {name: value for name, value in label_arguments.items() if value}
     # A Path always means a folder, even one that is named like a built-in model such as cnn.
-    entries = [Entry(model=model if isinstance(model, str) else str(Path(model).absolute())) for model in models]
+    entries = [ModelEntry(model=model if isinstance(model, str) else str(Path(model).absolute())) for model in models]
 
     if recipe:
         grid = read_recipe(recipe, BenchmarkRecipe, BENCHMARK_RECIPES, Path(data) if data else None)
@@ -85,7 +90,7 @@ def benchmark(
 def _override_recipe(
     recipe: BenchmarkRecipe,
     labels: dict[str, Any],
-    entries: list[Entry],
+    entries: list[ModelEntry],
     settings: BenchmarkSettings | None,
     finetune: FinetuneSettings | None,
 ) -> BenchmarkRecipe:
@@ -102,8 +107,11 @@ def _override_recipe(
     return recipe.model_copy(update=changes | grid_overrides)
 
 
-def _clear_overridden(entry: Entry, grid_overrides: dict[str, Any], finetune_overrides: dict[str, Any]) -> Entry:
+def _clear_overridden(
+    entry: ModelEntry, grid_overrides: dict[str, Any], finetune_overrides: dict[str, Any]
+) -> ModelEntry:
     """Remove the values that the recipe sets for this one model and that the caller has overridden."""
     kept_finetune = entry.finetune.model_dump(exclude_unset=True, exclude=set(finetune_overrides))
-    cleared = dict.fromkeys(grid_overrides.keys() & _PER_MODEL_FIELDS)
+    # A model inherits the top-level value of any field that is None.
+    cleared = {name: None for name in _PER_MODEL_FIELDS if name in grid_overrides}
     return entry.model_copy(update=cleared | {"finetune": FinetuneSettings(**kept_finetune)})

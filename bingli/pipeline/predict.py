@@ -58,7 +58,7 @@ def _predict_with_deidentifier(
 
     def visit_notes(editor: Editor, is_writing: bool) -> None:
         for note in notes:
-            spans = editor.note(replace(note, spans=())).spans
+            spans = editor.deidentify_note(replace(note, spans=())).spans
             if is_writing:
                 stream.write(annotated_line(replace(note, spans=tuple(spans))))
 

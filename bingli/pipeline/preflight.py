@@ -43,8 +43,8 @@ def _check_labels(labels: Labels, settings: AnnotationSettings) -> None:
 
 def _check_model(recipe: Recipe) -> None:
     model = find_model(recipe.model)
-    pretraining = recipe.with_shared(recipe.pretrain)
-    finetuning = recipe.with_shared(recipe.finetune)
+    pretraining = recipe.with_top_level(recipe.pretrain)
+    finetuning = recipe.with_top_level(recipe.finetune)
     for settings in (pretraining, finetuning):
         load_config(model, settings)
         resolve_precision(settings.precision)
@@ -64,27 +64,28 @@ def check_output_folders(recipe: Recipe, out: Path, overwrite: bool) -> None:
     for name in (REPORT_FILE, RESULTS_FILE):
         if (out / name).exists() and not (out / "corpus").exists():
             raise UserError(f"{out / name} exists and `bingli run` did not write it. Move it, or choose another --out.")
-    check_reusable(out / "corpus", CORPUS, recipe.corpus, {}, overwrite)
+    check_reusable(out / "corpus", CORPUS, recipe.corpus, inputs={}, overwrite=overwrite)
 
-    tokens_manifest = check_reusable(out / "tokens", TOKENS, recipe.tokenize, {}, overwrite) or {}
+    tokens_manifest = check_reusable(out / "tokens", TOKENS, recipe.tokenize, inputs={}, overwrite=overwrite) or {}
     earlier_corpus = tokens_manifest.get("resolved", {}).get("corpus")
     if earlier_corpus and earlier_corpus != f"../{_training_corpus_name(recipe)}" and not overwrite:
         raise UserError(
             f"{out} was run with other 'surrogates' or 'canaries'. Pass --overwrite, or choose another --out."
         )
 
-    check_reusable(out / "word2vec", WORD2VEC, recipe.with_shared(recipe.word2vec), {}, overwrite)
-    check_reusable(out / "pretrain", PRETRAIN, recipe.with_shared(recipe.pretrain), {}, overwrite)
+    check_reusable(out / "word2vec", WORD2VEC, recipe.with_top_level(recipe.word2vec), inputs={}, overwrite=overwrite)
+    check_reusable(out / "pretrain", PRETRAIN, recipe.with_top_level(recipe.pretrain), inputs={}, overwrite=overwrite)
     if recipe.labels:
         train = read_labelled(recipe.labels.train, recipe.finetune)
         dev = read_labelled(recipe.labels.dev, recipe.finetune)
         inputs = label_fingerprints(train, dev)
         for name in ("base", "adapted"):
-            check_reusable(out / "taggers" / name, FINETUNE, recipe.with_shared(recipe.finetune), inputs, overwrite)
+            check_reusable(out / "taggers" / name, FINETUNE, recipe.with_top_level(recipe.finetune), inputs, overwrite)
 
 
 def _training_corpus_name(recipe: Recipe) -> str:
     """Return the folder in `out` that the `tokenize` stage reads."""
     if recipe.surrogates:
         return "surrogates"
+    # Canaries are synthetic records that are planted in the corpus, so that `audit` can test for memorisation.
     return "planted" if recipe.canaries else "corpus"

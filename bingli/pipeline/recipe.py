@@ -50,7 +50,7 @@ class Recipe(Settings):
         scored = [self.labels.dev, *self.labels.tests().values()] if self.labels else []
         return self.corpus.model_copy(update={"exclude": [*self.corpus.exclude, *scored]})
 
-    def with_shared(self, settings: StageSettings) -> StageSettings:
+    def with_top_level(self, settings: StageSettings) -> StageSettings:
         """Return a stage's settings, with the recipe's top-level values for those that it leaves unset."""
         unset = type(settings).model_fields.keys() - settings.model_fields_set
         shared = {name: getattr(self, name) for name in _SHARED_FIELDS if name in unset}

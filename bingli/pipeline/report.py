@@ -36,7 +36,7 @@ def write_report(recipe: Recipe, out: Path, scores: dict[str, dict[str, Any]]) -
         out / REPORT_FILE,
         loss=_loss_curve(out / "pretrain", results["pretrain"]),
         types=sorted({entity_type for score in test_scores for entity_type in score["by_type"]}),
-        layers=recipe.with_shared(recipe.pretrain).layers,
+        layers=recipe.with_top_level(recipe.pretrain).layers,
         **results,
     )
 

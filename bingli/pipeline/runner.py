@@ -57,8 +57,10 @@ def run_stages(recipe: Recipe, out: Path, overwrite: bool) -> Path:
     with lock_folder(out):
         corpus = _prepare_corpus(recipe, out, overwrite)
         tokens = tokenize_corpus(corpus, out / "tokens", recipe.model, recipe.tokenize, overwrite=overwrite)
-        train_word2vec(corpus, out / "word2vec", recipe.with_shared(recipe.word2vec), overwrite=overwrite)
-        pretrain_mlm(tokens, out / "pretrain", recipe.model, recipe.with_shared(recipe.pretrain), overwrite=overwrite)
+        train_word2vec(corpus, out / "word2vec", recipe.with_top_level(recipe.word2vec), overwrite=overwrite)
+        pretrain_mlm(
+            tokens, out / "pretrain", recipe.model, recipe.with_top_level(recipe.pretrain), overwrite=overwrite
+        )
         scores = {}
         if recipe.labels:
             for name, model in (("base", recipe.model), ("adapted", str(out / "pretrain" / "model"))):
@@ -86,7 +88,7 @@ def _prepare_corpus(recipe: Recipe, out: Path, overwrite: bool) -> Path:
 
 
 def _fit_deidentifier(recipe: Recipe, corpus: Path, out: Path, overwrite: bool) -> Path:
-    settings = recipe.with_shared(recipe.fit)
+    settings = recipe.with_top_level(recipe.fit)
     # The labels are read in the same way as for fine-tuning.
     changes = recipe.finetune.model_dump(include=set(AnnotationSettings.model_fields), exclude_unset=True)
     changes |= {"language": settings.language, "model": settings.model or None}
@@ -104,7 +106,7 @@ def _finetune_and_score(
 ) -> dict[str, Any]:
     """Fine-tune one checkpoint, and return its scores by test set."""
     say(f"fine-tuning the {name} checkpoint")
-    settings = recipe.with_shared(recipe.finetune)
+    settings = recipe.with_top_level(recipe.finetune)
     tagger = finetune(labels.train, labels.dev, out / "taggers" / name, model, settings, overwrite=overwrite)
     return {
         test: evaluate_tagger(tagger, path, out / "scores" / name / test, settings)

@@ -27,12 +27,12 @@ def read_annotated(path: AnyPath, settings: AnnotationSettings | None = None) ->
     if files and unlabelled:
         warn_once(f"skipping {len(unlabelled)} file(s) without labels, such as {unlabelled[0]}")
 
-    checker = SpanValidator(settings)
-    documents = [document for file in files for document in file.documents(checker)]
+    validator = SpanValidator(settings)
+    documents = [document for file in files for document in file.documents(validator)]
     if not documents:
         raise UserError(f"{path} holds no labelled notes. bingli reads {_FORMAT_NAMES}.")
-    if checker.skipped:
-        warn_once(f"skipped {len(checker.skipped):,} bad span(s) in {path}; the first is at {checker.skipped[0]}")
+    if validator.skipped:
+        warn_once(f"skipped {len(validator.skipped):,} bad span(s) in {path}; the first is at {validator.skipped[0]}")
 
     if label_map:
         documents = _apply_label_map(documents, label_map, path)

@@ -24,20 +24,20 @@ _BOM_BYTES = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
 _TEXT_ON_ONE_LINE = re.compile(r"[^\r\n]+")
 
 
-def read_brat(name: str, text_file: Source, ann_file: Source, checker: SpanValidator) -> Document:
+def read_brat(name: str, text_file: Source, ann_file: Source, validator: SpanValidator) -> Document:
     """Read one note from its `.txt` and `.ann` files."""
     with text_file.open() as stream:
         content = stream.read()
-    text = decode(content, checker.settings.encoding)
+    text = decode(content, validator.settings.encoding)
     if is_undecoded(text):
         raise UserError(f"{text_file}: {UNDECODED}")
 
-    entities = list(_read_entities(ann_file, checker.settings.encoding))
+    entities = list(_read_entities(ann_file, validator.settings.encoding))
     raw_spans = [fragment for fragments in entities for fragment in fragments]
-    text = _restore_bom(text, content.startswith(_BOM_BYTES), raw_spans, checker)
-    spans = checker.validate(text, raw_spans)
+    text = _restore_bom(text, content.startswith(_BOM_BYTES), raw_spans, validator)
+    spans = validator.validate(text, raw_spans)
     if any(len(fragments) > 1 for fragments in entities):
-        spans = _join_fragments(text, entities, checker)
+        spans = _join_fragments(text, entities, validator)
     return Document(name, text, str(text_file), spans=spans)
 
 
@@ -70,7 +70,7 @@ def _parse_entity(line: str, place: str) -> list[RawSpan]:
     return fragments
 
 
-def _restore_bom(text: str, file_has_bom: bool, raw_spans: list[RawSpan], checker: SpanValidator) -> str:
+def _restore_bom(text: str, file_has_bom: bool, raw_spans: list[RawSpan], validator: SpanValidator) -> str:
     """Return `text` with a byte-order mark in front if the offsets count one.
 
     BRAT counts the mark, but an editor may have added or removed it since. The version that fits more spans wins.
@@ -79,7 +79,7 @@ def _restore_bom(text: str, file_has_bom: bool, raw_spans: list[RawSpan], checke
         return text
 
     def count_bad_spans(candidate: str) -> int:
-        trial = checker.lenient()
+        trial = validator.lenient()
         trial.validate(candidate, raw_spans)
         return len(trial.skipped)
 
@@ -89,14 +89,14 @@ def _restore_bom(text: str, file_has_bom: bool, raw_spans: list[RawSpan], checke
     return min(candidates, key=count_bad_spans)
 
 
-def _join_fragments(text: str, entities: list[list[RawSpan]], checker: SpanValidator) -> tuple[Span, ...]:
+def _join_fragments(text: str, entities: list[list[RawSpan]], validator: SpanValidator) -> tuple[Span, ...]:
     """Return the spans, joining an entity's fragments if only whitespace lies between them.
 
     That is how BRAT stores a mention that continues on the next line.
     """
     spans: set[Span] = set()
     for raw_fragments in entities:
-        fragments = checker.lenient().validate(text, raw_fragments)
+        fragments = validator.lenient().validate(text, raw_fragments)
         gaps = [text[left.end : right.start] for left, right in pairwise(fragments)]
         if gaps and not any(gap.strip() for gap in gaps):
             spans.add(fragments[0]._replace(end=fragments[-1].end))

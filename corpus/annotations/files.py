@@ -47,17 +47,17 @@ class LabelledFile:
         """All the files that the notes are read from."""
         return [source for source in (self.source, self.text_file, self.notes_file) if source]
 
-    def documents(self, checker: SpanValidator, with_unlabelled: bool = False) -> list[Document]:
+    def documents(self, validator: SpanValidator, with_unlabelled: bool = False) -> list[Document]:
         """Read the notes. `with_unlabelled` also accepts JSON records that have not been labelled."""
         with translate_archive_errors(self.source):
             if self.text_file:
-                document = read_brat(self.name, self.text_file, self.source, checker)
+                document = read_brat(self.name, self.text_file, self.source, validator)
                 return [self._add_brat_metadata(document)]
             if self.format == "i2b2":
-                return [read_i2b2(self.name, self.source, checker)]
+                return [read_i2b2(self.name, self.source, validator)]
             if self.format == "conll":
-                return read_conll(self.name, self.source, checker.settings.encoding)
-            return read_json_annotations(self.source, checker, with_unlabelled)
+                return read_conll(self.name, self.source, validator.settings.encoding)
+            return read_json_annotations(self.source, validator, with_unlabelled)
 
     def _add_brat_metadata(self, document: Document) -> Document:
         if not self.notes_file:

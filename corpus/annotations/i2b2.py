@@ -31,10 +31,10 @@ def is_i2b2(source: Source, encoding: str | None) -> bool:
     return all(re.search(rf"<{element}[\s/>]", sample, re.IGNORECASE) for element in ("TEXT", "TAGS"))
 
 
-def read_i2b2(name: str, source: Source, checker: SpanValidator) -> Document:
+def read_i2b2(name: str, source: Source, validator: SpanValidator) -> Document:
     """Read the one note of an i2b2 file. `name` is its id, unless the root element has one."""
     try:
-        root_attributes, text, raw_spans = _parse(source, checker.settings.encoding)
+        root_attributes, text, raw_spans = _parse(source, validator.settings.encoding)
     except BrokenXml as error:
         raise UserError(f"{source}:{error.line}: {error.cause}") from error
 
@@ -42,7 +42,7 @@ def read_i2b2(name: str, source: Source, checker: SpanValidator) -> Document:
     stem = name.rpartition("/")[2]
     if match := _FILE_STEM.fullmatch(stem):
         metadata.setdefault("patient_id", match["patient"])
-    spans = checker.validate(text, raw_spans)
+    spans = validator.validate(text, raw_spans)
     return Document(root_attributes.get("id", name), text, str(source), metadata, spans, record=dict(metadata))
 
 

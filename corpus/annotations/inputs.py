@@ -43,8 +43,8 @@ def open_notes(inputs: Iterable[AnyPath], settings: ReadSettings, expects_named_
     is_all_labelled = labelled and not plain
     plain_files = [] if is_all_labelled else open_inputs(plain, settings, expects_named_fields)
 
-    checker = SpanValidator(AnnotationSettings(encoding=settings.encoding)).lenient()
-    labelled_notes = [note for file in labelled for note in file.documents(checker, with_unlabelled=True)]
+    validator = SpanValidator(AnnotationSettings(encoding=settings.encoding)).lenient()
+    labelled_notes = [note for file in labelled for note in file.documents(validator, with_unlabelled=True)]
 
     sources = [file.source for file in plain_files]
     sources += [source for file in labelled for source in file.sources]

@@ -36,7 +36,7 @@ class _AnnotatedRecord(NamedTuple):
     entities: list[Any]
 
 
-def read_json_annotations(source: Source, checker: SpanValidator, with_unlabelled: bool) -> list[Document]:
+def read_json_annotations(source: Source, validator: SpanValidator, with_unlabelled: bool) -> list[Document]:
     """Read a JSON or JSON Lines file of labelled notes.
 
     Unless `with_unlabelled` is set, unfinished Label Studio tasks are left out, and a file without spans is an error.
@@ -44,13 +44,13 @@ def read_json_annotations(source: Source, checker: SpanValidator, with_unlabelle
     documents = []
     num_unfinished = 0
     has_span_key = False
-    for place, record in _read_records(source, checker.settings.encoding):
+    for place, record in _read_records(source, validator.settings.encoding):
         if is_label_studio_task(record) and not _finished_annotations(record, place) and not with_unlabelled:
             num_unfinished += 1
             continue
         annotated = _separate_spans(record, place)
         has_span_key |= annotated.span_key is not None
-        documents.append(_build_document(annotated, place, checker))
+        documents.append(_build_document(annotated, place, validator))
 
     if num_unfinished:
         warn_once(f"{source}: leaving out {num_unfinished:,} task(s) that were skipped or are not labelled yet")
@@ -190,7 +190,7 @@ def _finished_annotations(task: dict[str, Any], place: str) -> list[list[Any]]:
     return finished
 
 
-def _build_document(record: _AnnotatedRecord, place: str, checker: SpanValidator) -> Document:
+def _build_document(record: _AnnotatedRecord, place: str, validator: SpanValidator) -> Document:
     fields = find_fields(record.values, _DEFAULT_READ_SETTINGS, place)
     if not fields.text:
         raise UserError(f"{place}: the record has no 'text' or 'tokens'. Pass a file of labelled notes.")
@@ -201,7 +201,7 @@ def _build_document(record: _AnnotatedRecord, place: str, checker: SpanValidator
     raw_spans = [parse_entity(entity, f"{place}: entity {number}") for number, entity in enumerate(record.entities, 1)]
     has_doccano_entities = any(isinstance(entity, dict) and "label" in entity for entity in record.entities)
     may_be_from_browser = record.span_key != "entities" or has_doccano_entities
-    return replace(document, spans=checker.validate(document.text, raw_spans, may_be_utf16=may_be_from_browser))
+    return replace(document, spans=validator.validate(document.text, raw_spans, may_be_utf16=may_be_from_browser))
 
 
 def annotated_line(document: Document) -> str:

@@ -94,7 +94,7 @@ class SpanValidator:
         return tuple(sorted({_strip_whitespace(text, span) for span in spans if span is not None}))
 
     def lenient(self) -> "SpanValidator":
-        """Return a new checker that skips bad spans instead of raising."""
+        """Return a new validator that skips bad spans instead of raising."""
         return SpanValidator(self.settings.model_copy(update={"skip_bad_spans": True}))
 
     def _reject(self, raw: RawSpan, text: str) -> None:

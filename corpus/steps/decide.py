@@ -58,16 +58,16 @@ def _apply_exclusions(workspace: Workspace, verdicts: np.ndarray) -> np.ndarray:
 def _mark_duplicates(workspace: Workspace, verdicts: np.ndarray) -> None:
     """Find the duplicates among the documents that are still kept, and update `verdicts` in place."""
     settings = workspace.settings
-    fates, originals = verdicts["fate"], verdicts["original"]  # Views: writing to them changes `verdicts`.
+    statuses, originals = verdicts["fate"], verdicts["original"]  # Views: writing to them changes `verdicts`.
 
     if settings.is_enabled("exact_duplicate"):
-        kept_indices = np.flatnonzero(fates == KEPT)
+        kept_indices = np.flatnonzero(statuses == KEPT)
         duplicates, first_copies = find_exact_duplicates(kept_indices, workspace.load_all_shards("digests"))
-        fates[duplicates] = EXACT_DUPLICATE
+        statuses[duplicates] = EXACT_DUPLICATE
         originals[duplicates] = first_copies
 
     if settings.is_enabled("near_duplicate"):
-        kept_indices = np.flatnonzero(fates == KEPT)
+        kept_indices = np.flatnonzero(statuses == KEPT)
         pairs = find_near_duplicates(
             kept_indices,
             signatures=workspace.load_all_shards("signatures"),
@@ -76,10 +76,10 @@ def _mark_duplicates(workspace: Workspace, verdicts: np.ndarray) -> None:
             similarity=settings.similarity,
         )
         for duplicate, original in pairs:
-            fates[duplicate] = NEAR_DUPLICATE
+            statuses[duplicate] = NEAR_DUPLICATE
             originals[duplicate] = original
         # An exact copy of a near duplicate must point to the document that is kept.
-        chained = np.flatnonzero((fates == EXACT_DUPLICATE) & (fates[originals] == NEAR_DUPLICATE))
+        chained = np.flatnonzero((statuses == EXACT_DUPLICATE) & (statuses[originals] == NEAR_DUPLICATE))
         originals[chained] = originals[originals[chained]]
 
 

@@ -1,4 +1,4 @@
-"""Keep the benchmark (the dev and test sets of `--exclude`) out of the corpus.
+"""Keep the dev and test sets of `--exclude` out of the corpus. Together, these sets are called the benchmark.
 
 First count how many patients have each n-gram of the benchmark, to tell template text from a note's own text.
 Then mark the documents that share a patient or a passage with it. `corpus.dedup.decontamination` has the method.
@@ -36,8 +36,8 @@ def find_occurrences(workspace: Workspace, rank: int) -> None:
     patient_ids = workspace.load_patient_ids("metadata", shard)
 
     # Leave out duplicates, so that many copies of a test note do not look like a template.
-    fates = workspace.map_array("duplicates")[workspace.shard_slice(rank)]["fate"]
-    kept_rows = np.flatnonzero(fates == KEPT).tolist()
+    statuses = workspace.map_array("duplicates")[workspace.shard_slice(rank)]["fate"]
+    kept_rows = np.flatnonzero(statuses == KEPT).tolist()
     # Leave out the benchmark's patients too: their notes do not show what the hospital repeats.
     benchmark_patients = set(workspace.load_patient_ids("benchmark")) - {None}
     rows = [row for row in kept_rows if patient_ids[row] not in benchmark_patients]
@@ -63,19 +63,21 @@ def find_overlaps(workspace: Workspace, rank: int) -> None:
     shard = workspace.shards[rank]
     texts = workspace.load_texts(shard)
     verdicts = np.zeros(len(texts), VERDICT)
-    fates, originals = verdicts["fate"], verdicts["original"]
+    # These are views, so writing to them fills in `verdicts`.
+    statuses, matched_rows = verdicts["fate"], verdicts["original"]
+    statuses[:] = KEPT
 
     overlaps = _get_index(workspace).find_overlaps(texts, is_template=workspace.load_array("templates"))
     for row, benchmark_row in overlaps.items():
-        fates[row] = BENCHMARK_PASSAGE
-        originals[row] = benchmark_row
+        statuses[row] = BENCHMARK_PASSAGE
+        matched_rows[row] = benchmark_row
 
     benchmark_patients = workspace.load_patient_ids("benchmark")
     benchmark_row_by_patient = {patient_id: row for row, patient_id in enumerate(benchmark_patients) if patient_id}
     for row, patient_id in enumerate(workspace.load_patient_ids("metadata", shard)):
         if patient_id in benchmark_row_by_patient:
-            fates[row] = BENCHMARK_PATIENT
-            originals[row] = benchmark_row_by_patient[patient_id]
+            statuses[row] = BENCHMARK_PATIENT
+            matched_rows[row] = benchmark_row_by_patient[patient_id]
     workspace.save_array("excluded", shard, verdicts)
 
 

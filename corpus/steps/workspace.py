@@ -31,13 +31,13 @@ import pyarrow as pa
 from corpus.settings import CorpusSettings
 from runkit.files import atomic_path
 
-# A verdict is the decision on one document:
-#   fate      An index into FATES: kept, or the reason to drop it.
+# A verdict is the decision on one document. Its field names are stored in the scratch files of unfinished runs.
+#   fate      Its status, as an index into STATUSES: kept, or the reason to drop it.
 #   original  The index of the kept document that it duplicates, or of the benchmark note that it overlaps.
 #   copies    For a kept document, the number of its duplicates that were dropped.
 VERDICT = np.dtype([("fate", np.uint8), ("original", np.int64), ("copies", np.int64)])
-FATES = ("kept", "exact_duplicate", "near_duplicate", "benchmark_patient", "benchmark_passage")
-KEPT, EXACT_DUPLICATE, NEAR_DUPLICATE, BENCHMARK_PATIENT, BENCHMARK_PASSAGE = range(len(FATES))
+STATUSES = ("kept", "exact_duplicate", "near_duplicate", "benchmark_patient", "benchmark_passage")
+KEPT, EXACT_DUPLICATE, NEAR_DUPLICATE, BENCHMARK_PATIENT, BENCHMARK_PASSAGE = range(len(STATUSES))
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from corpus.dedup.passages import remove_passages
-from corpus.steps.workspace import EXACT_DUPLICATE, FATES, KEPT, NEAR_DUPLICATE, Workspace
+from corpus.steps.workspace import EXACT_DUPLICATE, KEPT, NEAR_DUPLICATE, STATUSES, Workspace
 from corpus.store import DOCUMENTS, DROPPED
 from runkit.files import atomic_path, write_json
 
@@ -25,7 +25,7 @@ def write_shard(workspace: Workspace, rank: int) -> None:
     metadata = workspace.load_table("metadata", shard)
     verdicts = workspace.load_array("verdicts", shard)
 
-    drop_reasons = {row: FATES[fate] for row, fate in enumerate(verdicts["fate"].tolist()) if fate != KEPT}
+    drop_reasons = {row: STATUSES[status] for row, status in enumerate(verdicts["fate"].tolist()) if status != KEPT}
     trim_counts, emptied = _trim_texts(workspace, shard, texts, metadata["patient_id"], verdicts["copies"])
     drop_reasons |= emptied
 
@@ -115,13 +115,13 @@ def _build_dropped_table(
 
     # Group the records by the table that names their original, so that only one table is in memory at a time.
     lookups: dict[tuple[str, str], list[tuple[dict[str, Any], int]]] = defaultdict(list)
-    for record, row, (fate, original, _) in zip(records, rows, verdicts[rows].tolist(), strict=True):
+    for record, row, (status, original, _) in zip(records, rows, verdicts[rows].tolist(), strict=True):
         record["reason"] = drop_reasons[row]
-        if fate in (EXACT_DUPLICATE, NEAR_DUPLICATE):
+        if status in (EXACT_DUPLICATE, NEAR_DUPLICATE):
             rank = workspace.find_shard(original)
             original_row = original - workspace.shard_starts[rank]
             lookups["metadata", workspace.shards[rank]].append((record, original_row))
-        elif fate != KEPT:
+        elif status != KEPT:
             lookups["benchmark", "all"].append((record, original))
 
     for (kind, shard), pending in lookups.items():

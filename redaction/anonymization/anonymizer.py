@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from corpus.document import Document, Span, rewrite
+from corpus.document import Document, Span, replace_spans
 from corpus.folding import fold
 from redaction.anonymization.ages import is_safe_age
 from redaction.anonymization.dates import is_recent_year
@@ -35,7 +35,7 @@ class AnonymizedText:
 
     @cached_property
     def _rewritten(self) -> tuple[str, tuple[Span, ...]]:
-        return rewrite(self.original, self.spans, self.replacements)
+        return replace_spans(self.original, self.spans, self.replacements)
 
     @property
     def text(self) -> str:

@@ -43,11 +43,11 @@ _MAX_VALUES_CHECKED = 500
 class Editor:
     """Receives the values of a file, and returns what to write in their place. This base class changes nothing."""
 
-    def note(self, note: Document) -> AnonymizedText:
+    def deidentify_note(self, note: Document) -> AnonymizedText:
         """Edit free text, which may contain PHI anywhere."""
         return AnonymizedText(note.text)
 
-    def value(self, note: Document, phi_type: str) -> str:
+    def replace_value(self, note: Document, phi_type: str) -> str:
         """Edit a field whose whole text is PHI of a known type."""
         return note.text
 
@@ -150,7 +150,7 @@ class _FindingEditor(Editor):
         self._batch: list[Document] = []
         self._batch_characters = 0
 
-    def note(self, note: Document) -> AnonymizedText:
+    def deidentify_note(self, note: Document) -> AnonymizedText:
         # The record is copied, because the caller may change it before the batch is full.
         self._batch.append(Document("", note.text, "", note.metadata, record=dict(note.record)))
         self._batch_characters += len(note.text) + _NOTE_OVERHEAD
@@ -192,7 +192,7 @@ class _RewritingEditor(Editor):
         self._stored_notes = store.read_notes()
         self._patient_mentions = lru_cache(maxsize=64)(store.read_mentions)
 
-    def note(self, note: Document) -> AnonymizedText:
+    def deidentify_note(self, note: Document) -> AnonymizedText:
         text_hash, decisions = next(self._stored_notes, (None, []))
         if text_hash != hash(note.text):
             raise UserError("The input changed while it was being read. Wait until it is complete, and run this again.")
@@ -204,7 +204,7 @@ class _RewritingEditor(Editor):
         self._counts["notes"] += 1
         return self._anonymize(note, _add_labelled_phi(decisions, note.spans, self._label_map))
 
-    def value(self, note: Document, phi_type: str) -> str:
+    def replace_value(self, note: Document, phi_type: str) -> str:
         # White space around the value stays.
         start = len(note.text) - len(note.text.lstrip())
         end = len(note.text.rstrip())

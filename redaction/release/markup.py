@@ -217,7 +217,7 @@ def edit_pieces(pieces: Sequence[Piece], note: Document, editor: Editor) -> None
     text = "".join(piece.text for piece in pieces)
     if not text.strip():
         return
-    anonymized = editor.note(replace(note, text=text))
+    anonymized = editor.deidentify_note(replace(note, text=text))
     pending = deque(
         (span, replacement)
         for span, replacement in zip(anonymized.spans, anonymized.replacements, strict=True)

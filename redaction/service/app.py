@@ -88,7 +88,7 @@ def make_app(
         content_type = request.headers.get("content-type", "")
         is_json = is_json_body(body, content_type)
         note = parse_json_note(body) if is_json else parse_plain_note(body, content_type)
-        text, spans = await run_in_threadpool(service.run, lambda editor: editor.note(note).text)
+        text, spans = await run_in_threadpool(service.run, lambda editor: editor.deidentify_note(note).text)
         return JSONResponse({"text": text, "spans": spans}) if is_json else PlainTextResponse(text)
 
     async def deidentify(request: Request) -> Response:

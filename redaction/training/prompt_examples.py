@@ -12,7 +12,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline, make_union
 
-from corpus.document import Document, Span, rewrite, without_overlaps
+from corpus.document import Document, Span, replace_spans, without_overlaps
 from corpus.folding import fold
 from redaction.detection.detectors.rules import RuleDetector
 from redaction.detection.detectors.seq2seq import split_passages
@@ -82,7 +82,7 @@ def _mask_phi(passage: Document, rules: RuleDetector) -> str:
     labelled = [Finding(*span, CERTAIN) for span in passage.spans]
     findings = merge_overlaps([*labelled, *rules.find_in(passage.text)])
     spans = [Span(finding.start, finding.end, finding.type) for finding in findings]
-    masked_text, _ = rewrite(passage.text, spans, [f"[{span.type}]" for span in spans])
+    masked_text, _ = replace_spans(passage.text, spans, [f"[{span.type}]" for span in spans])
     return " ".join(masked_text.split())
 
 

@@ -10,7 +10,7 @@ import xxhash
 from corpus.settings import AnnotationSettings
 from runkit.errors import UserError, did_you_mean
 from runkit.progress import warn_once
-from tagging.benchmark.settings import BenchmarkRecipe, Entry
+from tagging.benchmark.settings import BenchmarkRecipe, ModelEntry
 from tagging.settings import FinetuneSettings, model_family
 from tagging.training.plan import TrainingPlan
 
@@ -91,13 +91,13 @@ def plan_rows(recipe: BenchmarkRecipe) -> list[Row]:
     return [row for rows in rows_by_name.values() for row in rows]
 
 
-def _default_reference(entry: Entry, earlier_models: list[Row]) -> Row | None:
+def _default_reference(entry: ModelEntry, earlier_models: list[Row]) -> Row | None:
     """Return the first earlier model of the same family, or else the first of all."""
     same_family = [row for row in earlier_models if model_family(row.model) == model_family(entry.model)]
     return next(iter(same_family or earlier_models), None)
 
 
-def _unique_names(entries: list[Entry]) -> list[str]:
+def _unique_names(entries: list[ModelEntry]) -> list[str]:
     """Name each model. An automatic name that is already taken gets the model's position: "CNN (2)"."""
     names = [entry.name or _default_name(entry.model) for entry in entries]
     for index, entry in enumerate(entries):
@@ -116,7 +116,7 @@ def _default_name(model: str) -> str:
     return folder.parent.name if folder.name == "model" else folder.name
 
 
-def _rows_of_model(name: str, entry: Entry, recipe: BenchmarkRecipe) -> list[Row]:
+def _rows_of_model(name: str, entry: ModelEntry, recipe: BenchmarkRecipe) -> list[Row]:
     """Return a row for each head, followed by a row for each method that is tried on that head.
 
     A head is compared with the model's first head, and a method with the same head without the method.
@@ -149,7 +149,7 @@ def _rows_of_model(name: str, entry: Entry, recipe: BenchmarkRecipe) -> list[Row
     return list(rows_by_label.values())
 
 
-def _check_model_settings(name: str, entry: Entry) -> None:
+def _check_model_settings(name: str, entry: ModelEntry) -> None:
     for setting in entry.finetune.ineffective_fields(model_family(entry.model)):
         warn_once(f"{name}: {setting} has no effect on this model")
     if label_settings := sorted(entry.finetune.model_fields_set & AnnotationSettings.model_fields.keys()):

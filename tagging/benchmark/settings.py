@@ -59,7 +59,7 @@ class Labels(Settings):
         return paths_by_name
 
 
-class Entry(Settings):
+class ModelEntry(Settings):
     """One item of a recipe's `models`. Settings that it leaves out come from the top level of the recipe."""
 
     model: str
@@ -122,7 +122,7 @@ class BenchmarkRecipe(BenchmarkSettings):
 
     format_version: Literal[1] = 1
     labels: Labels
-    models: list[Entry] = Field(min_length=1)
+    models: list[ModelEntry] = Field(min_length=1)
     finetune: FinetuneSettings = Field(default_factory=FinetuneSettings)
 
     # These two do affect the result, but the fingerprints of the notes and the rows already cover them.

@@ -1,7 +1,7 @@
-"""The Viterbi and forward-backward algorithms, over many packed sequences at once.
+"""The Viterbi and forward-backward algorithms, over many concatenated sequences at once.
 
 They run in NumPy on every device, because one time step takes a few microseconds, which is less than a kernel launch.
-Both take:
+A unit is a character or word that gets a tag. Both algorithms take:
 
 - `emissions`: (units, tags), the score of each tag at each unit, with the sequences concatenated;
 - `transitions`: (previous tag, next tag), with -inf where a transition is not allowed;
@@ -89,13 +89,13 @@ def forward_backward(emissions: np.ndarray, transitions: np.ndarray, lengths: Se
     transition_weights = np.exp(transitions.astype(np.float64))
 
     alpha, scales = _forward_pass(layout, emission_weights, transition_weights)
-    beta, emitted_beta = _backward_pass(layout, emission_weights / scales, transition_weights)
+    beta, beta_times_emission = _backward_pass(layout, emission_weights / scales, transition_weights)
 
     units_with_predecessor = np.flatnonzero(layout.time_by_unit)
     previous_rows = layout.row_by_unit[units_with_predecessor - 1]
     current_rows = layout.row_by_unit[units_with_predecessor]
     # einsum, because a BLAS call of this size would start threads that then compete with torch's.
-    pair_weights = np.einsum("np,nq->pq", alpha[previous_rows], emitted_beta[current_rows])
+    pair_weights = np.einsum("np,nq->pq", alpha[previous_rows], beta_times_emission[current_rows])
     return Posterior(
         log_partition=float(np.log(scales).sum() + max_scores.sum()),
         marginals=(alpha * beta)[layout.row_by_unit],
@@ -110,18 +110,23 @@ def _forward_pass(
     alpha = emission_weights.copy()
     scales = np.empty((len(alpha), 1))
     first = layout.first_step
-    alpha[first] /= alpha[first].sum(axis=1, keepdims=True, out=scales[first])
+    scales[first] = alpha[first].sum(axis=1, keepdims=True)
+    alpha[first] /= scales[first]
     for previous, current in layout.step_pairs:
-        rows = alpha[current]  # A view: the next two lines update `alpha` and `scales` in place.
+        rows = alpha[current]  # A view, so the next lines update `alpha` in place.
         rows *= alpha[previous] @ transition_weights
-        rows /= rows.sum(axis=1, keepdims=True, out=scales[current])
+        scales[current] = rows.sum(axis=1, keepdims=True)
+        rows /= scales[current]
     return alpha, scales
 
 
 def _backward_pass(
     layout: _TimeMajorLayout, scaled_emissions: np.ndarray, transition_weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return beta (units, tags), and `scaled_emissions`, multiplied in place by beta after the first time step."""
+    """Return beta and `beta * scaled_emissions`, both (units, tags).
+
+    The product overwrites `scaled_emissions`. It is not computed for the first unit of a sequence.
+    """
     beta = np.ones_like(scaled_emissions)
     for previous, current in reversed(layout.step_pairs):
         rows = scaled_emissions[current]

@@ -1,4 +1,4 @@
-"""A BiLSTM over packed sequences, which are concatenated without padding."""
+"""A BiLSTM over sequences that are concatenated without padding."""
 
 from collections.abc import Sequence
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from corpus.annotations.labels import LabelMap
-from corpus.document import Document, rewrite, without_overlaps
+from corpus.document import Document, replace_spans, without_overlaps
 from corpus.folding import detect_locale
 from corpus.surrogates import Surrogates
 
@@ -25,7 +25,7 @@ def substitute_mentions(notes: Sequence[Document], share: float, seed: int) -> l
         spans = without_overlaps(note.spans)
         locale = detect_locale(note.text)
         replacements = [sampler.sample(note.text[span.start : span.end], span.type, locale) for span in spans]
-        new_text, new_spans = rewrite(note.text, spans, replacements)
+        new_text, new_spans = replace_spans(note.text, spans, replacements)
         substituted.append(replace(note, text=new_text, spans=new_spans))
     return substituted
 

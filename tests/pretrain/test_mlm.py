@@ -1,6 +1,7 @@
 import json
 import math
 import shutil
+from dataclasses import replace
 
 import pytest
 import torch
@@ -9,8 +10,12 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from transformers import AutoModelForMaskedLM, AutoTokenizer, BertModel, pipeline
 
 import bingli
+from pretrain.data.masking import WholeWordMasker
+from pretrain.data.schedule import Schedule
+from pretrain.distributed.state import DistributedState
 from pretrain.modeling.encoder import Kernels
 from pretrain.training.batch_size import largest_that_fits
+from pretrain.training.build import build_trainer
 from pretrain.training.inputs import PretrainInputs
 from tests.support.files import snapshot, write_jsonl
 from tests.support.jobs import column, weights
@@ -28,6 +33,19 @@ def train(tmp_path, tokens, bert):
 
 def heldout(out):
     return json.loads((out / "report.json").read_text())["heldout"]
+
+
+def stock_batch(inputs, pieces, seed, epoch):
+    """Mask the pieces, and pad them into the arguments of a stock model."""
+    tokenizer = inputs.tokenizer
+    masker = WholeWordMasker(tokenizer, 0.15)
+    examples = [masker.mask(*inputs.store.piece(piece), seed, epoch, piece) for piece in pieces.tolist()]
+    rows = [[tokenizer.cls_token_id, *example.input_ids.tolist(), tokenizer.sep_token_id] for example in examples]
+    batch = dict(tokenizer.pad({"input_ids": rows}, return_tensors="pt"))
+    batch["labels"] = torch.full_like(batch["input_ids"], -100)
+    for row, example in enumerate(examples):
+        batch["labels"][row, 1:][example.masked_positions] = torch.from_numpy(example.labels)
+    return batch
 
 
 def test_training_lowers_the_heldout_loss_and_gives_a_plain_checkpoint(train, tokens, tmp_path):
@@ -50,6 +68,57 @@ def test_each_step_is_logged_in_both_places(train):
     events = EventAccumulator(str(out / "tensorboard")).Reload()
     assert [event.value for event in events.Scalars("train/loss")] == pytest.approx(column(out, "loss"))
     assert [event.step for event in events.Scalars("heldout/loss")] == [0, 6]
+
+
+def test_two_steps_equal_those_of_stock_transformers(train, tokens, bert):
+    """Checks the labels' positions, the loss, clipping, weight decay, the learning rate and the export together."""
+    values = {"batch_size": 4, "max_steps": 2, "learning_rate": 1e-2, "dropout": 0, "weight_decay": 0.5}
+    settings = bingli.PretrainSettings(**values, max_grad_norm=0.1)
+    inputs = PretrainInputs.open(tokens, bert, settings)
+    model, _ = inputs.load_base_model(seed=0)
+    decayed = [parameter for parameter in model.parameters() if parameter.ndim == 2]
+    others = [parameter for parameter in model.parameters() if parameter.ndim == 1]
+    groups = [{"params": decayed, "weight_decay": 0.5}, {"params": others, "weight_decay": 0}]
+    optimizer = torch.optim.AdamW(groups, eps=1e-6)
+    schedule = Schedule(inputs.store, settings)
+    losses = []
+    for number, learning_rate in [(1, 1e-2 * 2 / 3), (2, 1e-2 / 3)]:
+        loss = model(**stock_batch(inputs, schedule.step(number).pieces, seed=0, epoch=1)).loss
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 0.1)
+        for group in optimizer.param_groups:
+            group["lr"] = learning_rate
+        optimizer.step()
+        optimizer.zero_grad()
+        losses.append(loss.item())
+
+    out = train(**values, max_grad_norm=0.1)
+    assert column(out, "loss") == pytest.approx(losses, abs=1e-4)
+    for name, weight in weights(out).items():
+        torch.testing.assert_close(weight, model.state_dict()[name], atol=2e-4, rtol=0)
+
+
+def test_the_heldout_metrics_equal_those_of_stock_transformers(train, tokens):
+    out = train(max_steps=30, seed=5)
+    inputs = PretrainInputs.open(tokens, out, bingli.PretrainSettings())
+    batch = stock_batch(inputs, Schedule(inputs.store, bingli.PretrainSettings()).heldout_pieces, seed=0, epoch=0)
+    output = AutoModelForMaskedLM.from_pretrained(out / "model")(**batch)
+    is_masked = batch["labels"] != -100
+    accuracy = (output.logits.argmax(-1) == batch["labels"])[is_masked].float().mean().item()
+    expected = {"loss": output.loss.item(), "accuracy": accuracy, "masked_tokens": is_masked.sum().item()}
+    assert accuracy > 0 and heldout(out)["after"] == pytest.approx(expected, abs=1e-4)
+
+
+def test_every_step_trains_with_new_dropout_and_every_epoch_with_new_masks(tokens, bert):
+    settings = bingli.PretrainSettings(batch_size=4, learning_rate=1e-30)
+    trainer = build_trainer(PretrainInputs.open(tokens, bert, settings), settings, DistributedState())
+    trainer.evaluate()
+    step, batches = trainer.load_step(1)
+    losses = [trainer.train_step(replace(step, number=number), batches)[0].item() for number in (1, 2, 1)]
+    assert losses[0] == losses[2] != losses[1]
+
+    trainer.schedule.step = lambda number: replace(step, epoch=2)
+    assert not torch.equal(trainer.load_step(1)[1][0].packed.input_ids, batches[0].packed.input_ids)
 
 
 @pytest.mark.parametrize("rows", [1, 2])

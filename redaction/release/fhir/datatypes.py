@@ -64,7 +64,7 @@ class DataTypeCleaner:
     def clean_text(self, text: str) -> str:
         if not isinstance(text, str) or is_undecoded(text):
             raise TypeError("not valid text")
-        return self._editor.note(replace(self._note, text=text)).text
+        return self._editor.deidentify_note(replace(self._note, text=text)).text
 
     def clean_narrative(self, narrative: Json) -> Json:
         """De-identify the text of a narrative, and drop its markup."""
@@ -77,7 +77,7 @@ class DataTypeCleaner:
         match = _DATE_TIME.fullmatch(value)
         if not match:
             return None
-        new_date = self._editor.value(replace(self._note, text=match["date"]), "DATE")
+        new_date = self._editor.replace_value(replace(self._note, text=match["date"]), "DATE")
         if not _DATE_TIME.fullmatch(new_date):
             return None
         return new_date + (match["time"] or "")

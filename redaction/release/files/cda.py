@@ -23,7 +23,7 @@ def rewrite_cda_attribute(editor: Editor, element: Element, key: str, record: Do
     unit = element.attributes.get("unit")
 
     def hide(text: str, phi_type: str) -> str:
-        return editor.value(replace(record, text=text), phi_type)
+        return editor.replace_value(replace(record, text=text), phi_type)
 
     # A root identifies something only if it is a UUID. An OID just names the kind of number.
     if element.name in ("id", "setId") and (key == "extension" or (key == "root" and "-" in value)):
@@ -48,7 +48,7 @@ def rewrite_cda_attribute(editor: Editor, element: Element, key: str, record: Do
         return new_date + value[timestamp.end("date") :] if new_date.isdigit() else new_date
     if _TIME_TAG.fullmatch(element.name):
         return hide(value, "DATE")
-    return editor.note(replace(record, text=value)).text
+    return editor.deidentify_note(replace(record, text=value)).text
 
 
 def rewrite_cda_text(editor: Editor, element: Element, name: str, parent: Element, record: Document) -> str | None:
@@ -56,12 +56,12 @@ def rewrite_cda_text(editor: Editor, element: Element, name: str, parent: Elemen
     representation = element.attributes.get("representation")
     if representation and representation.text == "B64":
         body = decode(base64.b64decode(element.text), encoding=None)
-        new_body = editor.note(replace(record, text=body)).text
+        new_body = editor.deidentify_note(replace(record, text=body)).text
         return base64.b64encode(new_body.encode()).decode()
     if name in _ADDRESS_TAGS:
-        return editor.value(replace(record, text=element.text), "LOCATION")
+        return editor.replace_value(replace(record, text=element.text), "LOCATION")
     if name == "name" and "Organization" in parent.name:
-        return editor.value(replace(record, text=element.text), "HOSPITAL")
+        return editor.replace_value(replace(record, text=element.text), "HOSPITAL")
     return None
 
 

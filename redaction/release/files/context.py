@@ -74,7 +74,7 @@ class RewriteContext:
         """De-identify text that belongs to no record, such as a title row."""
         if not text.strip():
             return text
-        return self.editor.note(Document("", text, location or str(self.source))).text
+        return self.editor.deidentify_note(Document("", text, location or str(self.source))).text
 
     def changed_fields(self, values: dict[str, Any], location: str) -> dict[str, Any]:
         """De-identify a record, and return the new values of the fields that change."""
@@ -86,7 +86,7 @@ class RewriteContext:
         for name in text_fields:
             note = self.document(values, location, name)
             if note.text:
-                new_values[name] = self.editor.note(note).text
+                new_values[name] = self.editor.deidentify_note(note).text
         # The identity test keeps NaN, which is not equal to itself, from counting as a change.
         return {name: new for name, new in new_values.items() if new is not values[name] and new != values[name]}
 
@@ -116,7 +116,7 @@ class RewriteContext:
         if phi_type is None or phi_type == "ID":
             # It may be a key that other tables join on, so equal values must stay equal.
             return self.editor.pseudonym(value)
-        return self.editor.value(Document(name, value, record.source, record.metadata), phi_type)
+        return self.editor.replace_value(Document(name, value, record.source, record.metadata), phi_type)
 
     def _field_roles(self, values: dict[str, Any], location: str) -> FieldRoles:
         names = tuple(values)

@@ -45,5 +45,5 @@ def _rewrite_row(note: Document, editor: Editor) -> dict[str, str | None]:
         elif value:
             editor.report_unchanged(role, value, note.patient_id)
         row[role] = value
-    row["text"] = editor.note(Document("", note.text, note.source, note.metadata)).text
+    row["text"] = editor.deidentify_note(Document("", note.text, note.source, note.metadata)).text
     return row

@@ -45,14 +45,14 @@ def find_text_areas(value: Any) -> Iterator[list[Any]]:
 def rewrite_labelled_note(editor: Editor, note: Document, entities: list[Any], location: str) -> str:
     """Return the note's de-identified text, and update `entities` in place to match it."""
     old_spans = _spans_of(entities, note.text, location)
-    change = editor.note(replace(note, spans=tuple(old_spans)))
+    anonymized = editor.deidentify_note(replace(note, spans=tuple(old_spans)))
     for entity, old_span in zip(entities, old_spans, strict=True):
-        new_span = change.map_span(old_span)
+        new_span = anonymized.map_span(old_span)
         if isinstance(entity, list):
             entity[:2] = new_span.start, new_span.end
             continue
         old_mention = note.text[old_span.start : old_span.end]
-        new_mention = change.text[new_span.start : new_span.end]
+        new_mention = anonymized.text[new_span.start : new_span.end]
         new_values = {
             **dict.fromkeys(_START_KEYS, new_span.start),
             **dict.fromkeys(_END_KEYS, new_span.end),
@@ -70,17 +70,19 @@ def rewrite_labelled_note(editor: Editor, note: Document, entities: list[Any], l
                 entity[key] = new_mention
             else:
                 editor.report_unchanged(f"entities.{key}", old_value, note.patient_id)
-    return change.text
+    return anonymized.text
 
 
 def _spans_of(entities: list[Any], text: str, location: str) -> list[Span]:
-    checker = SpanValidator(_SKIP_BAD_SPANS)
+    validator = SpanValidator(_SKIP_BAD_SPANS)
     spans: list[Span] = []
     for number, entity in enumerate(entities, 1):
-        claim = parse_entity(entity, f"{location}: entity {number}")
-        checked_spans = checker.validate(text, [claim])
+        raw_span = parse_entity(entity, f"{location}: entity {number}")
+        checked_spans = validator.validate(text, [raw_span])
         if not checked_spans:
-            raise UserError(f"{claim.place} does not fit its note. Fix it, or run `bingli convert --skip-bad-spans`.")
+            raise UserError(
+                f"{raw_span.place} does not fit its note. Fix it, or run `bingli convert --skip-bad-spans`."
+            )
         spans += checked_spans
     return spans
 

@@ -90,7 +90,7 @@ class _RecordRewriter:
             name = self._field_name(path, key)
             follows_the_text = key == "tokens" or (canonical_name(key) in SPAN_KEYS and bool(entities))
             if name in text_fields and isinstance(item, list):
-                result[key] = [context.editor.note(replace(record, text=str(line))).text for line in item]
+                result[key] = [context.editor.deidentify_note(replace(record, text=str(line))).text for line in item]
             elif name in text_fields:
                 result[key] = self._rewrite_note(name, item, known_fields, entities if name == text_fields[0] else [])
             elif text_fields and follows_the_text:

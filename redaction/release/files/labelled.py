@@ -22,11 +22,11 @@ def rewrite_labelled(
     files: Sequence[LabelledFile], encoding: str | None, editor: Editor
 ) -> Iterator[tuple[Source, str]]:
     """Yield each file that the notes were read from, with its new content."""
-    checker = SpanValidator(AnnotationSettings(encoding=encoding))
+    validator = SpanValidator(AnnotationSettings(encoding=encoding))
     # BRAT has no place for ids and patients. A folder keeps them in one metadata file, by file stem.
     brat_metadata: dict[Source, dict[str, dict[str, str]]] = defaultdict(dict)
     for file in files:
-        notes = [_rewrite_note(note, editor) for note in file.documents(checker)]
+        notes = [_rewrite_note(note, editor) for note in file.documents(validator)]
         if file.text_file:  # BRAT
             warn_once("only the entities of BRAT annotations are kept; relations, attributes and notes are left out")
             note = notes[0]
@@ -47,9 +47,11 @@ def rewrite_labelled(
 
 
 def _rewrite_note(note: Document, editor: Editor) -> Document:
-    change = editor.note(note)
+    anonymized = editor.deidentify_note(note)
     metadata = {
         role: editor.pseudonym(value) if role in PATIENT_ID_ROLES else value for role, value in note.metadata.items()
     }
     editor.report_unchanged("id", note.id, note.patient_id)
-    return replace(note, text=change.text, spans=tuple(map(change.map_span, note.spans)), metadata=metadata, record={})
+    return replace(
+        note, text=anonymized.text, spans=tuple(map(anonymized.map_span, note.spans)), metadata=metadata, record={}
+    )

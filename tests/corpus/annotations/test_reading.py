@@ -225,3 +225,9 @@ def test_the_last_annotation_of_a_task_is_used(tmp_path):
     final = {"result": [{"value": LABEL_STUDIO_SPAN}]}
     path = write_jsonl(tmp_path / "a.json", [{"data": {"text": TEXT}, "annotations": [draft, final]}])
     assert read_mentions(path) == [("王芳", "N")]
+
+
+def test_conll_with_a_dos_end_of_file_mark_on_its_own_line(tmp_path):
+    (tmp_path / "a.conll").write_text("王 B-PERSON\n芳 I-PERSON\n\x1a", encoding="utf-8")
+    (note,) = read_annotated(tmp_path / "a.conll")
+    assert (note.text, note.spans) == ("王芳", ((0, 2, "PERSON"),))

@@ -86,7 +86,7 @@ def test_a_damaged_checkpoint_falls_back_with_a_warning(pretrain, at_step, tmp_p
 def test_a_non_finite_loss_is_never_saved(pretrain, at_step, tmp_path):
     at_step(6, lambda trainer: next(trainer.engine.module.parameters()).data.fill_(float("nan")))
     assert pretrain().refused("Non-finite loss", "step 6")
-    checkpoint = Checkpoints(tmp_path / "out/checkpoints", 3).newest()
+    checkpoint = Checkpoints(tmp_path / "out/checkpoints", 3).load_latest()
     assert checkpoint.step == 4 and all(tensor.isfinite().all() for tensor in checkpoint.tensors("weights").values())
 
 

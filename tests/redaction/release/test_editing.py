@@ -9,7 +9,7 @@ from runkit.errors import UserError
 def test_an_input_that_changes_between_the_passes_is_refused(masker, second_reading):
     def walk(editor, is_final_pass):
         for text in second_reading if is_final_pass else ["No complaints"]:
-            editor.note(Document("", text))
+            editor.deidentify_note(Document("", text))
 
     with pytest.raises(UserError, match="input changed"):
         TwoPasses(masker, lambda *_: None).run(walk)
