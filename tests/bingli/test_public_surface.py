@@ -27,7 +27,11 @@ def test_every_released_call_is_still_valid(surface, name):
     for parameter, released in RELEASED[name].items():
         now = current[parameter]
         assert released.get("required") or not now.get("required"), parameter
-        assert set(released.get("choices", ())) <= set(now.get("choices", ())), parameter
+        if parameter.endswith("detectors"):
+            # Plug-ins add to these choices, so a validator checks them, and the type does not list them.
+            assert bingli.FitSettings(detectors=released["choices"]).detectors == sorted(released["choices"])
+        else:
+            assert set(released.get("choices", ())) <= set(now.get("choices", ())), parameter
         for key in released.keys() & {"position", "default"}:
             assert now.get(key) == released[key], parameter
     added = current.keys() - RELEASED[name].keys()

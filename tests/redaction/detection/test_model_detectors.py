@@ -11,11 +11,12 @@ def test_whitespace_is_marked_without_moving_any_character():
     assert mark_whitespace(" 张三  男\r\nAnn Lee ") == " 张三• 男§ Ann Lee "
 
 
-def test_a_stored_tagger_marks_whitespace_as_it_did_in_training(fitted):
-    notes = [Document("", "张三 男\n王芳 女")]
+def test_a_stored_tagger_marks_whitespace_as_it_did_in_training(fitted, monkeypatch):
     stored = TaggerDetector.load(fitted / "tagger")
-    assert stored.find(notes) == TaggerDetector(stored.tagger, marks_whitespace=True).find(notes)
-    assert stored.find(notes) != TaggerDetector(stored.tagger, marks_whitespace=False).find(notes)
+    read, texts_read = stored.tagger.model.read, []
+    monkeypatch.setattr(stored.tagger.model, "read", lambda texts: texts_read.extend(texts) or read(texts))
+    stored.find([Document("", "张三 男\n王芳 女")])
+    assert texts_read == ["张三•男§王芳•女"]
 
 
 def test_a_tagger_gives_capped_confidences_and_a_hint_for_each_order_of_magnitude():
