@@ -16,7 +16,9 @@ from corpus.document import Span as Span
 from corpus.settings import ConvertSettings as ConvertSettings
 from corpus.settings import CorpusSettings as CorpusSettings
 from pretrain.embeddings.word2vec import train_word2vec as train_word2vec
+from pretrain.evaluate import evaluate as evaluate
 from pretrain.mlm import pretrain_mlm as pretrain_mlm
+from pretrain.settings import EvaluateSettings as EvaluateSettings
 from pretrain.settings import PretrainSettings as PretrainSettings
 from pretrain.settings import Word2VecSettings as Word2VecSettings
 from redaction.deidentifier import Deidentifier as Deidentifier

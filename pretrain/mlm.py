@@ -1,6 +1,7 @@
 """The `pretrain` stage: continue training a masked language model on a token folder."""
 
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -8,28 +9,22 @@ from typing import Any
 import torch
 
 from pretrain.distributed.state import DistributedState, init_distributed
-from pretrain.modeling.loading import save_model
+from pretrain.extension import find_extension_point, with_warmup_of
+from pretrain.runs import PRETRAIN
 from pretrain.settings import PretrainSettings
 from pretrain.training.build import build_trainer
-from pretrain.training.checkpoints import Checkpoint, Checkpoints
+from pretrain.training.checkpoints import Checkpoint
 from pretrain.training.inputs import PretrainInputs
-from pretrain.training.metrics import EVENT_FILES, METRICS_FILE
 from pretrain.training.model_card import model_card
-from pretrain.training.objective import MlmObjective
+from pretrain.training.outputs import RunOutputs
 from pretrain.training.trainer import Trainer
 from runkit.errors import UserError
 from runkit.files import AnyPath, write_json
-from runkit.manifest import StageKind, link_to
+from runkit.manifest import link_to
 from runkit.progress import say, warn
-from runkit.stage import Stage, open_stage
+from runkit.stage import Stage, lock_folder, open_locked_stage
 from tokenization.settings import DEFAULT_MODEL
 
-PRETRAIN = StageKind(
-    "pretrain",
-    format_version=1,
-    outputs=("model", "report.json", METRICS_FILE, "checkpoints", "tensorboard"),
-    in_place=(METRICS_FILE, "checkpoints/step-*", EVENT_FILES),
-)
 _SLOW_CPU_STEP_TOKENS = 50_000
 
 
@@ -43,7 +38,8 @@ def pretrain_mlm(
 ) -> Path:
     """Continue pretraining a masked language model, with dynamic whole-word masking.
 
-    Calling it again resumes from the newest checkpoint, or does nothing if the run is complete.
+    Calling it again resumes from the newest checkpoint, or does nothing if the run is complete. Under the `wsd`
+    schedule, calling it again with more steps extends the run.
 
     Args:
         tokens: A folder that `tokenize_corpus` wrote for the same `model`.
@@ -67,19 +63,40 @@ def pretrain_mlm(
     settings = settings or PretrainSettings()
     out = Path(out)
     inputs = PretrainInputs.open(tokens, model, settings)
-    if inputs.base_model.path.resolve() == (out / "model").resolve():
+    if any(inputs.base_model.path.resolve().is_relative_to((out / name).resolve()) for name in PRETRAIN.outputs):
         raise UserError(f"The base model is in {out}, where this run would replace it. Choose another --out.")
     fingerprints = {"tokens": inputs.store.fingerprint, "base model": inputs.base_model.fingerprint()}
+    outputs = RunOutputs(out, inputs, settings)
 
     with init_distributed() as distributed:
         # Only the main process writes to `out`. On the others, `stage` is None.
-        is_main = distributed.is_main_process
-        with open_stage(out, PRETRAIN, settings, fingerprints, overwrite) if is_main else nullcontext() as stage:
+        opened_run = _open_run(outputs, inputs, settings, fingerprints, overwrite)
+        with opened_run if distributed.is_main_process else nullcontext((None, None)) as (stage, resume_from):
             _check_processes_agree(distributed, settings, fingerprints)
             is_complete = distributed.broadcast_object(stage and stage.complete)
             if not is_complete:
-                _train(inputs, settings, distributed, stage, out)
+                _train(inputs, settings, distributed, stage, outputs, distributed.broadcast_object(resume_from))
     return out
+
+
+@contextmanager
+def _open_run(
+    outputs: RunOutputs,
+    inputs: PretrainInputs,
+    settings: PretrainSettings,
+    fingerprints: dict[str, str],
+    overwrite: bool,
+) -> Iterator[tuple[Stage, Checkpoint | None]]:
+    """Lock the output folder. Yield its stage, and the checkpoint to continue from if there is one."""
+    with lock_folder(outputs.folder):
+        checkpoint = find_extension_point(outputs, inputs.store, settings, fingerprints, overwrite)
+        may_differ = overwrite or checkpoint is not None
+        with open_locked_stage(outputs.folder, PRETRAIN, settings, fingerprints, may_differ) as stage:
+            if checkpoint:
+                stage.continue_previous_run()
+            elif stage.continues and not stage.complete:
+                checkpoint = outputs.checkpoints.load_latest()
+            yield stage, checkpoint
 
 
 def _check_processes_agree(
@@ -92,18 +109,25 @@ def _check_processes_agree(
 
 
 def _train(
-    inputs: PretrainInputs, settings: PretrainSettings, distributed: DistributedState, stage: Stage | None, out: Path
+    inputs: PretrainInputs,
+    settings: PretrainSettings,
+    distributed: DistributedState,
+    stage: Stage | None,
+    outputs: RunOutputs,
+    resume_from: Checkpoint | None,
 ) -> None:
-    checkpoints = Checkpoints(out / "checkpoints", settings.keep_checkpoints)
-    resume_from = distributed.broadcast_object(checkpoints.load_latest() if stage and stage.continues else None)
     if resume_from and not resume_from.folder.is_dir():
         raise UserError(f"This node cannot see {resume_from.folder}. Put --out on a disk that all nodes share.")
+    settings = with_warmup_of(resume_from, settings)
     try:
         trainer = build_trainer(inputs, settings, distributed, _previous_micro_batch_size(resume_from, distributed))
-        if stage:
-            stage.mark_in_progress()
         _describe_run(trainer)
-        trainer.train(out, checkpoints, resume_from, on_train_end=partial(_export, stage, inputs, trainer))
+        if stage:
+            # In this order, a kill cannot leave an extended run with checkpoints from the shorter run's decay.
+            if stage.continues:
+                outputs.remove_after(resume_from.step if resume_from else 0)
+            stage.mark_in_progress()
+        trainer.train(outputs, resume_from, on_train_end=partial(_export, stage, inputs, outputs, trainer))
     except torch.OutOfMemoryError as error:
         raise UserError(
             "The GPU ran out of memory. The checkpoints are intact: continue with a smaller --micro-batch-size, or "
@@ -128,20 +152,22 @@ def _describe_run(trainer: Trainer) -> None:
         f"{trainer.distributed.world_size} x {engine.device.type}, {engine.precision}, "
         f"micro-batches of {trainer.micro_batch_size} row(s)"
     )
+    if schedule.rates.warmup_steps > schedule.total_steps:
+        warn(f"the run ends before its warm-up of {schedule.rates.warmup_steps:,} steps. Lower --warmup-steps.")
+    if (trainer.settings.snapshot_every or 0) > schedule.total_steps:
+        warn("--snapshot-every is more than the number of steps, so there will be no snapshot")
     if engine.device.type == "cpu" and schedule.batch_tokens > _SLOW_CPU_STEP_TOKENS:
         warn("a step of this size takes minutes on a CPU. Try --batch-size 8 --max-steps 200 --layers 4.")
 
 
-def _export(stage: Stage | None, inputs: PretrainInputs, trainer: Trainer, heldout: dict[str, Any]) -> None:
+def _export(
+    stage: Stage | None, inputs: PretrainInputs, outputs: RunOutputs, trainer: Trainer, heldout: dict[str, Any]
+) -> None:
     """Write the trained model, its card and the report, and mark the stage as complete."""
     # Under ZeRO this is a collective call, so every process makes it.
     weights = trainer.engine.weights()
     if stage is None:
         return
-    # The weights go into a new model, so that every engine exports the same files.
-    model, _ = inputs.load_base_model(trainer.settings.seed)
-    MlmObjective(model).load_state_dict(weights, strict=False)
-
     schedule, base_model = trainer.schedule, inputs.base_model
     report = {
         "base_model": base_model.name,
@@ -149,11 +175,13 @@ def _export(stage: Stage | None, inputs: PretrainInputs, trainer: Trainer, heldo
         "max_length": inputs.store.max_length,
         "steps": schedule.total_steps,
         "tokens": schedule.total_tokens,
+        "warmup_steps": schedule.rates.warmup_steps,
         "training_pieces": len(schedule.train_pieces),
+        "training_tokens": schedule.count_tokens(schedule.train_pieces),
         "heldout_pieces": len(schedule.heldout_pieces),
         "heldout": heldout,
     }
-    save_model(model, inputs.tokenizer, stage.draft / "model")
+    outputs.save_model(weights, stage.draft / "model")
     (stage.draft / "model" / "README.md").write_text(model_card(report, trainer.settings), encoding="utf-8")
     write_json(stage.draft / "report.json", report)
     stage.publish(

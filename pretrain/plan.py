@@ -42,8 +42,11 @@ def plan(tokens: AnyPath, model: AnyPath, settings: PretrainSettings, processes:
 
     engine, schedule = trainer.engine, trainer.schedule
     seconds = schedule.total_tokens * seconds_per_token / processes + schedule.total_steps * seconds_per_update
-    # The checkpoints that are kept, one that is being written, and the exported model.
-    weight_copies_on_disk = _WEIGHT_COPIES_PER_CHECKPOINT * (settings.keep_checkpoints + 1) + 1
+    # Besides those that are kept, one checkpoint is being written, and `wsd` keeps that of its last stable step.
+    num_checkpoints = settings.keep_checkpoints + 1 + (settings.schedule == "wsd")
+    num_snapshots = schedule.total_steps // settings.snapshot_every if settings.snapshot_every else 0
+    # The last copy is the exported model.
+    weight_copies_on_disk = _WEIGHT_COPIES_PER_CHECKPOINT * num_checkpoints + num_snapshots + 1
     return {
         "device": engine.device.type,
         "processes": processes,

@@ -1,10 +1,13 @@
-"""Settings of the `word2vec` and `pretrain` stages."""
+"""Settings of the `word2vec`, `pretrain` and `evaluate` commands."""
 
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
 
 from runkit.settings import Settings
+
+Precision = Literal["auto", "fp32", "bf16", "fp16"]
 
 
 class Word2VecSettings(Settings):
@@ -42,7 +45,7 @@ class EncoderSettings(Settings):
     weight_decay: float = Field(default=0.01, ge=0, description="AdamW weight decay, applied to weight matrices only.")
     max_grad_norm: float = Field(default=1.0, gt=0, description="Clip the gradient to this norm.")
     seed: int = Field(default=0, ge=0, lt=1 << 32, description="Random seed.")
-    precision: Literal["auto", "fp32", "bf16", "fp16"] = Field(
+    precision: Precision = Field(
         default="auto",
         description="Numeric precision. auto is bf16 on a GPU that supports it, fp16 on an older one, fp32 on a CPU.",
     )
@@ -72,6 +75,22 @@ class PretrainSettings(EncoderSettings):
     )
     learning_rate: float = Field(default=1e-4, gt=0, description="Peak learning rate.")
     warmup_share: float = Field(default=0.2, ge=0, le=1, description="Fraction of the steps used for linear warm-up.")
+    warmup_steps: int | None = Field(default=None, ge=0, description="Steps of warm-up, instead of --warmup-share.")
+    schedule: Literal["linear", "cosine", "wsd"] = Field(
+        default="linear",
+        description="How the learning rate falls after the warm-up. wsd holds it until the last fifth of the steps, "
+        "so that the same command with a larger --max-steps can extend a finished run.",
+    )
+    adam_beta1: float = Field(default=0.9, ge=0, lt=1, description="AdamW's decay rate for the mean gradient.")
+    adam_beta2: float = Field(default=0.999, ge=0, lt=1, description="AdamW's decay rate for the squared gradient.")
+    adam_epsilon: float = Field(default=1e-6, gt=0, description="AdamW's epsilon.")
+    corpus_share: float = Field(
+        default=1,
+        gt=0,
+        le=1,
+        description="Train on this fraction of the training tokens, taken as whole patients. The held-out set stays "
+        "the same, and a smaller share is part of every larger one.",
+    )
     mask_rate: float = Field(
         default=0.15, gt=0, lt=1, description="Fraction of the tokens to predict, chosen as whole words."
     )
@@ -79,6 +98,19 @@ class PretrainSettings(EncoderSettings):
         default=0.02, gt=0, le=0.5, description="Fraction of the tokens to hold out for evaluation."
     )
     heldout_tokens: int = Field(default=100_000, ge=1, description="Maximum number of held-out tokens.")
+    eval_every: int | None = Field(
+        default=None,
+        ge=0,
+        description="Steps between held-out evaluations. By default as often as costs under 5% of the time. "
+        "0 evaluates only before and after training.",
+    )
+    general_tokens: Path | None = Field(
+        default=None,
+        description="The output folder of `tokenize` for general text. It is evaluated too, to show forgetting.",
+    )
+    snapshot_every: int | None = Field(
+        default=None, ge=1, description="Keep a copy of the model every N steps, in snapshots/."
+    )
     micro_batch_size: int | None = Field(
         default=None, ge=1, description="Rows per forward pass on each process. By default the most that fit in memory."
     )
@@ -96,6 +128,9 @@ class PretrainSettings(EncoderSettings):
 
     # These may change when a run is resumed.
     runtime_fields = EncoderSettings.runtime_fields | {
+        "eval_every",
+        "general_tokens",
+        "snapshot_every",
         "micro_batch_size",
         "activation_checkpointing",
         "compile",
@@ -104,3 +139,19 @@ class PretrainSettings(EncoderSettings):
         "save_minutes",
         "keep_checkpoints",
     }
+
+
+class EvaluateSettings(Settings):
+    """Settings of `evaluate`. Each field is a flag of `bingli evaluate`.
+
+    Example:
+        >>> bingli.EvaluateSettings(layers=4, all_tokens=True)
+    """
+
+    all_tokens: bool = Field(
+        default=False,
+        description="Score all the tokens, not only the held-out ones. For text that no model was trained on.",
+    )
+    layers: int | None = Field(default=None, ge=1, description="Keep only each model's first N layers.")
+    precision: Precision = Field(default="auto", description="Numeric precision, as in `pretrain`.")
+    allow_pickle: bool = Field(default=False, description="Accept a model that has only pytorch_model.bin.")

@@ -70,6 +70,10 @@ class Stage:
             self.continues = True
             self.complete = bool(previous["complete"]) and find_damaged_file(out, previous) is None
 
+    def continue_previous_run(self) -> None:
+        """Keep the previous run's files although its settings differ, because this run builds on them."""
+        self.continues = True
+
     def prepare(self) -> None:
         """Create an empty draft folder. Keep the scratch folder only if it has the same settings and inputs."""
         interrupted_run = read_manifest(self._work_folder, self._kind)

@@ -21,6 +21,7 @@ _NEURAL_SETTINGS = {
     "learning_rate",
     "max_grad_norm",
     "max_length",
+    "min_steps",
     "optimizer",
     "seed",
     "substitution",
@@ -69,6 +70,12 @@ class FinetuneSettings(AnnotationSettings, EncoderSettings):
         default=None,
         ge=1,
         description="Number of epochs. The best one on the dev set is kept. Default: 5 for an encoder, 30 otherwise.",
+    )
+    min_steps: int = Field(
+        default=0,
+        ge=0,
+        description="Train for at least this many steps in all. With few notes, each epoch then passes over them "
+        "several times.",
     )
     batch_size: int | None = Field(
         default=None,

@@ -22,6 +22,8 @@ _TOKENIZER_PATTERNS = (
 )
 _SAFETENSORS_PATTERN = "model*.safetensors*"
 _PICKLED_WEIGHTS_PATTERN = "pytorch_model*.bin*"
+# The weights of a checkpoint that `pretrain` saves for resuming.
+_CHECKPOINT_WEIGHTS = "weights.safetensors"
 _HUB_TIMEOUT_SECONDS = 20
 _DEFAULT_MAX_LENGTH = 512
 
@@ -41,6 +43,11 @@ class ModelFolder:
         """Whether the folder is in the Hub's cache, at models--OWNER--NAME/snapshots/REVISION."""
         return self.path.parent.parent.name == "models--" + self.name.replace("/", "--")
 
+    @property
+    def is_checkpoint(self) -> bool:
+        """Whether this is a folder in `checkpoints/`. Only bingli can load it, because its weights have other names."""
+        return (self.path / _CHECKPOINT_WEIGHTS).is_file() and (self.path / "state.json").is_file()
+
     def config(self) -> Any:
         """Load the model's transformers configuration, without running any code from the folder."""
         from transformers import AutoConfig
@@ -52,6 +59,8 @@ class ModelFolder:
 
     def weights(self) -> list[Path]:
         """Return the weight files: the safetensors files if there are any, and otherwise the pickled ones."""
+        if self.is_checkpoint:
+            return [self.path / _CHECKPOINT_WEIGHTS]
         return self._glob(_SAFETENSORS_PATTERN) or self._glob(_PICKLED_WEIGHTS_PATTERN)
 
     def tokenizer_files(self) -> list[Path]:
@@ -72,7 +81,7 @@ def find_model(model: AnyPath, with_weights: bool = True) -> ModelFolder:
     """Return the local folder of a model, downloading it only if it is a Hub model that is not in the cache.
 
     Args:
-        model: A model folder, the output folder of `pretrain`, or a Hub name.
+        model: A model folder, a Hub name, or the output folder of `pretrain` or one of its snapshots or checkpoints.
         with_weights: Whether the weights are needed, or only the configuration and the tokenizer.
     """
     path = Path(model).expanduser()
@@ -87,6 +96,11 @@ def find_model(model: AnyPath, with_weights: bool = True) -> ModelFolder:
     else:
         folder = _from_hub(str(model), with_weights)
     if missing := _describe_missing_files(folder, with_weights):
+        if folder.is_checkpoint:
+            raise UserError(
+                f"The checkpoint {model} has no {missing}, because an earlier release wrote it. Use its run's model/ "
+                "folder, or continue the run and use a later checkpoint."
+            )
         raise UserError(f"The model {model} has no {missing}. Give a Hugging Face model folder or a Hub name.")
     return folder
 

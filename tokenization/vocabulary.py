@@ -10,6 +10,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from tokenizers import models, normalizers
 
 from runkit.errors import UserError, first_line
@@ -86,6 +88,30 @@ def extends_vocabulary(tokenizer: Any, base: Any) -> bool:
     return all(
         vocabulary.get(token) == token_id for token, token_id in base.get_vocab().items() if not is_unused(token)
     )
+
+
+def has_same_base_vocabulary(tokenizer: Any, other: Any, added: Iterable[str]) -> bool:
+    """Return whether two tokenizers differ only in the tokens that were added to them.
+
+    `added` are the tokens that were added to `tokenizer`. Their ids may mean something else in `other`.
+    """
+    other_tokens = {token_id: token for token, token_id in other.get_vocab().items() if not is_unused(token)}
+    added = set(added)
+    return all(
+        other_tokens.get(token_id, token) == token
+        for token, token_id in tokenizer.get_vocab().items()
+        if token not in added and not is_unused(token)
+    )
+
+
+def translate_ids(source: Any, target: Any) -> NDArray[np.int64]:
+    """Return the id in the tokenizer `target` for each id of `source`. A token that it lacks becomes [UNK]."""
+    source_vocabulary, target_vocabulary = source.get_vocab(), target.get_vocab()
+    target_ids = np.zeros(max(source_vocabulary.values()) + 1, np.int64)
+    unknown_id = target.unk_token_id
+    for token, source_id in source_vocabulary.items():
+        target_ids[source_id] = target_vocabulary.get(token, unknown_id)
+    return target_ids
 
 
 def similar_token_ids(token: str, vocabulary: dict[str, int]) -> list[int]:

@@ -27,7 +27,7 @@ app = App(
 COMMAND_GROUPS: dict[str, list[Callable[..., None]]] = {
     "Run the whole pipeline": [pipeline.demo, pipeline.init, pipeline.run],
     "Prepare notes": [stages.corpus, stages.dropped, stages.words, stages.tokenize],
-    "Pretrain": [stages.pretrain, jobs.launch, jobs.plan, jobs.doctor, stages.word2vec],
+    "Pretrain": [stages.pretrain, jobs.launch, jobs.plan, stages.evaluate, jobs.doctor, stages.word2vec],
     "Fine-tune and benchmark": [taggers.benchmark, taggers.finetune, taggers.search, taggers.predict, taggers.score],
     "Prepare labelled notes": [taggers.convert, taggers.split, taggers.check_labels],
     "De-identify notes": [privacy.fit, privacy.survey, privacy.redact, privacy.serve],

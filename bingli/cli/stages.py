@@ -7,9 +7,10 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import bingli
-from bingli.cli.flags import AS_FLAGS, Model, Out, Overwrite, Tokens
+from bingli.cli.flags import AS_FLAGS, Json, Model, Out, Overwrite, Tokens
+from bingli.cli.tables import format_losses
 from corpus.settings import CorpusSettings
-from pretrain.settings import PretrainSettings, Word2VecSettings
+from pretrain.settings import EvaluateSettings, PretrainSettings, Word2VecSettings
 from runkit import job
 from runkit.progress import say
 from tokenization.settings import DEFAULT_MODEL, TokenizeSettings, WordSettings
@@ -101,3 +102,18 @@ def pretrain(
     folder = bingli.pretrain_mlm(tokens, out, model, settings, overwrite=overwrite)
     if job.is_main_process():
         print(folder / "model")
+
+
+def evaluate(
+    tokens: Tokens,
+    /,
+    *,
+    model: Annotated[
+        list[str], Parameter(help="A model, as in `pretrain`, or a snapshot or checkpoint of a run. Can be repeated.")
+    ],
+    settings: Annotated[EvaluateSettings | None, AS_FLAGS] = None,
+    json: Json = False,
+) -> None:
+    """Compare the held-out loss of checkpoints on the same tokens."""
+    losses = bingli.evaluate(tokens, model, settings)
+    print(dumps(losses, ensure_ascii=False, indent=2) if json else format_losses(losses))

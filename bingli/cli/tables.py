@@ -1,4 +1,4 @@
-"""Format the results of `score` and `plan` for a terminal."""
+"""Format the results of `score`, `evaluate` and `plan` for a terminal."""
 
 from typing import Any
 
@@ -32,6 +32,13 @@ def _format_interval(interval: list[float] | None) -> str:
         return ""
     low, high = interval
     return f" (95% interval {100 * low:.1f} to {100 * high:.1f})"
+
+
+def format_losses(losses: list[dict[str, Any]]) -> str:
+    """Return a line for each model that `evaluate` scored."""
+    lines = [f"  loss  accuracy  layers  model, on {losses[0]['masked_tokens']:,} masked tokens"]
+    lines += [f"{row['loss']:6.3f}  {row['accuracy']:8.1%}  {row['layers']:6}  {row['model']}" for row in losses]
+    return "\n".join(lines)
 
 
 def format_plan(plan: dict[str, Any]) -> str:

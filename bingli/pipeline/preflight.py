@@ -11,8 +11,8 @@ from corpus.settings import AnnotationSettings
 from corpus.store import CORPUS
 from pretrain.distributed.engine import resolve_precision
 from pretrain.embeddings.word2vec import WORD2VEC
-from pretrain.mlm import PRETRAIN
 from pretrain.modeling.loading import load_config
+from pretrain.runs import PRETRAIN
 from redaction.deidentifier import Deidentifier
 from runkit.errors import UserError
 from runkit.stage import check_reusable

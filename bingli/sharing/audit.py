@@ -16,10 +16,10 @@ from bingli.sharing.probes import ProbeBuilder, score_probes
 from bingli.sharing.report import CAVEAT, add_to_model_card, write_audit_page
 from bingli.sharing.settings import AuditSettings
 from bingli.sharing.verdict import decide_verdict
-from pretrain.mlm import PRETRAIN
 from pretrain.modeling.cpu_matmul import use_fastest_matmul
 from pretrain.modeling.loading import init_added_tokens, load_config, load_model
 from pretrain.modeling.memory import keep_freed_memory
+from pretrain.runs import PRETRAIN
 from pretrain.settings import EncoderSettings
 from pretrain.training.objective import MlmObjective
 from redaction.deidentifier import Deidentifier

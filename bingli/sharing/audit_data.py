@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from bingli.sharing.canaries import CANARY_SOURCE, Canary, read_canaries
 from bingli.sharing.settings import AuditSettings
 from corpus.document import Document, group_hash
 from corpus.store import CORPUS, Corpus
-from pretrain.data.schedule import split_heldout
-from pretrain.mlm import PRETRAIN
+from pretrain.data.schedule import split_heldout, take_corpus_share
+from pretrain.runs import PRETRAIN
 from pretrain.settings import PretrainSettings
 from runkit.errors import UserError
 from runkit.files import read_json
@@ -45,8 +47,11 @@ class AuditData:
             raise UserError(f"{run} was not trained on the tokens in {tokens}. Give the right folder with --tokens.")
         original_corpus, training_corpus = _find_corpora(tokens, store, settings.corpus)
 
-        _, heldout_indices = split_heldout(store, PretrainSettings(**manifest["settings"]))
-        heldout_patients = set(store.groups[heldout_indices].tolist())
+        run_settings = PretrainSettings(**manifest["settings"])
+        other_pieces, _ = split_heldout(store, run_settings)
+        trained_pieces = take_corpus_share(store, other_pieces, run_settings.corpus_share)
+        # Patients outside --corpus-share were not trained on either.
+        heldout_patients = set(np.setdiff1d(store.groups, store.groups[trained_pieces]).tolist())
         if len(set(store.groups.tolist())) < 2:
             raise UserError(
                 "All the training text belongs to one patient, so there is no unseen patient to compare with. "

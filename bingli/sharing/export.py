@@ -124,6 +124,8 @@ def _check_no_other_files(out: Path) -> None:
 def _copy_pretrained_model(source: Path, out: Path, run: Path | None) -> None:
     """Copy the configuration, the weights, the tokenizer and the card. Warn unless the model has passed an audit."""
     model = find_model(source)
+    if model.is_checkpoint:
+        raise UserError(f"{source} is a checkpoint for resuming. Export the run's final model or one of its snapshots.")
     if not any("safetensors" in path.name for path in model.weights()):
         raise UserError(
             f"{source} has its weights only as a pickle, which is not safe to share. Save them as safetensors first."

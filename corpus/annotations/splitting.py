@@ -77,6 +77,19 @@ def split_by_patient(notes: Sequence[Document], shares: Sequence[float], seed: i
     return parts
 
 
+def sample_patients(notes: Sequence[Document], max_notes: int, seed: int) -> list[Document]:
+    """Take whole patients in a random order, for as long as their notes fit in `max_notes`. At least one is taken.
+
+    With the same seed, a smaller sample is part of every larger one.
+    """
+    patient_of_note = patient_numbers(notes)
+    notes_per_patient = np.bincount(patient_of_note)
+    order = np.random.default_rng(seed).permutation(len(notes_per_patient))
+    num_patients = np.searchsorted(np.cumsum(notes_per_patient[order]), max_notes, side="right")
+    is_taken = np.isin(patient_of_note, order[: max(num_patients, 1)])
+    return [notes[index] for index in np.flatnonzero(is_taken)]
+
+
 def _allocate_patients(num_patients: int, shares: np.ndarray) -> np.ndarray:
     """Return the number of patients in each part."""
     sizes = (shares > 0).astype(int)

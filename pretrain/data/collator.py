@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from pretrain.data.masking import MaskedExample, WholeWordMasker
@@ -50,10 +51,16 @@ class _Filler(NamedTuple):
 
 
 class MlmCollator:
-    """Build masked, packed micro-batches from the pieces of a `TokenStore`."""
+    """Build masked, packed micro-batches from the pieces of a `TokenStore`.
 
-    def __init__(self, store: TokenStore, tokenizer: Any, mask_rate: float) -> None:
+    `tokenizer` is the store's. If the model numbers its tokens differently, `model_ids` has its id for each of them.
+    """
+
+    def __init__(
+        self, store: TokenStore, tokenizer: Any, mask_rate: float, model_ids: NDArray[np.int64] | None = None
+    ) -> None:
         self._store = store
+        self._model_ids = model_ids
         self._mask_rate = mask_rate
         self._masker = WholeWordMasker(tokenizer, mask_rate)
         self._aligner = Aligner(tokenizer)
@@ -66,7 +73,8 @@ class MlmCollator:
         examples = []
         for piece in pieces.tolist():
             ids, word_starts = self._store.piece(piece)
-            examples.append(self._masker.mask(ids, word_starts, seed, epoch, piece))
+            example = self._masker.mask(ids, word_starts, seed, epoch, piece)
+            examples.append(self._with_model_ids(example))
 
         if pad_to:
             fillers = self._fill_to_fixed_shape(examples, pad_to)
@@ -86,6 +94,11 @@ class MlmCollator:
         length = self._store.max_length
         row = _Filler(length, math.ceil(_MASK_HEADROOM * self._mask_rate * length))
         return self._pack([], [row] * num_rows)
+
+    def _with_model_ids(self, example: MaskedExample) -> MaskedExample:
+        if self._model_ids is None:
+            return example
+        return replace(example, input_ids=self._model_ids[example.input_ids], labels=self._model_ids[example.labels])
 
     def _fill_to_fixed_shape(self, examples: list[MaskedExample], budget: int) -> list[_Filler]:
         """Return the fillers that bring the numbers of tokens and of output positions to their fixed values."""

@@ -13,6 +13,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from pretrain.data.learning_rate import LearningRateSchedule
 from pretrain.settings import PretrainSettings
 from runkit.errors import UserError
 from runkit.progress import warn
@@ -59,15 +60,18 @@ def split_heldout(store: TokenStore, settings: PretrainSettings) -> tuple[Pieces
     return np.flatnonzero(~is_heldout), np.flatnonzero(is_heldout)
 
 
-def linear_schedule(step: int, total_steps: int, warmup_share: float) -> float:
-    """Return the factor on the peak learning rate at `step`, counted from 1: linear warm-up, then linear decay.
+def take_corpus_share(store: TokenStore, pieces: Pieces, share: float) -> Pieces:
+    """Return the `pieces` of whole patients (or else notes) that hold about `share` of their tokens.
 
-    The factor is never 0, so no step is wasted.
+    It uses no seed, so a smaller share is always part of a larger one.
     """
-    warmup_steps = round(warmup_share * total_steps)
-    if step <= warmup_steps:
-        return step / warmup_steps
-    return (total_steps - step + 1) / (total_steps - warmup_steps + 1)
+    if share == 1:
+        return pieces
+    # Groups are ordered by their hashes, so the first few are a random sample.
+    _, group_of_piece = np.unique(store.groups[pieces], return_inverse=True)
+    tokens_up_to_group = np.cumsum(np.bincount(group_of_piece, store.lengths[pieces]))
+    last_group = np.searchsorted(tokens_up_to_group, share * tokens_up_to_group[-1])
+    return pieces[group_of_piece <= last_group]
 
 
 class Schedule:
@@ -75,11 +79,12 @@ class Schedule:
 
     def __init__(self, store: TokenStore, settings: PretrainSettings) -> None:
         self._settings = settings
-        self.train_pieces, self.heldout_pieces = split_heldout(store, settings)
+        other_pieces, self.heldout_pieces = split_heldout(store, settings)
+        self.train_pieces = take_corpus_share(store, other_pieces, settings.corpus_share)
         self.piece_lengths = store.lengths.astype(np.int64) + NUM_SPECIAL_TOKENS
         self.batch_tokens = settings.batch_size * store.max_length
-        self.total_steps = 0
-        self.total_tokens = 0
+        # The number of tokens seen after each step, starting with step 0.
+        self.tokens_seen = [0]
 
         self._epoch_order = lru_cache(maxsize=1)(self._shuffle)
         # For each epoch: the number of earlier steps, and where in the shuffled order each of its steps begins.
@@ -87,6 +92,19 @@ class Schedule:
         self._step_boundaries: list[list[int]] = []
         while not self._is_complete():
             self._add_epoch()
+
+        warmup_steps = settings.warmup_steps
+        if warmup_steps is None:
+            warmup_steps = round(settings.warmup_share * self.total_steps)
+        self.rates = LearningRateSchedule(settings.schedule, self.total_steps, warmup_steps)
+
+    @property
+    def total_steps(self) -> int:
+        return len(self.tokens_seen) - 1
+
+    @property
+    def total_tokens(self) -> int:
+        return self.tokens_seen[-1]
 
     def step(self, number: int) -> Step:
         """Return step `number`, counted from 1."""
@@ -96,7 +114,7 @@ class Schedule:
         return Step(number, epoch, self._epoch_order(epoch)[start:end])
 
     def learning_rate(self, number: int) -> float:
-        return self._settings.learning_rate * linear_schedule(number, self.total_steps, self._settings.warmup_share)
+        return self._settings.learning_rate * self.rates.factor(number)
 
     def count_tokens(self, pieces: Pieces) -> int:
         """Return the number of tokens in `pieces`, including special tokens."""
@@ -122,5 +140,4 @@ class Schedule:
 
         self._steps_before_epoch.append(self.total_steps)
         self._step_boundaries.append(boundaries)
-        self.total_steps += len(boundaries) - 1
-        self.total_tokens += int(tokens_before[boundaries[-1]])
+        self.tokens_seen += (self.total_tokens + tokens_before[boundaries[1:]]).tolist()

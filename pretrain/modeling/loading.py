@@ -62,6 +62,10 @@ def load_model(auto_class: Any, folder: ModelFolder, config: Any, **options: Any
     # accelerate imports DeepSpeed if it is installed, which prints to standard output unless it is told the device.
     os.environ.setdefault("DS_ACCELERATOR", "cuda" if torch.cuda.is_available() else "cpu")
     try:
+        if folder.is_checkpoint:
+            config.transformers_weights = folder.weights()[0].name
+            # A checkpoint holds the weights of the training objective, whose `model` attribute is the model.
+            options["key_mapping"] = {r"^model\.": ""}
         with quiet_transformers():
             model, loading_info = auto_class.from_pretrained(
                 folder.path,

@@ -19,6 +19,7 @@ from pretrain.modeling.encoder import runs_packed
 from pretrain.modeling.gpu_attention import flash_works
 from pretrain.settings import PretrainSettings
 from pretrain.training.batch_size import find_micro_batch_size
+from pretrain.training.heldout import HeldoutSet
 from pretrain.training.inputs import PretrainInputs
 from pretrain.training.objective import MlmObjective
 from pretrain.training.trainer import Trainer
@@ -75,6 +76,8 @@ def build_trainer(
         schedule=schedule,
         sampler=sampler,
         collator=collator,
+        heldout=HeldoutSet(inputs.store, schedule.heldout_pieces, inputs.tokenizer),
+        general=inputs.general,
         micro_batch_size=micro_batch_size,
         pad_to=pad_to,
     )
@@ -109,7 +112,8 @@ def _should_compile(settings: PretrainSettings, device: torch.device, can_compil
 def _create_engine(
     objective: MlmObjective, settings: PretrainSettings, distributed: DistributedState, deepspeed_config: str | None
 ) -> Engine:
-    groups = parameter_groups(objective.parameters(), settings.weight_decay)
+    adam_settings = {"betas": (settings.adam_beta1, settings.adam_beta2), "eps": settings.adam_epsilon}
+    groups = [group | adam_settings for group in parameter_groups(objective.parameters(), settings.weight_decay)]
     if deepspeed_config:
         return ZeroEngine(objective, groups, settings, distributed, json.loads(deepspeed_config))
     return DdpEngine(objective, groups, settings)

@@ -4,9 +4,12 @@ A checkpoint holds full (unsharded) tensors by parameter name, so it resumes on 
 writes all of it, which suits encoders of up to a few billion parameters.
 """
 
+import math
 import os
 import re
 import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -41,51 +44,83 @@ class Checkpoint:
 
 
 class Checkpoints:
-    """A folder of `step-NNNNNNNN` checkpoints, of which the newest `keep` are kept."""
+    """A folder of `step-NNNNNNNN` checkpoints, of which the newest `keep` are kept.
 
-    def __init__(self, folder: Path, keep: int) -> None:
+    `write_extra_files` is called with the folder of each new checkpoint. Its files are not needed for resuming.
+    """
+
+    def __init__(self, folder: Path, keep: int, write_extra_files: Callable[[Path], None] | None = None) -> None:
         self._folder = folder
         self._keep = keep
+        self._write_extra_files = write_extra_files
+        # A step whose checkpoint is kept however old it is.
+        self.pinned_step: int | None = None
 
     def save(self, step: int, metadata: dict[str, Any], **state_dicts: dict[str, Tensor]) -> None:
         """Write a checkpoint atomically, with one safetensors file per state dict. Then delete the oldest ones."""
-        temporary = self._folder / _TEMPORARY_NAME
-        shutil.rmtree(temporary, ignore_errors=True)
-        try:
-            self._folder.mkdir(mode=0o700, exist_ok=True)
-            temporary.mkdir(mode=0o700)
-            _write_checkpoint(temporary, step, metadata, state_dicts)
-            temporary.rename(self._folder / f"step-{step:08}")
-            _fsync(self._folder)
-        except (OSError, SafetensorError) as error:
-            shutil.rmtree(temporary, ignore_errors=True)
-            raise MachineFault(
-                f"The checkpoint of step {step} could not be written to {self._folder}: {first_line(error)}. "
-                "Earlier checkpoints are intact. Free some disk space and run the same command to continue."
-            ) from error
-        for old_folder in self._step_folders()[: -self._keep]:
-            self._remove(old_folder)
+        with atomic_step_folder(self._folder, step, "checkpoint") as folder:
+            _write_checkpoint(folder, step, metadata, state_dicts)
+            if self._write_extra_files:
+                self._write_extra_files(folder)
+        for old_step, old_folder in list(step_folders(self._folder).items())[: -self._keep]:
+            if old_step != self.pinned_step:
+                _remove(old_folder)
 
-    def load_latest(self) -> Checkpoint | None:
+    def load_latest(self, up_to_step: float = math.inf) -> Checkpoint | None:
         """Return the newest intact checkpoint. Damaged ones that are newer are removed, with a warning."""
-        for folder in reversed(self._step_folders()):
+        for step, folder in reversed(step_folders(self._folder).items()):
+            if step > up_to_step:
+                continue
             if checkpoint := _read_checkpoint(folder):
                 return checkpoint
             warn(f"the checkpoint {folder} is damaged; going back to the one before it, or to the start")
-            self._remove(folder)
+            _remove(folder)
         return None
 
     def clear(self) -> None:
-        for folder in self._step_folders():
-            self._remove(folder)
+        remove_steps_after(self._folder, -1)
 
-    def _step_folders(self) -> list[Path]:
-        return sorted(path for path in self._folder.glob("step-*") if re.fullmatch(r"step-\d+", path.name))
 
-    def _remove(self, folder: Path) -> None:
-        temporary = self._folder / _TEMPORARY_NAME
+def step_folder(parent: Path, step: int) -> Path:
+    return parent / f"step-{step:08}"
+
+
+def step_folders(parent: Path) -> dict[int, Path]:
+    """Return the checkpoints or snapshots in `parent` by their steps, oldest first."""
+    folders = sorted(path for path in parent.glob("step-*") if re.fullmatch(r"step-\d+", path.name))
+    return {int(folder.name.removeprefix("step-")): folder for folder in folders}
+
+
+def remove_steps_after(parent: Path, last_kept_step: int) -> None:
+    for step, folder in reversed(step_folders(parent).items()):
+        if step > last_kept_step:
+            _remove(folder)
+
+
+@contextmanager
+def atomic_step_folder(parent: Path, step: int, what: str) -> Iterator[Path]:
+    """Yield an empty folder that gets the step's name if the `with` block succeeds. `what` names it in an error."""
+    temporary = parent / _TEMPORARY_NAME
+    shutil.rmtree(temporary, ignore_errors=True)
+    try:
+        parent.mkdir(mode=0o700, exist_ok=True)
+        temporary.mkdir(mode=0o700)
+        yield temporary
+        temporary.rename(step_folder(parent, step))
+        _fsync(parent)
+    except (OSError, SafetensorError) as error:
+        raise MachineFault(
+            f"The {what} of step {step} could not be written to {parent}: {first_line(error)}. "
+            "Earlier checkpoints are intact. Free some disk space and run the same command to continue."
+        ) from error
+    finally:
         shutil.rmtree(temporary, ignore_errors=True)
-        shutil.rmtree(folder.rename(temporary))
+
+
+def _remove(folder: Path) -> None:
+    temporary = folder.with_name(_TEMPORARY_NAME)
+    shutil.rmtree(temporary, ignore_errors=True)
+    shutil.rmtree(folder.rename(temporary))
 
 
 def _write_checkpoint(

@@ -5,16 +5,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import torch
 from transformers import AutoModelForMaskedLM
 
+from pretrain.data.schedule import take_corpus_share
 from pretrain.modeling.loading import init_added_tokens, load_config, load_model
 from pretrain.settings import PretrainSettings
+from pretrain.training.heldout import HeldoutSet
 from runkit.errors import UserError
 from runkit.files import AnyPath
 from tokenization.hub import ModelFolder, find_model, longest_input
 from tokenization.shards import TokenStore
-from tokenization.vocabulary import extends_vocabulary, load_tokenizer
+from tokenization.vocabulary import extends_vocabulary, has_same_base_vocabulary, load_tokenizer, translate_ids
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,8 @@ class PretrainInputs:
     tokenizer: Any
     base_model: ModelFolder
     config: Any
+    # The general text of --general-tokens, if any.
+    general: HeldoutSet | None = None
 
     @classmethod
     def open(cls, tokens: AnyPath, model: AnyPath, settings: PretrainSettings) -> Self:
@@ -43,7 +48,8 @@ class PretrainInputs:
             raise UserError(f"{name} takes at most {limit} tokens. Tokenize again with --max-length {limit}.")
         if tokenizer.mask_token_id is None:
             raise UserError(f"{name} has no mask token, so it is not a masked language model. Choose another --model.")
-        return cls(store, tokenizer, base_model, config)
+        general = _open_general_text(settings, tokenizer, store.max_length)
+        return cls(store, tokenizer, base_model, config, general)
 
     def load_base_model(self, seed: int) -> tuple[Any, bool]:
         """Load the base model with the tokens' vocabulary. Return it, and whether its MLM head is pretrained."""
@@ -51,3 +57,24 @@ class PretrainInputs:
         model, missing_weights = load_model(AutoModelForMaskedLM, self.base_model, deepcopy(self.config))
         init_added_tokens(model, self.base_model, self.tokenizer)
         return model, not missing_weights
+
+    def trained_config(self) -> Any:
+        """Return the configuration of the model that `load_base_model` returns, whose vocabulary may have grown."""
+        config = deepcopy(self.config)
+        config.vocab_size = max(config.vocab_size, max(self.tokenizer.get_vocab().values()) + 1)
+        return config
+
+
+def _open_general_text(settings: PretrainSettings, run_tokenizer: Any, max_length: int) -> HeldoutSet | None:
+    """Return up to --heldout-tokens of the general text. None of it is trained on."""
+    if settings.general_tokens is None:
+        return None
+    store = TokenStore(settings.general_tokens)
+    tokenizer = load_tokenizer(store.tokenizer_folder)
+    if not has_same_base_vocabulary(tokenizer, run_tokenizer, store.report["added"]):
+        raise UserError(f"{store.folder} has another vocabulary than the notes. Tokenize both with the same --model.")
+    if store.max_length > max_length:
+        raise UserError(f"{store.folder} has longer pieces than the notes. Tokenize it with --max-length {max_length}.")
+    share = min(settings.heldout_tokens / store.lengths.sum(), 1)
+    pieces = take_corpus_share(store, np.arange(len(store)), share)
+    return HeldoutSet(store, pieces, tokenizer, translate_ids(tokenizer, run_tokenizer))

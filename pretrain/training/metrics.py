@@ -1,4 +1,4 @@
-"""Compute each step's metrics, and write them to `metrics.jsonl` and TensorBoard."""
+"""Compute each step's metrics, and write them to `metrics.jsonl`, `heldout.jsonl` and TensorBoard."""
 
 import json
 import math
@@ -6,7 +6,7 @@ import os
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.record_writer import RecordWriter
@@ -15,6 +15,7 @@ from pretrain.data.schedule import Schedule, Step
 from runkit.files import atomic_text
 
 METRICS_FILE = "metrics.jsonl"
+HELDOUT_FILE = "heldout.jsonl"
 EVENT_FILES = "tensorboard/events.out.tfevents.*"
 
 
@@ -49,9 +50,9 @@ def step_metrics(
     }
 
 
-def read_metrics(folder: Path) -> list[dict[str, Any]]:
-    """Return the rows of a run's `metrics.jsonl`, skipping a line that was cut off when the process was killed."""
-    path = folder / METRICS_FILE
+def read_metrics(folder: Path, name: str = METRICS_FILE) -> list[dict[str, Any]]:
+    """Return the rows of a run's log, skipping a line that was cut off when the process was killed."""
+    path = folder / name
     if not path.exists():
         return []
     rows = []
@@ -64,37 +65,44 @@ def read_metrics(folder: Path) -> list[dict[str, Any]]:
 
 
 class MetricsLog:
-    """Write `metrics.jsonl` and a TensorBoard event file, with exactly one entry for each step."""
+    """Write the training and held-out logs and a TensorBoard event file, with at most one entry for each step."""
 
     def __init__(self, folder: Path, steps_done: int) -> None:
-        """Open the log. Entries after `steps_done` are removed, because a resumed run repeats those steps."""
-        kept_rows = [row for row in read_metrics(folder) if row["step"] <= steps_done]
-        with atomic_text(folder / METRICS_FILE) as stream:
-            stream.writelines(json.dumps(row) + "\n" for row in kept_rows)
-        self._jsonl = (folder / METRICS_FILE).open("ab", buffering=0)
+        """Open the logs. Entries after `steps_done` are removed, because a resumed run repeats those steps."""
         self._events = _replace_event_files(folder)
-        for row in kept_rows:
-            self.add_scalars("train", row["step"], row)
+        self._files = {}
+        self._last_steps = {}
+        for group, name in (("train", METRICS_FILE), ("heldout", HELDOUT_FILE)):
+            kept_rows = [row for row in read_metrics(folder, name) if row["step"] <= steps_done]
+            with atomic_text(folder / name) as stream:
+                stream.writelines(json.dumps(row) + "\n" for row in kept_rows)
+            for row in kept_rows:
+                self._add_scalars(group, row)
+            self._files[group] = (folder / name).open("ab", buffering=0)
+            self._last_steps[group] = kept_rows[-1]["step"] if kept_rows else -1
 
-    def write(self, row: dict[str, Any]) -> None:
-        """Log one training step in both files."""
-        self._jsonl.write(json.dumps(row).encode() + b"\n")
-        self.add_scalars("train", row["step"], row)
+    def write(self, group: Literal["train", "heldout"], row: dict[str, Any]) -> None:
+        """Log a row in its group's file and in TensorBoard, unless its step is already there."""
+        if row["step"] > self._last_steps[group]:
+            self._files[group].write(json.dumps(row).encode() + b"\n")
+            self._add_scalars(group, row)
+            self._last_steps[group] = row["step"]
 
-    def add_scalars(self, group: str, step: int, scalars: dict[str, Any]) -> None:
-        """Log values in TensorBoard only."""
-        event = Event(wall_time=scalars.get("time", time.time()), step=step)
-        for name, value in scalars.items():
+    def flush(self) -> None:
+        for file in self._files.values():
+            os.fsync(file.fileno())
+
+    def close(self) -> None:
+        for file in self._files.values():
+            file.close()
+        self._events.close()
+
+    def _add_scalars(self, group: str, row: dict[str, Any]) -> None:
+        event = Event(wall_time=row.get("time", time.time()), step=row["step"])
+        for name, value in row.items():
             if value is not None and name not in ("step", "time"):
                 event.summary.value.add(tag=f"{group}/{name}", simple_value=value)
         self._events.write(event.SerializeToString())
-
-    def flush(self) -> None:
-        os.fsync(self._jsonl.fileno())
-
-    def close(self) -> None:
-        self._jsonl.close()
-        self._events.close()
 
 
 def _replace_event_files(folder: Path) -> RecordWriter:

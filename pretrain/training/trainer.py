@@ -6,33 +6,29 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
+from functools import cached_property, partial
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from pretrain.data.collator import MicroBatch, MlmCollator
 from pretrain.data.sampler import MicroBatchSampler
-from pretrain.data.schedule import Pieces, Schedule, Step
+from pretrain.data.schedule import Schedule, Step
 from pretrain.distributed.engine import Engine, seed_dropout
 from pretrain.distributed.state import DistributedState
 from pretrain.modeling.batch import to_device
 from pretrain.settings import PretrainSettings
 from pretrain.training.checkpoints import Checkpoint, Checkpoints
 from pretrain.training.flops import count_flops, measure_peak_flops
+from pretrain.training.heldout import HeldoutSet, default_eval_interval
 from pretrain.training.metrics import MetricsLog, StepResult, step_metrics
+from pretrain.training.outputs import RunOutputs
 from runkit.errors import Interrupted, UserError
-from runkit.parallel import in_chunks, map_in_background
+from runkit.parallel import map_in_background
 from runkit.progress import Progress, say
 from runkit.signals import stop_requests
 from tokenization.shards import TokenStore
-
-# Training epochs count from 1, so the held-out masks are never trained on. They are the same in every run.
-_HELDOUT_SEED = 0
-_HELDOUT_EPOCH = 0
 
 
 @dataclass(frozen=True)
@@ -47,16 +43,14 @@ class Trainer:
     schedule: Schedule
     sampler: MicroBatchSampler
     collator: MlmCollator
+    heldout: HeldoutSet
+    general: HeldoutSet | None
     micro_batch_size: int
     # The token budget that training batches are filled to, if the model is compiled for one shape.
     pad_to: int | None
 
     def train(
-        self,
-        log_dir: Path,
-        checkpoints: Checkpoints,
-        resume_from: Checkpoint | None,
-        on_train_end: Callable[[dict[str, Any]], None],
+        self, outputs: RunOutputs, resume_from: Checkpoint | None, on_train_end: Callable[[dict[str, Any]], None]
     ) -> None:
         """Train to the last step, then call `on_train_end` with the held-out metrics from before and after."""
         total_steps = self.schedule.total_steps
@@ -66,19 +60,19 @@ class Trainer:
             steps_done, before = resume_from.step, resume_from.notes["before"]
         else:
             steps_done, before = 0, self._evaluate_and_report("before")
+        outputs.checkpoints.pinned_step = self._extension_step
 
         # `on_train_end` runs inside this block, so a signal after the last step lets the export finish.
+        is_main = self.distributed.is_main_process
         with (
             stop_requests() as stop_request,
-            closing(MetricsLog(log_dir, steps_done)) if self.distributed.is_main_process else nullcontext() as log,
+            closing(MetricsLog(outputs.folder, steps_done)) if is_main else nullcontext() as log,
         ):
-            if log:
-                log.add_scalars("heldout", 0, before)
-            save_checkpoint = partial(self._save_checkpoint, checkpoints, log, before)
-            self._run_steps(steps_done, log, save_checkpoint, stop_request)
+            self._log_heldout(log, 0, before)
+            save_checkpoint = partial(self._save_checkpoint, outputs.checkpoints, log, before)
+            self._run_steps(steps_done, outputs, log, save_checkpoint, stop_request)
             after = self._evaluate_and_report("after")
-            if log:
-                log.add_scalars("heldout", total_steps, after)
+            self._log_heldout(log, total_steps, after)
             self.store.check_unchanged()
             on_train_end({"before": before, "after": after})
         if stop_request.is_set() and self.distributed.world_size == 1:
@@ -87,6 +81,7 @@ class Trainer:
     def _run_steps(
         self,
         steps_done: int,
+        outputs: RunOutputs,
         log: MetricsLog | None,
         save_checkpoint: Callable[[int], None],
         stop_request: threading.Event,
@@ -102,26 +97,31 @@ class Trainer:
                 result = self._synchronize(loss, grad_norm, micro_batches, save_is_due, stop_request.is_set())
                 self._check_finite(step.number, result)
 
-                now = time.monotonic()
-                metrics = step_metrics(self.schedule, step, result, now - last_step_time, peak_flops)
-                last_step_time = now
+                metrics = step_metrics(self.schedule, step, result, time.monotonic() - last_step_time, peak_flops)
                 speed = f"{metrics['tokens_per_second']:,.0f} tokens/s"
                 progress.advance(detail=f"step {step.number}/{total_steps}, loss {result.loss:.3f}, {speed}")
                 if log:
-                    log.write(metrics | {"seconds_left": round(progress.seconds_left)})
+                    log.write("train", metrics | {"seconds_left": round(progress.seconds_left)})
 
+                # The checkpoint comes last, because a resumed run does not return to its step.
+                if _is_multiple(step.number, self._eval_every) and step.number < total_steps:
+                    self._log_heldout(log, step.number, self._evaluate_and_report(f"at step {step.number}:"))
+                if _is_multiple(step.number, self.settings.snapshot_every):
+                    self._save_snapshot(outputs, step.number)
                 if result.should_save or result.should_stop:
                     save_checkpoint(step.number)
-                    last_step_time = last_save_time = time.monotonic()
+                    last_save_time = time.monotonic()
                 if result.should_stop:
                     raise Interrupted(
                         f"Saved at step {step.number} of {total_steps}. Run the same command to continue."
                     )
+                last_step_time = time.monotonic()
 
     def load_step(self, number: int) -> tuple[Step, list[MicroBatch]]:
         """Return step `number` and this process's masked micro-batches for it."""
         step = self.schedule.step(number)
-        return step, self._collate(step.pieces, self.settings.seed, step.epoch, self.pad_to)
+        parts = self.sampler.split(step.pieces, self.store.lengths)
+        return step, [self.collator.collate(part, self.settings.seed, step.epoch, self.pad_to) for part in parts]
 
     def train_step(self, step: Step, micro_batches: Sequence[MicroBatch]) -> tuple[Tensor, Tensor]:
         """Accumulate gradients and update the weights. Under DDP, this never waits for the GPU.
@@ -141,32 +141,27 @@ class Trainer:
         grad_norm = self.engine.step(self.schedule.learning_rate(step.number))
         return summed_loss / num_masked, grad_norm
 
-    @torch.no_grad()
     def evaluate(self) -> dict[str, float]:
-        """Return the held-out loss and accuracy. Each piece counts once, on any number of processes."""
-        chunk_tokens = self.sampler.micro_batch_tokens * self.distributed.world_size
-        pieces, lengths = self.schedule.heldout_pieces, self.schedule.piece_lengths
-        chunks = [np.array(chunk) for chunk in in_chunks(pieces, lambda piece: lengths[piece], chunk_tokens)]
-        collate = partial(self._collate, seed=_HELDOUT_SEED, epoch=_HELDOUT_EPOCH)
-
-        totals = torch.zeros(3, dtype=torch.float64, device=self.engine.device)
+        """Return the held-out loss and accuracy, and those on general text if there is any."""
         self.engine.module.eval()
-        with Progress("held-out loss", len(chunks)) as progress:
-            for micro_batches in map_in_background(collate, chunks):
-                for batch in micro_batches:
-                    loss, num_correct = self.engine.forward(batch.to(self.engine.device))
-                    totals[0] += loss
-                    totals[1] += num_correct
-                    totals[2] += batch.num_masked
-                progress.advance()
+        metrics = self.heldout.evaluate(self.engine.forward, self.sampler, self.distributed)
+        if self.general:
+            general = self.general.evaluate(self.engine.forward, self.sampler, self.distributed)
+            metrics |= {"general_loss": general["loss"], "general_accuracy": general["accuracy"]}
         self.engine.module.train()
+        return metrics
 
-        loss, num_correct, num_masked = self.distributed.all_reduce(totals).tolist()
-        return {"loss": loss / num_masked, "accuracy": num_correct / num_masked, "masked_tokens": int(num_masked)}
+    @cached_property
+    def _eval_every(self) -> int:
+        if self.settings.eval_every is not None:
+            return self.settings.eval_every
+        general_tokens = self.general.num_tokens if self.general else 0
+        return default_eval_interval(self.schedule, self.heldout.num_tokens + general_tokens)
 
-    def _collate(self, pieces: Pieces, seed: int, epoch: int, pad_to: int | None = None) -> list[MicroBatch]:
-        parts = self.sampler.split(pieces, self.store.lengths)
-        return [self.collator.collate(part, seed, epoch, pad_to) for part in parts]
+    @property
+    def _extension_step(self) -> int | None:
+        """The step from which a longer run could continue this one."""
+        return self.schedule.rates.last_stable_step if self.settings.schedule == "wsd" else None
 
     def _synchronize(
         self, loss: Tensor, grad_norm: Tensor, micro_batches: Sequence[MicroBatch], save: bool, stop: bool
@@ -181,7 +176,7 @@ class Trainer:
         return StepResult(mean_loss, float(grad_norm), flops, should_save=save_votes > 0, should_stop=stop_votes > 0)
 
     def _save_is_due(self, step_number: int, seconds_since_save: float) -> bool:
-        if self.settings.save_every and step_number % self.settings.save_every == 0:
+        if _is_multiple(step_number, self.settings.save_every) or step_number == self._extension_step:
             return True
         minutes = self.settings.save_minutes
         if step_number == self.schedule.total_steps:
@@ -203,8 +198,15 @@ class Trainer:
                 "before": heldout_before,
                 "processes": self.distributed.world_size,
                 "micro_rows": self.micro_batch_size,
+                "warmup_steps": self.schedule.rates.warmup_steps,
             }
             checkpoints.save(step_number, metadata, weights=weights, optimizer=optimizer_state)
+        self.distributed.barrier()
+
+    def _save_snapshot(self, outputs: RunOutputs, step_number: int) -> None:
+        weights = self.engine.weights()
+        if self.distributed.is_main_process:
+            outputs.save_snapshot(step_number, weights)
         self.distributed.barrier()
 
     def _measure_peak_flops(self) -> float:
@@ -223,6 +225,16 @@ class Trainer:
     def _evaluate_and_report(self, when: str) -> dict[str, float]:
         metrics = self.evaluate()
         if not math.isfinite(metrics["loss"]):
-            raise UserError(f"Non-finite held-out loss {when} training. Check the model's weights and --learning-rate.")
-        say(f"pretrain: held-out loss {when} {metrics['loss']:.3f}, accuracy {metrics['accuracy']:.1%}")
+            raise UserError("Non-finite held-out loss. Check the model's weights and --learning-rate.")
+        general = f"; general text {metrics['general_loss']:.3f}" if self.general else ""
+        say(f"pretrain: held-out loss {when} {metrics['loss']:.3f}, accuracy {metrics['accuracy']:.1%}{general}")
         return metrics
+
+    def _log_heldout(self, log: MetricsLog | None, step_number: int, metrics: dict[str, float]) -> None:
+        if log:
+            scores = {name: value for name, value in metrics.items() if name != "masked_tokens"}
+            log.write("heldout", {"step": step_number, "tokens_seen": self.schedule.tokens_seen[step_number]} | scores)
+
+
+def _is_multiple(step_number: int, interval: int | None) -> bool:
+    return bool(interval and step_number % interval == 0)

@@ -11,7 +11,7 @@ from transformers import AutoTokenizer, BatchEncoding
 
 from corpus.document import Document
 from corpus.folding import fold
-from pretrain.data.schedule import linear_schedule
+from pretrain.data.learning_rate import linear_schedule
 from pretrain.distributed.ddp import DdpEngine
 from pretrain.distributed.engine import parameter_groups, resolve_precision
 from pretrain.modeling.cpu_matmul import use_fastest_matmul

@@ -8,15 +8,21 @@ from typing import Self
 from corpus.annotations import read_annotated
 from corpus.annotations.inputs import notes_fingerprint
 from corpus.annotations.labels import LabelMap
+from corpus.annotations.splitting import sample_patients
 from corpus.document import Document
 from runkit.errors import UserError
+from runkit.progress import warn
 from tagging.benchmark.cells import Cell
-from tagging.benchmark.grid import Row, digest, plan_rows
+from tagging.benchmark.grid import first_rows, plan_rows
+from tagging.benchmark.row import Row, digest
 from tagging.benchmark.settings import BenchmarkRecipe
 from tagging.finetune import label_fingerprints, read_labelled, warn_about_labels
 
 # The key of the coarse label map among the inputs in the manifest.
 COARSE_MAP = "coarse label map"
+
+_FEW_STEPS = 50
+_SMALLEST_DEFAULT_BATCH_SIZE = 4
 
 
 @dataclass(frozen=True)
@@ -42,10 +48,34 @@ class Experiment:
         for name, notes in ({"dev": dev} | tests).items():
             warn_about_labels(train, notes, name)
         LabelMap.load(recipe.coarse)  # Raises if the label map is invalid.
-        rows = plan_rows(recipe)
+        rows = plan_rows(recipe, len(train))
         if not any(row.plan for row in rows):
             raise UserError(rows[0].failure)
-        return cls(recipe, train, dev, tests, rows, out.resolve() / "cells")
+        experiment = cls(recipe, train, dev, tests, rows, out.resolve() / "cells")
+        for warning in experiment.warnings():
+            warn(warning)
+        return experiment
+
+    def warnings(self) -> list[str]:
+        """Return a sentence for each way in which the grid's comparisons could mislead."""
+        warnings = []
+        depths = {name: row.num_layers for name, row in first_rows(self.rows).items() if row.num_layers}
+        if len(set(depths.values())) > 1:
+            listed = ", ".join(f"{name} has {layers}" for name, layers in depths.items())
+            warnings.append(
+                f"The checkpoints differ in depth ({listed} layers), so a difference between them may come from their "
+                f"size and not from their pretraining. Pass --layers {min(depths.values())} to compare like with like."
+            )
+        if any(_has_too_few_steps(row) for row in self.rows):
+            warnings.append(
+                f"A small label budget gives fewer than {_FEW_STEPS} training steps, which may be too few for any "
+                f"model to learn. Pass --min-steps {2 * _FEW_STEPS}."
+            )
+        return warnings
+
+    def training_notes(self, row: Row, seed: int) -> list[Document]:
+        """Return the notes that a cell is trained on. All rows with the same budget and seed get the same ones."""
+        return sample_patients(self.train, row.label_budget, seed) if row.label_budget else self.train
 
     @property
     def datasets(self) -> dict[str, list[Document]]:
@@ -88,12 +118,17 @@ class Experiment:
         The model is the one that the recipe names in `analyse`, or else the last neural model that was trained,
         or else a dictionary.
         """
-        first_rows: dict[str, Row] = {}
-        for row in self.rows:
-            first_rows.setdefault(row.name, row)
-        candidates = list(reversed(first_rows.values()))
+        candidates = list(reversed(first_rows(self.rows).values()))
         candidates.sort(key=lambda row: (row.name != self.recipe.analyse, row.model == "dictionary"))
         for row in candidates:
             if cell := self.complete_cells(row).get(row.seeds[0]):
                 return row, cell
         return None
+
+
+def _has_too_few_steps(row: Row) -> bool:
+    """Estimate the steps of a row with a label budget, counting one window for each note."""
+    if not row.label_budget or row.model == "dictionary":
+        return False
+    steps_per_epoch = row.label_budget / (row.settings.batch_size or _SMALLEST_DEFAULT_BATCH_SIZE)
+    return max(steps_per_epoch * (row.settings.epochs or 1), row.settings.min_steps) < _FEW_STEPS

@@ -4,6 +4,8 @@ from typing import Any
 
 # The content of `results.json`.
 Results = dict[str, Any]
+# One item of its "rows".
+RowResults = dict[str, Any]
 
 NO_VALUE = "–"
 
@@ -15,6 +17,13 @@ def format_percent(share: float | None, *, signed: bool = False) -> str:
     if share is None:
         return NO_VALUE
     return f"{100 * share:+.1f}" if signed else f"{100 * share:.1f}"
+
+
+def format_f1(test: dict[str, Any]) -> str:
+    """Format a row's results on one test set as the mean F1, with its standard deviation over the seeds."""
+    mean = format_percent(test["mean"]["f1"])
+    deviation = test["std"]["f1"]
+    return mean if deviation is None else f"{mean} ±{format_percent(deviation)}"
 
 
 def format_interval(interval: list[float] | None, *, signed: bool = False) -> str:

@@ -1,17 +1,15 @@
 """Expand a recipe into the rows of its grid: every model, with each of its heads and training methods."""
 
-import json
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
-
-import xxhash
 
 from corpus.settings import AnnotationSettings
+from pretrain.training.outputs import CHECKPOINTS, SNAPSHOTS
 from runkit.errors import UserError, did_you_mean
 from runkit.progress import warn_once
+from tagging.benchmark.row import Row, label_at_budget
 from tagging.benchmark.settings import BenchmarkRecipe, ModelEntry
-from tagging.settings import FinetuneSettings, model_family
+from tagging.settings import model_family
 from tagging.training.plan import TrainingPlan
 
 _BUILT_IN_NAMES = {"cnn": "CNN", "bilstm": "BiLSTM", "word-bilstm": "Word BiLSTM", "dictionary": "Dictionary"}
@@ -19,59 +17,52 @@ _BUILT_IN_NAMES = {"cnn": "CNN", "bilstm": "BiLSTM", "word-bilstm": "Word BiLSTM
 _AUGMENTED_SHARE = 0.5
 
 
-@dataclass(frozen=True)
-class Row:
-    """One model with one head and at most one training method. It is trained once for each seed."""
-
-    name: str  # the model's name in the report: "CNN"
-    model: str  # the value of --model: "cnn"
-    method: str  # "average-50", or "" for none
-    settings: FinetuneSettings
-    seeds: range
-    # The label of the row that this one is compared with.
-    reference: str | None = None
-    # A row has either a plan to train with, or the reason why it cannot be trained.
-    plan: TrainingPlan | None = None
-    failure: str = ""
-
-    @property
-    def system(self) -> str:
-        """The model and its head: "CNN + CRF"."""
-        parts = [self.name]
-        if self.settings.bilstm:
-            parts.append("BiLSTM")
-        if self.settings.crf:
-            parts.append("CRF")
-        return " + ".join(parts)
-
-    @property
-    def label(self) -> str:
-        """The system and its method, which is unique in the grid: "CNN + CRF, average-50"."""
-        return f"{self.system}, {self.method}" if self.method else self.system
-
-    def fingerprint(self, **overrides: Any) -> str:
-        """Hash the model and the settings that affect training, after applying `overrides` to the settings."""
-        settings = self.settings.model_copy(update=overrides).result_fields()
-        # Defaults are left out, so that stored cells stay valid when a later release adds a setting.
-        defaults = self.settings.defaults()
-        non_default = {name: value for name, value in settings.items() if value != defaults[name]}
-        model_inputs = self.plan.inputs() if self.plan else None
-        return digest([model_inputs, non_default])
-
-    def cell_name(self, seed: int, data_fingerprint: str) -> str:
-        """Return the name of a cell's folder: the kind of model, and a hash of everything that affects its result."""
-        family = model_family(self.model)
-        prefix = "encoder" if family == "transformer" else family
-        return f"{prefix}-{digest([self.fingerprint(seed=seed), data_fingerprint])}"
+def plan_rows(recipe: BenchmarkRecipe, num_train_notes: int) -> list[Row]:
+    """Return all the rows of a recipe, in the order of the report: the largest label budget comes first."""
+    budgets = _label_budgets(recipe, num_train_notes)
+    rows = _rows_of_all_models(recipe)
+    planned = [_at_budget(row, budget) for budget in budgets for row in rows]
+    if recipe.snapshots:
+        # Checkpoints differ most where the labels are fewest, and that also costs least.
+        planned += [_at_budget(row, budgets[-1]) for row in _snapshot_rows(rows)]
+    return planned
 
 
-def digest(value: object) -> str:
-    """Return a short, stable hash of a JSON-serialisable value."""
-    return xxhash.xxh3_64_hexdigest(json.dumps(value, sort_keys=True).encode())
+def _label_budgets(recipe: BenchmarkRecipe, num_train_notes: int) -> list[int | None]:
+    """Return the distinct budgets, largest first. None stands for all the notes."""
+    sizes = {num_train_notes if budget == "all" else budget for budget in recipe.label_budget or ["all"]}
+    if max(sizes) > num_train_notes:
+        warn_once(f"there are only {num_train_notes:,} training notes, so a larger label budget means all of them")
+    largest_first = sorted({min(size, num_train_notes) for size in sizes}, reverse=True)
+    return [size if size < num_train_notes else None for size in largest_first]
 
 
-def plan_rows(recipe: BenchmarkRecipe) -> list[Row]:
-    """Return all the rows of a recipe, in the order of the report."""
+def _at_budget(row: Row, budget: int | None) -> Row:
+    """Return the row with a label budget. It is compared with its reference at the same budget."""
+    return replace(row, label_budget=budget, reference=row.reference and label_at_budget(row.reference, budget))
+
+
+def _snapshot_rows(rows: list[Row]) -> list[Row]:
+    """Return a copy of each model's first row for every snapshot before the end of that model's pretraining."""
+    snapshot_rows = []
+    for row in first_rows(rows).values():
+        run = row.pretraining_run()
+        for step, folder in run.earlier_snapshots().items() if run else ():
+            snapshot_rows.append(_with_plan(replace(row, model=str(folder), snapshot_step=step, plan=None)))
+    if not snapshot_rows:
+        raise UserError("No model has snapshots. Pretrain with --snapshot-every, and give that run's --out as --model.")
+    return snapshot_rows
+
+
+def first_rows(rows: list[Row]) -> dict[str, Row]:
+    """Return the first of each model's rows, by the model's name."""
+    rows_by_name: dict[str, Row] = {}
+    for row in rows:
+        rows_by_name.setdefault(row.name, row)
+    return rows_by_name
+
+
+def _rows_of_all_models(recipe: BenchmarkRecipe) -> list[Row]:
     names = _unique_names(recipe.models)
     for name in (recipe.analyse, *(entry.against for entry in recipe.models)):
         if name and name not in names:
@@ -112,6 +103,8 @@ def _default_name(model: str) -> str:
     if name := _BUILT_IN_NAMES.get(model_family(model)):
         return name
     folder = Path(model).resolve()
+    if folder.parent.name in (SNAPSHOTS, CHECKPOINTS):
+        return f"{folder.parents[1].name} {folder.name}"
     # `pretrain` writes every checkpoint to OUT/model, so the name of OUT says more.
     return folder.parent.name if folder.name == "model" else folder.name
 

@@ -6,8 +6,8 @@ from corpus.annotations.json_shapes import annotated_line
 from corpus.document import Document
 from runkit.files import atomic_text
 from tagging.benchmark.experiment import Experiment
-from tagging.benchmark.grid import Row
 from tagging.benchmark.pool import Job
+from tagging.benchmark.row import Row
 
 ANALYSIS_JOB = "analysis"
 
@@ -37,7 +37,7 @@ def training_jobs(experiment: Experiment, files: dict[str, str]) -> list[Job]:
         if any(request["folder"] == folder for request in requests):
             continue
         # The analysis may need the first tagger of any system.
-        is_first_of_system = seed == row.seeds[0] and not row.method
+        is_first_of_system = seed == row.seeds[0] and not row.method and row.snapshot_step is None
         keep_tagger = experiment.recipe.keep_taggers or is_first_of_system
         requests.append({"folder": folder, "average_last": row.settings.average_last, "keep_tagger": keep_tagger})
     return list(jobs.values())
@@ -81,6 +81,7 @@ def _training_job(experiment: Experiment, row: Row, seed: int, files: dict[str, 
         "model": model,
         "settings": row.settings.model_copy(update={"seed": seed}).model_dump(mode="json"),
         "cells": [],
+        "label_budget": row.label_budget,
         "train": files["train"],
         "dev": files["dev"],
         "tests": {fingerprint: files[name] for name, fingerprint in experiment.test_fingerprints.items()},

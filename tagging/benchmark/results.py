@@ -10,9 +10,10 @@ from corpus.annotations.labels import LabelMap
 from tagging.analysis.errors import collect_mentions, confusion_matrix, pair_spans, score_seen_and_unseen
 from tagging.analysis.statistics import describe_dataset, measure_unknown_tokens
 from tagging.benchmark.cells import TRAINING, Cell
+from tagging.benchmark.curves import describe_snapshot_curves, estimate_labels_saved
 from tagging.benchmark.experiment import Experiment
-from tagging.benchmark.grid import Row
 from tagging.benchmark.jobs import ANALYSIS_JOB
+from tagging.benchmark.row import Row
 from tagging.scores.intervals import BootstrapScores, compare_systems, comparison_verdict, holm_adjust
 from tagging.scores.spans import score_notes
 
@@ -30,12 +31,20 @@ def gather_results(experiment: Experiment, failures: dict[str, str]) -> dict[str
         test_results = {}
         if cells:
             for name in experiment.tests:
-                test_results[name], bootstraps[name][row.label] = _score_row(experiment, cells, name)
-            if row.plan and row.plan.base:
+                test_results[name], bootstraps[name][row.label] = _score_row(experiment, row, cells, name)
+            if row.plan and row.plan.base and row.snapshot_step is None:
                 checkpoints[row.name] = row.plan.base
         rows.append(_describe_row(experiment, row, cells) | {"tests": test_results})
     if ANALYSIS_JOB in failures:
         failed_cells.append({"row": ANALYSIS_JOB, "seed": None, "cause": failures[ANALYSIS_JOB]})
+
+    snapshot_curves = describe_snapshot_curves(experiment, rows)
+    # Only the snapshot that the dev set chose is compared. Comparing all would invite a choice on the test set.
+    chosen = {curve["best"] for curve in snapshot_curves}
+    compared_rows = [row for row in experiment.rows if row.snapshot_step is None or row.label in chosen]
+    comparisons = [
+        comparison for name in experiment.tests for comparison in _compare_rows(compared_rows, name, bootstraps[name])
+    ]
 
     recipe, datasets = experiment.recipe, experiment.datasets
     return {
@@ -49,9 +58,10 @@ def gather_results(experiment: Experiment, failures: dict[str, str]) -> dict[str
         },
         "data": {name: describe_dataset(notes, experiment.train) for name, notes in datasets.items()},
         "rows": rows,
-        "comparisons": [
-            comparison for name in experiment.tests for comparison in _compare_rows(experiment, name, bootstraps[name])
-        ],
+        "comparisons": comparisons,
+        "snapshots": snapshot_curves,
+        "labels_saved": estimate_labels_saved(rows, comparisons),
+        "warnings": experiment.warnings(),
         "analysis": _analyse_errors(experiment),
         "unknown_tokens": {name: measure_unknown_tokens(model, datasets) for name, model in checkpoints.items()},
         "failures": failed_cells,
@@ -70,16 +80,21 @@ def _describe_row(experiment: Experiment, row: Row, cells: dict[int, Cell]) -> d
         status = "partly failed"
     else:
         status = "failed"
-    description = {
+    description: dict[str, Any] = {
         "label": row.label,
         "model": row.name,
         "system": row.system,
         "method": row.method,
+        "series": row.series,
+        "label_budget": row.label_budget,
+        "training_notes": float(np.mean([len(experiment.training_notes(row, seed)) for seed in row.seeds])),
+        "snapshot_step": row.snapshot_step,
         "settings": row.settings.result_fields(),
         "status": status,
         "cells": [_describe_cell(seed, cell) for seed, cell in cells.items()],
     }
     if cells:
+        description["dev_f1"] = float(np.mean([cell["dev_f1"] for cell in description["cells"]]))
         description["cost"] = _inference_cost(experiment, list(cells.values()))
     return description
 
@@ -109,15 +124,15 @@ def _inference_cost(experiment: Experiment, cells: list[Cell]) -> dict[str, Any]
 
 
 def _score_row(
-    experiment: Experiment, cells: dict[int, Cell], test_name: str
+    experiment: Experiment, row: Row, cells: dict[int, Cell], test_name: str
 ) -> tuple[dict[str, Any], BootstrapScores]:
     """Return a row's scores on one test set, and its bootstrap for the comparisons."""
     notes = experiment.tests[test_name]
     coarse_map = LabelMap.load(experiment.recipe.coarse)
-    train_mentions = collect_mentions(experiment.train)
     predictions_by_seed = [cell.read_predictions(experiment.test_fingerprints[test_name]) for cell in cells.values()]
     scores_by_seed = []
-    for predictions in predictions_by_seed:
+    for seed, predictions in zip(cells, predictions_by_seed, strict=True):
+        train_mentions = collect_mentions(experiment.training_notes(row, seed))
         scores = score_notes(notes, predictions, experiment.recipe.beta, coarse_map)
         scores_by_seed.append(scores | score_seen_and_unseen(notes, predictions, train_mentions))
     bootstrap = BootstrapScores.from_predictions(notes, predictions_by_seed)
@@ -142,12 +157,10 @@ def _nested_mean(values: Sequence[Any]) -> Any:
     return {key: _nested_mean([scores[key] for scores in values if key in scores]) for key in keys}
 
 
-def _compare_rows(
-    experiment: Experiment, test_name: str, bootstraps: dict[str, BootstrapScores]
-) -> list[dict[str, Any]]:
+def _compare_rows(rows: list[Row], test_name: str, bootstraps: dict[str, BootstrapScores]) -> list[dict[str, Any]]:
     """Compare each row with its reference on one test set, and adjust the p-values for the number of comparisons."""
     comparisons: list[dict[str, Any]] = []
-    for row in experiment.rows:
+    for row in rows:
         if row.label in bootstraps and row.reference in bootstraps:
             names = {"row": row.label, "against": row.reference, "test": test_name}
             comparisons.append(names | compare_systems(bootstraps[row.reference], bootstraps[row.label]))

@@ -1,5 +1,6 @@
 """The `benchmark` stage: train the cells that are missing, then write the report from all the cells."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from runkit.errors import MachineFault, UserError
@@ -7,20 +8,30 @@ from runkit.files import read_json
 from runkit.manifest import StageKind, read_manifest
 from runkit.progress import Progress, say, warn
 from runkit.stage import open_stage
+from tagging.benchmark.cells import TRAINING
 from tagging.benchmark.experiment import COARSE_MAP, Experiment
 from tagging.benchmark.jobs import analysis_jobs, training_jobs, write_datasets
 from tagging.benchmark.pool import WorkerPool, worker_environments
 from tagging.benchmark.report import OUTPUTS, RESULTS, write_report
 from tagging.benchmark.results import gather_results
+from tagging.benchmark.row import Row
 from tagging.benchmark.settings import BenchmarkRecipe
+from tagging.tagger import Tagger
+from tagging.training.plan import TrainingPlan
 
 BENCHMARK = StageKind("benchmark", format_version=1, outputs=OUTPUTS)
 
 _MAX_CHANGES_LISTED = 5
 
 
-def run_benchmark(recipe: BenchmarkRecipe, out: Path, overwrite: bool) -> Path:
-    """Run a recipe into `out`, reusing the cells that are already there. Failed cells are listed in the report."""
+def run_benchmark(
+    recipe: BenchmarkRecipe, out: Path, overwrite: bool, finetuned: Sequence[tuple[TrainingPlan, Path]] = ()
+) -> Path:
+    """Run a recipe into `out`, reusing the cells that are already there. Failed cells are listed in the report.
+
+    `finetuned` lists output folders of `finetune` for the same labelled notes, each with its plan. A cell with the
+    same plan takes that tagger, and is not trained again.
+    """
     experiment = Experiment.from_recipe(recipe, out)
     inputs = experiment.input_fingerprints()
     if not overwrite:
@@ -33,6 +44,8 @@ def run_benchmark(recipe: BenchmarkRecipe, out: Path, overwrite: bool) -> Path:
             say("benchmark: retrying the failed cells")
             stage.prepare()
         experiment.cells_folder.mkdir(mode=0o700, exist_ok=True)
+        for plan, folder in finetuned:
+            _adopt_tagger(experiment, plan, folder)
         failures = _run_jobs(experiment, write_datasets(experiment, stage.scratch))
         if experiment.find_analysed_cell() is None:
             raise MachineFault(f"Every cell failed. The first failure: {next(iter(failures.values()))}")
@@ -55,6 +68,20 @@ def _check_nothing_is_lost(out: Path, inputs: dict[str, str]) -> None:
             f"{'; '.join(changed[:_MAX_CHANGES_LISTED])}. "
             "Pass --overwrite to replace its report (cells that still apply are reused), or choose another --out."
         )
+
+
+def _adopt_tagger(experiment: Experiment, plan: TrainingPlan, folder: Path) -> None:
+    """Copy a finished tagger into the cell that has the same model, settings and seed, unless that cell is trained."""
+    row = Row(folder.name, str(folder), "", plan.settings, seeds=range(0), plan=plan)
+    cell = experiment.cell(row, plan.settings.seed)
+    planned_cells = [experiment.cell(row, seed) for row in experiment.rows if row.plan for seed in row.seeds]
+    if cell not in planned_cells or cell.read(TRAINING):
+        return
+    cell.folder.mkdir(mode=0o700, exist_ok=True)
+    cell.clear_results()
+    tagger = Tagger.load(folder)
+    tagger.save(cell.tagger_folder)
+    cell.write(TRAINING, read_json(folder / "report.json") | {"parameters": tagger.model.size(), "seconds": None})
 
 
 def _run_jobs(experiment: Experiment, files: dict[str, str]) -> dict[str, str]:

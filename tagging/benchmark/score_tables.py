@@ -4,12 +4,15 @@ A table's name is also the name of its CSV file, and its column headings are tha
 """
 
 from collections.abc import Callable, Iterable
+from itertools import product
 from typing import Any
 
 from runkit.tables import Table
 from tagging.benchmark.formatting import (
     NO_VALUE,
     Results,
+    RowResults,
+    format_f1,
     format_interval,
     format_p_value,
     format_percent,
@@ -17,8 +20,7 @@ from tagging.benchmark.formatting import (
     ungrouped_columns,
 )
 
-# One item of `results["rows"]`, and that row's results on one test set.
-_RowResults = dict[str, Any]
+# A row's results on one test set.
 _TestResults = dict[str, Any]
 # For each column heading, the function that formats the column's value.
 _Formatters = dict[str, Callable[[_TestResults], str]]
@@ -34,6 +36,7 @@ def build_score_tables(results: Results) -> list[Table]:
         _types_table(results),
         _other_scores_table(results),
         _seen_table(results),
+        _seen_by_type_table(results),
     ]
 
 
@@ -76,7 +79,7 @@ def _models_table(results: Results) -> Table:
         "possibly while other models were training."
     )
     rows = _rows_without_method(results)
-    formatters = {"P": _mean_of("precision"), "R": _mean_of("recall"), "F1": _format_f1}
+    formatters = {"P": _mean_of("precision"), "R": _mean_of("recall"), "F1": format_f1}
     columns, lines = _lay_out_by_test(results, rows, formatters)
     columns += ungrouped_columns("Seeds", "Params", "FLOPs", "Notes/s")
     for line, row in zip(lines, rows, strict=True):
@@ -111,7 +114,7 @@ def _methods_table(results: Results) -> Table:
             continue
         line = [_format_label(row)]
         for name in results["tests"]:
-            f1 = _format_f1(row["tests"][name]) if name in row["tests"] else "failed"
+            f1 = format_f1(row["tests"][name]) if name in row["tests"] else "failed"
             change = format_percent(differences.get((row["label"], name)), signed=True) if row["method"] else ""
             line += [f1, change]
         lines.append(line)
@@ -160,12 +163,31 @@ def _seen_table(results: Results) -> Table:
     return Table("seen", "Seen and unseen mentions", note, columns, lines)
 
 
-def _rows_without_method(results: Results) -> list[_RowResults]:
-    return [row for row in results["rows"] if not row["method"]]
+def _seen_by_type_table(results: Results) -> Table:
+    types = dict.fromkeys(span_type for dataset in results["data"].values() for span_type in dataset["mentions"])
+    metrics = {"P": "precision", "R": "recall", "F1": "f1"}
+    lines = []
+    for row in _rows_without_method(results):
+        for (name, test), span_type in product(row["tests"].items(), types):
+            seen, unseen = (test["mean"][group]["by_type"].get(span_type) for group in ("seen", "unseen"))
+            num_seen, num_unseen = (scores["gold"] if scores else 0 for scores in (seen, unseen))
+            if num_seen + num_unseen:
+                figures = [_format_score(scores, metric) for scores in (seen, unseen) for metric in metrics.values()]
+                unseen_share = format_percent(num_unseen / (num_seen + num_unseen))
+                lines.append([_format_label(row), name, span_type, unseen_share, *figures])
+    columns = ungrouped_columns("Model", "Test set", "Type", "Unseen (%)")
+    columns += [(group, heading) for group in ("Seen", "Unseen") for heading in metrics]
+    note = "Strict precision (P), recall (R) and F1 of each type, with the share of its test mentions that are unseen."
+    return Table("seen-types", "Seen and unseen mentions by type", note, columns, lines, labels=3)
+
+
+def _rows_without_method(results: Results) -> list[RowResults]:
+    """Return the rows that the main tables show. Methods and snapshots have tables of their own."""
+    return [row for row in results["rows"] if not row["method"] and row["snapshot_step"] is None]
 
 
 def _lay_out_by_test(
-    results: Results, rows: list[_RowResults], formatters: _Formatters
+    results: Results, rows: list[RowResults], formatters: _Formatters
 ) -> tuple[list[tuple[str, str]], list[list[str]]]:
     """Return the columns and the lines of a table with a line for each row and a group of columns for each test set."""
     lines = []
@@ -199,13 +221,7 @@ def _format_score(scores: dict[str, Any] | None, metric: str) -> str:
     return format_percent(scores[metric])
 
 
-def _format_f1(test: _TestResults) -> str:
-    mean = format_percent(test["mean"]["f1"])
-    deviation = test["std"]["f1"]
-    return mean if deviation is None else f"{mean} ±{format_percent(deviation)}"
-
-
-def _format_label(row: _RowResults) -> str:
+def _format_label(row: RowResults) -> str:
     if row["status"] == "partly failed":
         return f"{row['label']} ({len(row['cells'])} seed(s); the rest failed)"
     return row["label"]

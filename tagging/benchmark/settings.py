@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, PositiveInt
 
 from runkit.settings import Settings
 from tagging.settings import FinetuneSettings
@@ -94,6 +94,15 @@ class BenchmarkSettings(Settings):
         "dropout-0.25 or l2-0.05. Repeat the flag to try several.",
     )
     method_heads: list[Head] = Field(default=[], description="Try the methods only with these heads.")
+    label_budget: list[PositiveInt | Literal["all"]] = Field(
+        default=[],
+        description="Train on at most this many notes, taken as whole patients, or on all. "
+        "Repeat the flag for a learning curve.",
+    )
+    snapshots: bool = Field(
+        default=False,
+        description="Also fine-tune the snapshots of each output of `pretrain`, and choose the best on the dev set.",
+    )
     analyse: str | None = Field(
         default=None, description="The model for the error and domain shift analyses. By default, the last one."
     )

@@ -12,6 +12,7 @@ from typing import Any
 import torch
 
 from corpus.annotations import read_annotated
+from corpus.annotations.splitting import sample_patients
 from runkit.errors import UserError
 from tagging.benchmark.cells import TRAINING, Cell
 from tagging.models.token_classifier import TokenClassifier
@@ -24,7 +25,13 @@ _read_notes = cache(read_annotated)
 
 
 def train_and_test(
-    model: str, settings: dict[str, Any], cells: list[dict[str, Any]], train: str, dev: str, tests: dict[str, str]
+    model: str,
+    settings: dict[str, Any],
+    cells: list[dict[str, Any]],
+    label_budget: int | None,
+    train: str,
+    dev: str,
+    tests: dict[str, str],
 ) -> None:
     """Train once, and write the results of all the `cells` that share this training.
 
@@ -44,8 +51,11 @@ def train_and_test(
     plan = TrainingPlan.from_settings(model, FinetuneSettings(**settings))
     scratch = Path(untrained[0]["folder"])
     average_shares = [request["average_last"] for request in untrained]
+    train_notes = _read_notes(train)
+    if label_budget:
+        train_notes = sample_patients(train_notes, label_budget, plan.settings.seed)
     started = time.monotonic()
-    trained = plan.train_averages(_read_notes(train), _read_notes(dev), scratch, average_shares)
+    trained = plan.train_averages(train_notes, _read_notes(dev), scratch, average_shares)
     for request, (tagger, report) in zip(untrained, trained, strict=True):
         cell = Cell(Path(request["folder"]))
         # Results of an earlier training of this cell must not be mixed with the new ones.

@@ -34,6 +34,7 @@ class BatchLoader:
     """Splits notes into tagged windows, applies mention substitution and text smoothing, and shuffles the windows.
 
     The first epoch's notes set `steps_per_epoch`. An epoch with more or fewer windows gets larger or smaller batches.
+    An epoch is one pass over the notes, or as many as `min_steps` needs.
     """
 
     def __init__(
@@ -47,7 +48,10 @@ class BatchLoader:
         if num_examples == 0:
             raise UserError("This model finds no tokens in the training notes. Check the training file.")
         batch_size = settings.batch_size or _default_batch_size(num_examples)
-        self.steps_per_epoch = math.ceil(num_examples / batch_size)
+        self._steps_per_pass = math.ceil(num_examples / batch_size)
+        min_steps_per_epoch = settings.min_steps / (settings.epochs or 1)
+        self._passes_per_epoch = max(math.ceil(min_steps_per_epoch / self._steps_per_pass), 1)
+        self.steps_per_epoch = self._passes_per_epoch * self._steps_per_pass
 
         self._smoother = None
         if settings.smoothing and base_model:
@@ -58,7 +62,10 @@ class BatchLoader:
     def batches(self, epoch: int) -> list[list[Example]]:
         examples = self._examples_for_epoch(epoch)
         rng = np.random.default_rng([self._settings.seed, epoch])
-        num_batches = min(self.steps_per_epoch, len(examples))
+        return [batch for _ in range(self._passes_per_epoch) for batch in self._shuffle_into_batches(examples, rng)]
+
+    def _shuffle_into_batches(self, examples: list[Example], rng: np.random.Generator) -> list[list[Example]]:
+        num_batches = min(self._steps_per_pass, len(examples))
         batch_indices = np.array_split(rng.permutation(len(examples)), num_batches)
         if self._model.uses_padding:
             lengths = np.array([len(example.window.ids) for example in examples])

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 
 from corpus.document import Document
-from pretrain.data.schedule import linear_schedule
+from pretrain.data.learning_rate import linear_schedule
 from pretrain.distributed.ddp import DdpEngine
 from pretrain.distributed.engine import Tensors, make_optimizer, parameter_groups, seed_dropout
 from pretrain.training.checkpoints import Checkpoints

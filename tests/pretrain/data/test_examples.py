@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from bingli import PretrainSettings
 from corpus.store import Corpus
 from pretrain.data.collator import IGNORE_INDEX, MlmCollator
+from pretrain.data.learning_rate import linear_schedule
 from pretrain.data.masking import WholeWordMasker
 from pretrain.data.sampler import SLACK_ROWS, MicroBatchSampler
-from pretrain.data.schedule import Schedule, linear_schedule
+from pretrain.data.schedule import Schedule
 from tokenization.shards import TokenStore
 from tokenization.vocabulary import load_tokenizer
 
