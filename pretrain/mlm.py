@@ -177,7 +177,6 @@ def _export(
         "tokens": schedule.total_tokens,
         "warmup_steps": schedule.rates.warmup_steps,
         "training_pieces": len(schedule.train_pieces),
-        "training_tokens": schedule.count_tokens(schedule.train_pieces),
         "heldout_pieces": len(schedule.heldout_pieces),
         "heldout": heldout,
     }

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 _MAX_LINE_POINTS = 300
@@ -71,6 +71,10 @@ class LineChart:
         x_values, y_values = zip(*(point for line in drawn.values() for point in line), strict=True)
         x_axis = Axis.logarithmic(x_values) if log_x else Axis.linear(x_values, min_step=1)
         return cls(drawn, x_axis, Axis.linear(y_values))
+
+    def renamed(self, new_names: Mapping[str, str]) -> Self:
+        """Return a copy in which the lines that `new_names` lists have their new names."""
+        return replace(self, lines={new_names.get(name, name): line for name, line in self.lines.items()})
 
 
 def _downsample(line: Sequence[Point]) -> list[Point]:

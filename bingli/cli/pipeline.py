@@ -21,8 +21,12 @@ def init(
     path: Annotated[Path, Parameter(name=["path", "--out"], help="Recipe file to write.")] = Path("recipe.yaml"),
     *,
     recipe: Annotated[
-        str, Parameter(help="Shipped recipe to start from: cpu or paper for `run`, hwamei for `benchmark`.")
-    ] = "cpu",
+        str,
+        Parameter(
+            help="Shipped recipe to start from. For `run`: adapt, cpu, paper or paper-grid. "
+            "For `benchmark`: hwamei, i2b2 or code-mixed."
+        ),
+    ] = "adapt",
 ) -> None:
     """Write a recipe file for you to edit."""
     from bingli.pipeline.recipe_files import copy_shipped_recipe
@@ -31,7 +35,7 @@ def init(
 
 
 def run(
-    recipe: Annotated[str, Parameter(help="A YAML file, or a shipped recipe: cpu or paper.")],
+    recipe: Annotated[str, Parameter(help="A YAML file, or a shipped recipe: adapt, cpu, paper or paper-grid.")],
     /,
     *,
     out: Out,

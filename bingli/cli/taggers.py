@@ -113,7 +113,7 @@ def score(
 
 def benchmark(
     recipe: Annotated[
-        str | None, Parameter(help="A YAML file, or the shipped recipe hwamei. Flags override it.")
+        str | None, Parameter(help="A YAML file, or a shipped recipe: hwamei, i2b2 or code-mixed. Flags override it.")
     ] = None,
     /,
     *,

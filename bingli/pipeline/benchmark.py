@@ -35,7 +35,8 @@ def benchmark(
 
     Args:
         out: The output folder.
-        recipe: A benchmark recipe's YAML file, or "hwamei". Without one, give `train`, `dev` and `models`.
+        recipe: A benchmark recipe's YAML file, or a shipped recipe such as "hwamei". Without one, give `train`,
+            `dev` and `models`.
         data: The folder that the recipe's paths are relative to.
         train: Labelled notes to train on.
         dev: Labelled notes for choosing the best epoch.

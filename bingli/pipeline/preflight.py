@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+from bingli.pipeline.comparison import BENCHMARK_FOLDER, checkpoint_names, comparison_recipe
 from bingli.pipeline.recipe import Recipe
-from bingli.pipeline.report import REPORT_FILE, RESULTS_FILE
+from bingli.pipeline.report import PAGES, RESULTS_FILE
 from corpus.annotations import read_annotated
+from corpus.annotations.labels import LabelMap
 from corpus.annotations.splitting import warn_about_overlap
 from corpus.build import check_inputs
 from corpus.settings import AnnotationSettings
@@ -15,7 +17,10 @@ from pretrain.modeling.loading import load_config
 from pretrain.runs import PRETRAIN
 from redaction.deidentifier import Deidentifier
 from runkit.errors import UserError
+from runkit.manifest import read_manifest
 from runkit.stage import check_reusable
+from tagging.benchmark.grid import plan_models
+from tagging.benchmark.run import BENCHMARK
 from tagging.benchmark.settings import Labels
 from tagging.finetune import FINETUNE, label_fingerprints, read_labelled
 from tokenization.hub import find_model, resolve_length
@@ -32,6 +37,8 @@ def check_recipe_inputs(recipe: Recipe) -> None:
     if recipe.labels:
         _check_labels(recipe.labels, recipe.finetune)
     _check_model(recipe)
+    if recipe.has_test_sets:
+        _check_benchmark(recipe)
 
 
 def _check_labels(labels: Labels, settings: AnnotationSettings) -> None:
@@ -39,6 +46,14 @@ def _check_labels(labels: Labels, settings: AnnotationSettings) -> None:
     read_labelled(labels.dev, settings)
     for name, path in labels.tests().items():
         warn_about_overlap(train, read_annotated(path, settings), name)
+
+
+def _check_benchmark(recipe: Recipe) -> None:
+    benchmark = comparison_recipe(recipe, Path(), is_trained=False)
+    LabelMap.load(benchmark.coarse)
+    for row in plan_models(benchmark):
+        if row.failure:
+            raise UserError(f"The benchmark's model {row.name} cannot be trained: {row.failure}")
 
 
 def _check_model(recipe: Recipe) -> None:
@@ -61,7 +76,7 @@ def _check_model(recipe: Recipe) -> None:
 
 def check_output_folders(recipe: Recipe, out: Path, overwrite: bool) -> None:
     """Raise `UserError` if a stage would refuse the folder that an earlier run left in `out`."""
-    for name in (REPORT_FILE, RESULTS_FILE):
+    for name in (*PAGES.values(), RESULTS_FILE):
         if (out / name).exists() and not (out / "corpus").exists():
             raise UserError(f"{out / name} exists and `bingli run` did not write it. Move it, or choose another --out.")
     check_reusable(out / "corpus", CORPUS, recipe.corpus, inputs={}, overwrite=overwrite)
@@ -81,6 +96,15 @@ def check_output_folders(recipe: Recipe, out: Path, overwrite: bool) -> None:
         inputs = label_fingerprints(train, dev)
         for name in ("base", "adapted"):
             check_reusable(out / "taggers" / name, FINETUNE, recipe.with_top_level(recipe.finetune), inputs, overwrite)
+    if recipe.has_test_sets and not overwrite:
+        _check_benchmark_folder(recipe, out / BENCHMARK_FOLDER)
+
+
+def _check_benchmark_folder(recipe: Recipe, folder: Path) -> None:
+    """Refuse to replace the report of a benchmark that compares other models, such as one that the user ran."""
+    manifest = read_manifest(folder, BENCHMARK)
+    if manifest and tuple(entry["name"] for entry in manifest["settings"]["models"][:2]) != checkpoint_names(recipe):
+        raise UserError(f"{folder} holds another benchmark. Move it, or pass --overwrite to replace its report.")
 
 
 def _training_corpus_name(recipe: Recipe) -> str:

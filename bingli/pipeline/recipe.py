@@ -1,9 +1,9 @@
 """The schema of a recipe: the YAML file that holds the inputs and settings of every stage of `bingli run`."""
 
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal, Self, TypeVar
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from bingli.pipeline.recipe_files import RUN_RECIPES, read_recipe
 from corpus.settings import CorpusSettings
@@ -11,14 +11,21 @@ from pretrain.settings import PretrainSettings, Word2VecSettings
 from redaction.settings import FitSettings
 from runkit.files import AnyPath
 from runkit.settings import Settings
-from tagging.benchmark.settings import Labels
+from tagging.benchmark.settings import BenchmarkSettings, Labels, ModelEntry
 from tagging.settings import FinetuneSettings
 from tokenization.settings import DEFAULT_MODEL, TokenizeSettings
 
 # Top-level keys that apply to every stage that does not set them itself.
-_SHARED_FIELDS = ("layers", "seed", "allow_pickle")
+_SHARED_FIELDS = ("layers", "seed", "seeds", "allow_pickle", "title", "remark")
 
 StageSettings = TypeVar("StageSettings", bound=Settings)
+
+
+class ComparisonSettings(BenchmarkSettings):
+    """The `benchmark` section of a recipe."""
+
+    # The models to score besides the base and adapted checkpoints. By default, a BiLSTM with and without Word2Vec.
+    models: list[ModelEntry] | None = None
 
 
 class Recipe(Settings):
@@ -32,6 +39,10 @@ class Recipe(Settings):
     model: str = DEFAULT_MODEL
     layers: int | None = Field(default=None, ge=1)
     seed: int = Field(default=0, ge=0, lt=1 << 32)
+    # How many times each model is fine-tuned.
+    seeds: int = Field(default=1, ge=1)
+    # Also pretrain on each of these fractions of the corpus, for as many steps, to see whether more text would help.
+    corpus_shares: list[Annotated[float, Field(gt=0, lt=1)]] = Field(default=[])
     allow_pickle: bool = False
     # Pretrain on surrogates. True trains a de-identifier first, a path names one, and "rules" uses only the rules.
     surrogates: bool | Literal["rules"] | Path = False
@@ -44,6 +55,25 @@ class Recipe(Settings):
     tokenize: TokenizeSettings = Field(default_factory=TokenizeSettings)
     pretrain: PretrainSettings = Field(default_factory=PretrainSettings)
     finetune: FinetuneSettings = Field(default_factory=FinetuneSettings)
+    benchmark: ComparisonSettings = Field(default_factory=ComparisonSettings)
+
+    @model_validator(mode="after")
+    def _check_settings_have_an_effect(self) -> Self:
+        if self.benchmark.model_fields_set and not self.has_test_sets:
+            raise ValueError("'benchmark' needs 'labels' with a test set in 'within' or 'cross'")
+        if self.benchmark.snapshots and not self.pretrain.snapshot_every:
+            raise ValueError("'benchmark.snapshots' needs 'pretrain.snapshot_every'")
+        if self.corpus_shares and self.pretrain.corpus_share < 1:
+            raise ValueError("give 'corpus_shares' or 'pretrain.corpus_share', but not both")
+        return self
+
+    @property
+    def has_test_sets(self) -> bool:
+        return bool(self.labels and self.labels.tests())
+
+    def share_folders(self, out: Path) -> dict[float, Path]:
+        """Return the pretraining folder of each of the `corpus_shares`, smallest first."""
+        return {share: out / "shares" / f"{share:g}" for share in sorted(self.corpus_shares)}
 
     def corpus_without_benchmark(self) -> CorpusSettings:
         """Return the corpus settings, with the dev and test notes excluded so that they are never pretrained on."""

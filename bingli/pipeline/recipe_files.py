@@ -12,8 +12,10 @@ from runkit.settings import format_validation_error
 from tagging.settings import SMALL_MODELS
 
 SHIPPED = Path(__file__).parent / "recipes"
-RUN_RECIPES = {name: SHIPPED / f"{name}.yaml" for name in ("cpu", "paper")}
-BENCHMARK_RECIPES = {"hwamei": SHIPPED / "hwamei.yaml"}
+RUN_RECIPES = {name: SHIPPED / f"{name}.yaml" for name in ("adapt", "cpu", "paper", "paper-grid")}
+BENCHMARK_RECIPES = {name: SHIPPED / f"{name}.yaml" for name in ("hwamei", "i2b2", "code-mixed")}
+# In the `benchmark` section of a run's recipe, these stand for the models that the run starts from and trains.
+BASE, ADAPTED, WORD2VEC_VECTORS = "$base", "$adapted", "$word2vec"
 
 _FORMAT_VERSION = 1
 # Keys whose value is either a name, such as that of a model on the Hub, or a path.
@@ -110,7 +112,7 @@ def _normalize_subsection(key: str, value: Any, schema: type[BaseModel], base_di
 
 def _resolve_path(key: str, value: Any, base_dir: Path) -> Any:
     is_switch = key == "surrogates" and value in (True, False, "rules")
-    if is_switch or isinstance(value, dict | list | None):
+    if is_switch or value == WORD2VEC_VECTORS or isinstance(value, dict | list | None):
         return value
     return base_dir / Path(str(value)).expanduser()
 

@@ -1,12 +1,13 @@
-"""Run the stages of a recipe in order: corpus, tokenize, word2vec, pretrain, fine-tune, score and report."""
+"""Run the stages of a recipe in order: corpus, tokenize, word2vec, pretrain, fine-tune, benchmark and report."""
 
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from bingli.pipeline.comparison import BENCHMARK_FOLDER, comparison_recipe
 from bingli.pipeline.preflight import check_output_folders, check_recipe_inputs
 from bingli.pipeline.recipe import Recipe, load_recipe
-from bingli.pipeline.report import write_report
+from bingli.pipeline.report import REPORT_FILE, write_report
 from bingli.sharing.canaries import plant_canaries
 from corpus.build import build_corpus
 from corpus.settings import AnnotationSettings
@@ -17,12 +18,16 @@ from redaction.release.redact import redact
 from redaction.settings import RedactSettings
 from redaction.training.fit import fit
 from redaction.training.inputs import detect_language
-from runkit.files import AnyPath
+from runkit.errors import MachineFault
+from runkit.files import AnyPath, read_json
 from runkit.progress import say
 from runkit.stage import lock_folder
+from tagging.benchmark.report import RESULTS
+from tagging.benchmark.run import run_benchmark
 from tagging.benchmark.settings import Labels
 from tagging.evaluate import evaluate_tagger
 from tagging.finetune import finetune
+from tagging.training.plan import TrainingPlan
 from tokenization.build import tokenize_corpus
 from tokenization.settings import DEFAULT_MODEL
 
@@ -33,12 +38,12 @@ def run_recipe(recipe: AnyPath, out: AnyPath, *, overwrite: bool = False) -> Pat
     """Run every stage of a recipe, from raw notes to a report. Finished stages are skipped.
 
     Args:
-        recipe: A YAML file, or the name of a shipped recipe: "cpu" or "paper".
+        recipe: A YAML file, or the name of a shipped recipe, such as "adapt".
         out: The output folder. Each stage gets a folder inside it.
         overwrite: Redo the stages whose inputs or settings have changed.
 
     Returns:
-        `out`, which holds `report.html` and `results.json`.
+        `out`, which holds `report.html`, `report.zh-CN.html` and `results.json`.
 
     Raises:
         UserError: The recipe or an input is invalid. Most such errors are found before the first stage starts.
@@ -58,15 +63,48 @@ def run_stages(recipe: Recipe, out: Path, overwrite: bool) -> Path:
         corpus = _prepare_corpus(recipe, out, overwrite)
         tokens = tokenize_corpus(corpus, out / "tokens", recipe.model, recipe.tokenize, overwrite=overwrite)
         train_word2vec(corpus, out / "word2vec", recipe.with_top_level(recipe.word2vec), overwrite=overwrite)
-        pretrain_mlm(
-            tokens, out / "pretrain", recipe.model, recipe.with_top_level(recipe.pretrain), overwrite=overwrite
-        )
+        _pretrain(recipe, tokens, out, overwrite)
         scores = {}
         if recipe.labels:
-            for name, model in (("base", recipe.model), ("adapted", str(out / "pretrain" / "model"))):
+            for name, model in _checkpoints(recipe, out).items():
                 scores[name] = _finetune_and_score(recipe, recipe.labels, name, model, out, overwrite)
-        write_report(recipe, out, scores)
+        benchmark = _compare(recipe, out) if recipe.has_test_sets else None
+        write_report(recipe, out, scores, benchmark)
+    if benchmark and benchmark["failures"]:
+        raise MachineFault(
+            f"{len(benchmark['failures'])} training run(s) of the benchmark failed, so {out / REPORT_FILE} is "
+            f"incomplete. The first failure: {benchmark['failures'][0]['cause']} Run the same command to retry them."
+        )
     return out
+
+
+def _checkpoints(recipe: Recipe, out: Path) -> dict[str, str]:
+    return {"base": recipe.model, "adapted": str(out / "pretrain" / "model")}
+
+
+def _pretrain(recipe: Recipe, tokens: Path, out: Path, overwrite: bool) -> None:
+    """Pretrain on the whole corpus, and then on each of the recipe's shares of it."""
+    settings = recipe.with_top_level(recipe.pretrain)
+    pretrain_mlm(tokens, out / "pretrain", recipe.model, settings, overwrite=overwrite)
+    # With the same steps and warm-up, only the amount of distinct text differs.
+    report = read_json(out / "pretrain" / "report.json")
+    same_steps = {"max_steps": report["steps"], "warmup_steps": report.get("warmup_steps"), "snapshot_every": None}
+    for share, folder in recipe.share_folders(out).items():
+        say(f"pretraining on {100 * share:g}% of the corpus")
+        share_settings = settings.model_copy(update=same_steps | {"corpus_share": share})
+        pretrain_mlm(tokens, folder, recipe.model, share_settings, overwrite=overwrite)
+
+
+def _compare(recipe: Recipe, out: Path) -> dict[str, Any]:
+    """Run the benchmark and return its results. The taggers in `taggers/` serve as its first seed."""
+    settings = recipe.with_top_level(recipe.finetune)
+    finetuned = [
+        (TrainingPlan.from_settings(model, settings), out / "taggers" / name)
+        for name, model in _checkpoints(recipe, out).items()
+    ]
+    # The earlier stages have refused any change that was not asked for, and a benchmark never deletes a cell.
+    folder = run_benchmark(comparison_recipe(recipe, out), out / BENCHMARK_FOLDER, overwrite=True, finetuned=finetuned)
+    return read_json(folder / RESULTS)
 
 
 def _prepare_corpus(recipe: Recipe, out: Path, overwrite: bool) -> Path:

@@ -87,7 +87,7 @@ def sample_patients(notes: Sequence[Document], max_notes: int, seed: int) -> lis
     order = np.random.default_rng(seed).permutation(len(notes_per_patient))
     num_patients = np.searchsorted(np.cumsum(notes_per_patient[order]), max_notes, side="right")
     is_taken = np.isin(patient_of_note, order[: max(num_patients, 1)])
-    return [notes[index] for index in np.flatnonzero(is_taken)]
+    return [notes[index] for index in np.flatnonzero(is_taken).tolist()]
 
 
 def _allocate_patients(num_patients: int, shares: np.ndarray) -> np.ndarray:

@@ -3,11 +3,13 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 import torch
 from safetensors import SafetensorError
+from transformers import AutoModelForMaskedLM
 from transformers.utils import logging as transformers_logging
 
 from pretrain.settings import EncoderSettings
@@ -64,8 +66,7 @@ def load_model(auto_class: Any, folder: ModelFolder, config: Any, **options: Any
     try:
         if folder.is_checkpoint:
             config.transformers_weights = folder.weights()[0].name
-            # A checkpoint holds the weights of the training objective, whose `model` attribute is the model.
-            options["key_mapping"] = {r"^model\.": ""}
+            options["key_mapping"] = _checkpoint_key_mapping(config)
         with quiet_transformers():
             model, loading_info = auto_class.from_pretrained(
                 folder.path,
@@ -89,6 +90,19 @@ def load_model(auto_class: Any, folder: ModelFolder, config: Any, **options: Any
             f"such as {missing_from_encoder[0]}. Copy it again."
         )
     return model, missing
+
+
+def _checkpoint_key_mapping(config: Any) -> dict[str, str]:
+    """Return patterns that turn the names of a training checkpoint's weights into those of transformers.
+
+    The names start with "model.", and embeddings that are tied to the MLM head may be stored under the head's name.
+    """
+    with torch.device("meta"):
+        model = AutoModelForMaskedLM.from_config(deepcopy(config))
+    embeddings = model.get_input_embeddings().weight
+    names = [name for name, weight in model.named_parameters(remove_duplicate=False) if weight is embeddings]
+    name_in_encoder = next(name for name in names if name.startswith(model.base_model_prefix))
+    return {rf"^model\.{names[0]}$": name_in_encoder, r"^model\.": ""}
 
 
 @torch.no_grad()

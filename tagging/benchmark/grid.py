@@ -20,7 +20,7 @@ _AUGMENTED_SHARE = 0.5
 def plan_rows(recipe: BenchmarkRecipe, num_train_notes: int) -> list[Row]:
     """Return all the rows of a recipe, in the order of the report: the largest label budget comes first."""
     budgets = _label_budgets(recipe, num_train_notes)
-    rows = _rows_of_all_models(recipe)
+    rows = plan_models(recipe)
     planned = [_at_budget(row, budget) for budget in budgets for row in rows]
     if recipe.snapshots:
         # Checkpoints differ most where the labels are fewest, and that also costs least.
@@ -62,7 +62,8 @@ def first_rows(rows: list[Row]) -> dict[str, Row]:
     return rows_by_name
 
 
-def _rows_of_all_models(recipe: BenchmarkRecipe) -> list[Row]:
+def plan_models(recipe: BenchmarkRecipe) -> list[Row]:
+    """Return the rows of every model, head and method, without label budgets or snapshots."""
     names = _unique_names(recipe.models)
     for name in (recipe.analyse, *(entry.against for entry in recipe.models)):
         if name and name not in names:

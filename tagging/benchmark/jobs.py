@@ -1,6 +1,7 @@
 """Build the jobs that an experiment still needs. Each job is a call of a function in `tasks.py`."""
 
 from pathlib import Path
+from typing import Any
 
 from corpus.annotations.json_shapes import annotated_line
 from corpus.document import Document
@@ -77,7 +78,7 @@ def _training_job(experiment: Experiment, row: Row, seed: int, files: dict[str, 
     if row.plan and row.plan.base:
         # The worker loads the folder that was checked and fingerprinted, and does not ask the Hub again.
         model = str(row.plan.base.path.absolute())
-    arguments = {
+    arguments: dict[str, Any] = {
         "model": model,
         "settings": row.settings.model_copy(update={"seed": seed}).model_dump(mode="json"),
         "cells": [],

@@ -87,4 +87,6 @@ def digest(value: object) -> str:
 
 
 def label_at_budget(series: str, budget: int | None) -> str:
-    return f"{series}, {budget} notes" if budget else series
+    if budget is None:
+        return series
+    return f"{series}, {budget} {'note' if budget == 1 else 'notes'}"

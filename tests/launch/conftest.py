@@ -12,6 +12,7 @@ def pretrain_arguments(tokens, bert):
 
     def build(out, steps=30):
         flags = f"--batch-size 8 --max-steps {steps} --learning-rate 2e-3 --dropout 0 --heldout-share 0.1".split()
+        flags += ["--eval-every=10", "--snapshot-every=20", "--adam-beta2=0.9", "--schedule=wsd", "--warmup-steps=6"]
         return ["pretrain", str(tokens), "--model", str(bert), "--out", str(out), *flags]
 
     return build

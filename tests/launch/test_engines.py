@@ -8,6 +8,7 @@ import pytest
 import torch
 from transformers import AutoModelForMaskedLM
 
+from bingli.cli import main
 from pretrain.training.metrics import read_metrics
 from tests.support.jobs import Job, column, free_port, last_step, run
 
@@ -16,8 +17,8 @@ def read_report(out):
     return json.loads((out / "report.json").read_text())
 
 
-def compute_logits(out):
-    model, loading_problems = AutoModelForMaskedLM.from_pretrained(out / "model", output_loading_info=True)
+def compute_logits(folder):
+    model, loading_problems = AutoModelForMaskedLM.from_pretrained(folder, output_loading_info=True)
     assert not any(loading_problems.values())
     return model(torch.arange(100, 140)[None]).logits
 
@@ -29,7 +30,10 @@ def assert_same_run(out, reference_run):
     assert column(out, "grad_norm") == pytest.approx(column(reference_run, "grad_norm"), rel=1e-3)
     expected_heldout = read_report(reference_run)["heldout"]["after"]
     assert read_report(out)["heldout"]["after"] == pytest.approx(expected_heldout, abs=1e-4)
-    torch.testing.assert_close(compute_logits(out), compute_logits(reference_run), atol=1e-3, rtol=0)
+    curve, expected_curve = (read_metrics(folder, "heldout.jsonl") for folder in (out, reference_run))
+    assert curve == [pytest.approx(row, abs=1e-4) for row in expected_curve]
+    for name in ("model", "snapshots/step-00000020"):
+        torch.testing.assert_close(compute_logits(out / name), compute_logits(reference_run / name), atol=1e-3, rtol=0)
 
 
 @pytest.mark.parametrize(
@@ -86,6 +90,14 @@ def test_a_run_resumes_with_another_process_count_or_engine(tmp_path, pretrain_a
     for row in read_metrics(tmp_path):
         examples_by_epoch[row["epoch"]] += row["examples"]
     assert examples_by_epoch[1] == examples_by_epoch[2] == read_report(tmp_path)["training_pieces"]
+
+
+@pytest.mark.parametrize("launch_flags", [[], pytest.param(["--deepspeed", "zero3"], marks=pytest.mark.slow)])
+def test_two_processes_extend_a_finished_run(tmp_path, pretrain_arguments, reference_run, launch_flags):
+    main(pretrain_arguments(tmp_path, steps=20))
+    result = run("launch", "--nproc", 2, *launch_flags, *pretrain_arguments(tmp_path))
+    assert "continuing after step 16 of 30" in result.err
+    assert_same_run(tmp_path, reference_run)
 
 
 def test_two_launchers_act_as_two_nodes(tmp_path, pretrain_arguments, reference_run):

@@ -22,15 +22,6 @@ from tests.support.jobs import column, weights
 from tests.support.models import write_bert, write_other
 
 
-@pytest.fixture
-def train(tmp_path, tokens, bert):
-    def run(name="out", tokens=tokens, model=bert, **settings):
-        values = {"batch_size": 4, "max_steps": 6, "learning_rate": 3e-3} | settings
-        return bingli.pretrain_mlm(tokens, tmp_path / name, model, bingli.PretrainSettings(**values))
-
-    return run
-
-
 def heldout(out):
     return json.loads((out / "report.json").read_text())["heldout"]
 
@@ -61,25 +52,26 @@ def test_training_lowers_the_heldout_loss_and_gives_a_plain_checkpoint(train, to
 
 
 def test_each_step_is_logged_in_both_places(train):
-    out = train()
+    out = train(eval_every=4)
     assert column(out, "step") == [1, 2, 3, 4, 5, 6] and column(out, "seconds_left")[-1] == 0
     for name in ("lr", "tokens", "seconds", "tokens_per_second", "utilisation", "grad_norm"):
         assert min(column(out, name)) > 0
     events = EventAccumulator(str(out / "tensorboard")).Reload()
     assert [event.value for event in events.Scalars("train/loss")] == pytest.approx(column(out, "loss"))
-    assert [event.step for event in events.Scalars("heldout/loss")] == [0, 6]
+    assert [event.step for event in events.Scalars("heldout/loss")] == [0, 4, 6]
 
 
 def test_two_steps_equal_those_of_stock_transformers(train, tokens, bert):
-    """Checks the labels' positions, the loss, clipping, weight decay, the learning rate and the export together."""
+    """Checks the labels' positions, the loss, clipping, AdamW's settings and the export together."""
     values = {"batch_size": 4, "max_steps": 2, "learning_rate": 1e-2, "dropout": 0, "weight_decay": 0.5}
+    values |= {"adam_beta1": 0.5, "adam_beta2": 0.6, "adam_epsilon": 1e-4}
     settings = bingli.PretrainSettings(**values, max_grad_norm=0.1)
     inputs = PretrainInputs.open(tokens, bert, settings)
     model, _ = inputs.load_base_model(seed=0)
     decayed = [parameter for parameter in model.parameters() if parameter.ndim == 2]
     others = [parameter for parameter in model.parameters() if parameter.ndim == 1]
     groups = [{"params": decayed, "weight_decay": 0.5}, {"params": others, "weight_decay": 0}]
-    optimizer = torch.optim.AdamW(groups, eps=1e-6)
+    optimizer = torch.optim.AdamW(groups, betas=(0.5, 0.6), eps=1e-4)
     schedule = Schedule(inputs.store, settings)
     losses = []
     for number, learning_rate in [(1, 1e-2 * 2 / 3), (2, 1e-2 / 3)]:
@@ -99,7 +91,7 @@ def test_two_steps_equal_those_of_stock_transformers(train, tokens, bert):
 
 
 def test_the_heldout_metrics_equal_those_of_stock_transformers(train, tokens):
-    out = train(max_steps=30, seed=5)
+    out = train(max_steps=30, seed=5, mask_rate=0.4)
     inputs = PretrainInputs.open(tokens, out, bingli.PretrainSettings())
     batch = stock_batch(inputs, Schedule(inputs.store, bingli.PretrainSettings()).heldout_pieces, seed=0, epoch=0)
     output = AutoModelForMaskedLM.from_pretrained(out / "model")(**batch)

@@ -1,4 +1,4 @@
-# The whole grid of Liu, Li and Zhu (2023) on HwaMei-Privacy: Tables 1 to 4 and 6, and Figure 2. It is meant for GPUs.
+# The whole grid of Liu, Li and Zhu (2023) on HwaMei-Privacy: Tables 1, 3, 4, 6 and 7, and Figure 2. It is meant for GPUs.
 # Paths are relative to this file, or to --data when it is run by name. A missing model is reported as failed.
 format_version: 1
 title: Within- and cross-hospital de-identification on HwaMei-Privacy

@@ -74,3 +74,12 @@ def test_an_audit_of_few_patients_is_inconclusive_and_export_warns(cli, folder, 
     moved = ("--tokens", folder / "tokens", "--base", bert)
     assert "Inconclusive" in cli("audit", run, *moved, "--patients", 2, "--characters", 50).err
     assert "audit was inconclusive" in cli("export", run, "--out", tmp_path / "export").err
+
+
+def test_patients_outside_the_corpus_share_do_not_count_as_seen(folder, tmp_path, bert):
+    run = bingli.pretrain_mlm(
+        folder / "tokens", tmp_path, bert, PRETRAIN_SETTINGS.model_copy(update={"corpus_share": 0.5})
+    )
+    whole, half = (AuditData.from_run(out, bingli.AuditSettings()) for out in (folder / "run", run))
+    assert len(half.seen) < len(whole.seen)
+    assert len(half.seen) + len(half.unseen) == len(whole.seen) + len(whole.unseen)

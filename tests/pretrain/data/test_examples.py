@@ -126,3 +126,14 @@ def test_fixed_shapes_add_only_filler(store, tokenizer):
             assert fixed.labels[fixed.labels != IGNORE_INDEX].tolist() == plain.labels.tolist()
             assert fixed.example_sizes() == plain.example_sizes() and fixed.packed.position_ids.max() < 64
     assert len(shapes) == 1
+
+
+def test_corpus_shares_are_nested_sets_of_patients_with_one_heldout_set(tokens):
+    store = TokenStore(tokens)
+    small, large, whole = (Schedule(store, PretrainSettings(corpus_share=share)) for share in (0.3, 0.6, 1))
+    assert set(small.train_pieces) < set(large.train_pieces) < set(whole.train_pieces)
+    assert small.heldout_pieces.tolist() == whole.heldout_pieces.tolist()
+    left_out = np.setdiff1d(whole.train_pieces, small.train_pieces)
+    assert set(store.groups[left_out]).isdisjoint(store.groups[small.train_pieces])
+    share = small.count_tokens(small.train_pieces) / whole.count_tokens(whole.train_pieces)
+    assert share == pytest.approx(0.3, abs=0.12)

@@ -11,7 +11,6 @@ import torch.distributed as dist
 
 from pretrain.distributed.heartbeat import Heartbeat
 from pretrain.training.checkpoints import Checkpoints
-from pretrain.training.trainer import Trainer
 from tests.support.jobs import column, weights
 
 
@@ -22,19 +21,6 @@ def pretrain(cli, tmp_path, tokens, bert):
         return cli("pretrain", tokens, "--model", bert, "--out", tmp_path / name, *flags, *extra)
 
     return run
-
-
-@pytest.fixture
-def at_step(monkeypatch):
-    """Return `at_step(number, action)`, which calls `action(trainer)` once, before that step."""
-    train_step, actions = Trainer.train_step, {}
-
-    def step_with_action(trainer, step, batches):
-        actions.pop(step.number, lambda _: None)(trainer)
-        return train_step(trainer, step, batches)
-
-    monkeypatch.setattr(Trainer, "train_step", step_with_action)
-    return actions.__setitem__
 
 
 def saved(out):

@@ -9,9 +9,12 @@ import pytest
 import yaml
 
 import bingli
-from bingli.pipeline.recipe_files import SHIPPED
+from bingli.pipeline.recipe_files import BENCHMARK_RECIPES, SHIPPED, read_recipe
+from tagging.benchmark.experiment import Experiment
+from tagging.benchmark.settings import BenchmarkRecipe
 from tests.support.files import read_jsonl, snapshot, write_jsonl
 from tests.support.jobs import Job
+from tokenization import hub
 
 # The files of HwaMei-Privacy, and the made-up files that stand in for them. The test set is the training set.
 HWAMEI_FILES = {
@@ -147,3 +150,12 @@ def test_failed_cells_are_shown_and_note_text_is_escaped(cli, home, bert):
 def test_a_mistake_is_reported_before_any_work(cli, home, arguments, phrase):
     assert cli("benchmark", *arguments, "--out", "out").refused(phrase)
     assert not (home / "out").exists()
+
+
+@pytest.mark.parametrize(("name", "num_rows"), [("i2b2", 13), ("code-mixed", 4)])
+def test_the_other_papers_recipes_can_be_trained(home, hospitals, bert, monkeypatch, name, num_rows):
+    monkeypatch.setattr(hub, "_from_hub", lambda name, _: hub.ModelFolder(name, bert))
+    for part in ("train", "dev", "test"):
+        bingli.convert([hospitals / f"lakeside-{part}.jsonl"], home / "labels" / part, "i2b2")
+    experiment = Experiment.from_recipe(read_recipe(name, BenchmarkRecipe, BENCHMARK_RECIPES, home / "labels"), home)
+    assert [row.failure for row in experiment.rows] == [""] * num_rows

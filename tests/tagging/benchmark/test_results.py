@@ -1,29 +1,10 @@
 """A benchmark's figures and tables, from cells whose predictions are written by hand."""
 
-import csv
-
 import pytest
 
-from tagging.benchmark.cells import TRAINING
 from tagging.benchmark.report import write_report
 from tagging.benchmark.results import gather_results
-
-NAME = (0, 2, "PERSON")
-
-
-def fill_cell(experiment, row, seed, recall):
-    """Store predictions that find the name in this share of the notes of each test set."""
-    cell = experiment.cell(row, seed)
-    cell.write(TRAINING, {"dev": {"f1": 0.5}, "parameters": 1_500_000, "seconds": 1})
-    for name, notes in experiment.tests.items():
-        spans = [[NAME] if index < recall * len(notes) else [] for index in range(len(notes))]
-        cost = {"seconds": 1, "flops": 100 * len(notes), "device": "a CPU"}
-        cell.write_test(experiment.test_fingerprints[name], cost | {"spans": spans})
-
-
-def read_table(folder, name):
-    with (folder / "tables" / f"{name}.csv").open(encoding="utf-8-sig") as stream:
-        return list(csv.DictReader(stream))
+from tests.support.cells import fill_cell, read_table
 
 
 @pytest.fixture
@@ -50,6 +31,14 @@ def test_test_sets_are_described_relative_to_the_training_notes(three_rows):
     assert unseen_shares == {"train": None, "dev": 1, "east": 0, "south": 1}
     south_scores = results["rows"][1]["tests"]["south"]["mean"]
     assert (south_scores["seen"]["gold"], south_scores["unseen"]["gold"]) == (0, 6)
+
+
+def test_seen_and_unseen_mentions_are_scored_by_type(three_rows, tmp_path):
+    fill_cell(three_rows, three_rows.rows[0], seed=0, recall=0.5)
+    write_report(three_rows, gather_results(three_rows, failures={}), tmp_path)
+    columns = ("Test set", "Type", "Unseen (%)", "Seen R", "Unseen R")
+    lines = [[line[column] for column in columns] for line in read_table(tmp_path, "seen-types")]
+    assert lines == [["east", "PERSON", "0.0", "50.0", "–"], ["south", "PERSON", "100.0", "–", "50.0"]]
 
 
 def test_the_tables_show_the_comparisons(three_rows, tmp_path):

@@ -213,3 +213,14 @@ def test_divergence_is_reported(tmp_path, spy):
     spy.after_epoch = lambda epoch, model: model.classifier.bias.data.fill_(torch.nan)
     with pytest.raises(bingli.UserError, match="not finite in epoch 2"):
         train_cnn(tmp_path, [0])
+
+
+@pytest.mark.parametrize(("min_steps", "passes"), [(0, 1), (4, 1), (9, 3)])
+def test_min_steps_repeats_the_notes_within_each_epoch(min_steps, passes):
+    settings = bingli.FinetuneSettings(epochs=2, batch_size=3, min_steps=min_steps).resolved("cnn")
+    model = get_model_class("cnn").create(TagSet(("PERSON",)), [note.text for note in NOTES], settings)
+    loader = BatchLoader(settings, model, None, NOTES)
+    batches = loader.batches(epoch=1)
+    assert len(batches) == loader.steps_per_epoch == 2 * passes
+    lengths = [len(example.window.ids) for batch in batches for example in batch]
+    assert [lengths.count(length) for length in set(lengths)] == [passes] * len(NOTES)
