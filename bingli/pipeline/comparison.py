@@ -11,7 +11,6 @@ from tagging.benchmark.settings import BenchmarkRecipe, ModelEntry
 from tagging.settings import FinetuneSettings, model_family
 
 BENCHMARK_FOLDER = "benchmark"
-WITHOUT_WORD2VEC, WITH_WORD2VEC = "BiLSTM", "BiLSTM + Word2Vec"
 
 _LABEL_FIELDS = set(AnnotationSettings.model_fields)
 # The fields of the recipe's `finetune` that suit every model. The others are meant for the checkpoints.
@@ -31,7 +30,7 @@ def share_name(share: float) -> str:
 
 def listed_models(recipe: Recipe) -> list[ModelEntry]:
     """Return the base checkpoint, the adapted one and the recipe's other models, with placeholders unresolved."""
-    others = list(_default_models() if recipe.benchmark.models is None else recipe.benchmark.models)
+    others = list(recipe.benchmark.models)
     base = _take_entry(others, BASE, {"name": "base"})
     adapted = _take_entry(others, ADAPTED, {"name": "adapted", "against": base.name})
     return [base, adapted, *others]
@@ -66,14 +65,6 @@ def comparison_recipe(recipe: Recipe, out: Path, is_trained: bool = True) -> Ben
         "analyse": settings.analyse or adapted.name,
     }
     return BenchmarkRecipe(**values)
-
-
-def _default_models() -> list[ModelEntry]:
-    with_vectors = FinetuneSettings(vectors=Path(WORD2VEC_VECTORS))
-    return [
-        ModelEntry(model="bilstm", name=WITHOUT_WORD2VEC, methods=[]),
-        ModelEntry(model="bilstm", name=WITH_WORD2VEC, methods=[], finetune=with_vectors),
-    ]
 
 
 def _take_entry(entries: list[ModelEntry], model: str, defaults: dict[str, Any]) -> ModelEntry:

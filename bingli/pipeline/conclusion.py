@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from bingli.pipeline.comparison import WITH_WORD2VEC, checkpoint_names, share_name
-from bingli.pipeline.recipe import Recipe
+from bingli.pipeline.comparison import checkpoint_names, share_name
+from bingli.pipeline.recipe import WITH_WORD2VEC, Recipe
 from tagging.benchmark.formatting import Results, format_percent
 
 Trend = Literal["falling", "flat", "rising", "unknown"]

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import Field, model_validator
 
-from bingli.pipeline.recipe_files import RUN_RECIPES, read_recipe
+from bingli.pipeline.recipe_files import RUN_RECIPES, WORD2VEC_VECTORS, read_recipe
 from corpus.settings import CorpusSettings
 from pretrain.settings import PretrainSettings, Word2VecSettings
 from redaction.settings import FitSettings
@@ -15,17 +15,27 @@ from tagging.benchmark.settings import BenchmarkSettings, Labels, ModelEntry
 from tagging.settings import FinetuneSettings
 from tokenization.settings import DEFAULT_MODEL, TokenizeSettings
 
+# The name of the model that shows what the run's Word2Vec is worth.
+WITH_WORD2VEC = "BiLSTM + Word2Vec"
 # Top-level keys that apply to every stage that does not set them itself.
 _SHARED_FIELDS = ("layers", "seed", "seeds", "allow_pickle", "title", "remark")
 
 StageSettings = TypeVar("StageSettings", bound=Settings)
 
 
+def _bilstm_with_and_without_word2vec() -> list[ModelEntry]:
+    with_vectors = FinetuneSettings(vectors=Path(WORD2VEC_VECTORS))
+    return [
+        ModelEntry(model="bilstm", name="BiLSTM", methods=[]),
+        ModelEntry(model="bilstm", name=WITH_WORD2VEC, methods=[], finetune=with_vectors),
+    ]
+
+
 class ComparisonSettings(BenchmarkSettings):
     """The `benchmark` section of a recipe."""
 
-    # The models to score besides the base and adapted checkpoints. By default, a BiLSTM with and without Word2Vec.
-    models: list[ModelEntry] | None = None
+    # The models to score besides the base and adapted checkpoints.
+    models: list[ModelEntry] = Field(default_factory=_bilstm_with_and_without_word2vec)
 
 
 class Recipe(Settings):
