@@ -15,7 +15,8 @@ from pretrain.distributed.engine import autocast, resolve_precision
 from pretrain.distributed.state import DistributedState
 from pretrain.modeling.cpu_matmul import use_fastest_matmul
 from pretrain.modeling.encoder import runs_packed
-from pretrain.modeling.loading import init_added_tokens, load_config, load_model
+from pretrain.modeling.loading import load_config, load_model
+from pretrain.modeling.token_embeddings import adapt_embeddings
 from pretrain.runs import PretrainRun
 from pretrain.settings import EncoderSettings, EvaluateSettings, PretrainSettings
 from pretrain.training.heldout import HeldoutSet
@@ -117,7 +118,7 @@ def _evaluate_model(
     model, missing_weights = load_model(AutoModelForMaskedLM, folder, config)
     if missing_weights:
         warn(f"{folder.name} has no trained MLM head, so its loss says nothing about its encoder")
-    init_added_tokens(model, folder, model_tokenizer)
+    adapt_embeddings(model, folder, model_tokenizer)
 
     one_process = DistributedState()
     objective = MlmObjective(model).eval().to(one_process.device)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import xxhash
 
+from corpus.characters import is_han
 from corpus.store import Corpus, read_part
 from runkit.errors import UserError
 from runkit.files import AnyPath, fingerprint, write_json
@@ -24,9 +25,12 @@ from tokenization.hub import ModelFolder, find_model, resolve_length
 from tokenization.lexicon import read_lexicons
 from tokenization.settings import DEFAULT_MODEL, TokenizeSettings
 from tokenization.shards import TOKENS
+from tokenization.trimming import trim_tokenizer
 from tokenization.vocabulary import load_patched_tokenizer, load_tokenizer
 
 _UNKNOWN_RATE_WARNING_THRESHOLD = 0.05
+_MAX_TOKENS_PER_CHINESE_CHARACTER = 1.2
+_MIN_CHINESE_SHARE = 0.05
 # The report measures the [UNK] rate of the model's original tokenizer on about this much text.
 _SAMPLE_CHARACTERS = 4_000_000
 
@@ -77,14 +81,15 @@ def tokenize_corpus(
     with open_stage(out, TOKENS, settings, input_fingerprints, overwrite) as stage:
         if stage.complete:
             return out
-        counts, added_tokens = _write_shards(stage.scratch, documents, base_model, terms, max_length, settings)
+        counts, vocabulary = _write_shards(stage.scratch, documents, base_model, terms, max_length, settings)
         if not counts["tokens"]:
             raise UserError(f"The tokenizer of {base_model.name} finds no tokens in {corpus}. Check the corpus.")
-        report = _build_report(documents, base_model, counts, added_tokens)
+        report = _build_report(documents, base_model, counts) | vocabulary
         stage.add_to_draft("shards", "tokenizer")
         write_json(stage.draft / "report.json", report)
         stage.publish(max_length=max_length, corpus=link_to(Path(corpus), out))
         _print_summary(report, base_model)
+        _warn_about_split_characters(counts, base_model)
     return out
 
 
@@ -95,20 +100,32 @@ def _write_shards(
     terms: list[str],
     max_length: int,
     settings: TokenizeSettings,
-) -> tuple[Counter[str], list[str]]:
-    """Write the tokenizer and the token shards to `scratch`. Return the token counts and the added tokens."""
+) -> tuple[Counter[str], dict[str, Any]]:
+    """Write the tokenizer and the shards to `scratch`. Return the counts, and the report's part on the vocabulary."""
     corpus_parts = tuple(part.resolve() for part in documents.parts)
     document_tokenizer = DocumentTokenizer(scratch.resolve(), corpus_parts, max_length, run_id=uuid.uuid4().hex)
     runner = ShardRunner(scratch / "steps", settings)
 
     # First pass: count the characters, to find those that the vocabulary lacks.
     runner.run("characters", document_tokenizer.count_shard_characters, len(corpus_parts))
-    added_tokens = _choose_tokens_to_add(base_model, document_tokenizer.total_character_counts(), settings)
-    document_tokenizer.set_tokenizer(load_patched_tokenizer(base_model.path, added_tokens), terms)
+    character_counts = document_tokenizer.total_character_counts()
+    added_tokens = _choose_tokens_to_add(base_model, character_counts, settings)
+    tokenizer = load_patched_tokenizer(base_model.path, added_tokens)
+    document_tokenizer.set_tokenizer(tokenizer, terms)
+    vocabulary_report: dict[str, Any] = {"added": added_tokens}
 
-    # Second pass: tokenize with the extended vocabulary.
+    if settings.trim_vocabulary:
+        runner.run("vocabulary", document_tokenizer.count_shard_ids, len(corpus_parts))
+        trimmed = trim_tokenizer(tokenizer, document_tokenizer.used_ids())
+        document_tokenizer.set_tokenizer(trimmed, terms)
+        vocabulary_report |= {"trimmed_from": len(tokenizer), "vocabulary_size": len(trimmed)}
+
+    # Last pass: tokenize with the final vocabulary.
     runner.run("tokenize", document_tokenizer.tokenize_shard, len(corpus_parts))
-    return document_tokenizer.total_token_counts(), added_tokens
+    counts = document_tokenizer.total_token_counts()
+    points, occurrences = np.array(list(character_counts.items()), np.int64).T
+    counts["characters chinese"] = int(occurrences[is_han(points)].sum())
+    return counts, vocabulary_report
 
 
 def _choose_tokens_to_add(
@@ -119,9 +136,7 @@ def _choose_tokens_to_add(
     return find_missing_tokens(load_patched_tokenizer(base_model.path), counts_by_code_point, settings)
 
 
-def _build_report(
-    documents: Corpus, base_model: ModelFolder, counts: Counter[str], added_tokens: list[str]
-) -> dict[str, Any]:
+def _build_report(documents: Corpus, base_model: ModelFolder, counts: Counter[str]) -> dict[str, Any]:
     original_counts = _count_with_original_tokenizer(base_model, documents)
     return {
         "documents": documents.size,
@@ -130,7 +145,6 @@ def _build_report(
         "words": counts["words"],
         "unknown": sum(counts[f"unknown {script}"] for script in SCRIPTS),
         "unknown_rate": {"before": unknown_rates(original_counts), "after": unknown_rates(counts)},
-        "added": added_tokens,
     }
 
 
@@ -155,8 +169,22 @@ def _count_with_original_tokenizer(base_model: ModelFolder, documents: Corpus) -
 def _print_summary(report: dict[str, Any], base_model: ModelFolder) -> None:
     num_added = len(report["added"])
     say(f"tokenize: {report['tokens']:,} tokens in {report['pieces']:,} pieces; {num_added} vocabulary entries added")
+    if "trimmed_from" in report:
+        say(f"tokenize: trimmed the vocabulary from {report['trimmed_from']:,} to {report['vocabulary_size']:,} tokens")
     before, after = report["unknown_rate"]["before"], report["unknown_rate"]["after"]
     rate_changes = [f"{script} {before[script]:.3%} -> {after[script]:.3%}" for script in after]
     say(f"tokenize: [UNK] {', '.join(rate_changes)}")
     if after["all"] > _UNKNOWN_RATE_WARNING_THRESHOLD:
         warn(f"The vocabulary of {base_model.name} covers this text's writing system poorly. Consider another model.")
+
+
+def _warn_about_split_characters(counts: Counter[str], base_model: ModelFolder) -> None:
+    """Warn if Chinese characters are cut into bytes. Such a tokenizer has no [UNK], so it looks like a good fit."""
+    tokens_per_character = counts["tokens chinese"] / max(counts["characters chinese"], 1)
+    is_chinese_corpus = counts["tokens chinese"] > _MIN_CHINESE_SHARE * counts["tokens"]
+    if is_chinese_corpus and tokens_per_character > _MAX_TOKENS_PER_CHINESE_CHARACTER:
+        warn(
+            f"The tokenizer of {base_model.name} splits this text badly: it takes {tokens_per_character:.1f} tokens "
+            "for each Chinese character, where a Chinese or multilingual model takes at most 1. Training will be "
+            "slower, and the model has probably seen little Chinese. Consider another model."
+        )

@@ -54,7 +54,21 @@ class DocumentTokenizer:
         save_tokenizer(tokenizer, self.scratch / "tokenizer")
         write_json(self.scratch / "terms.json", {"terms": terms})
         # Load them before the workers are forked, so that the workers share one copy.
+        _load_components.cache_clear()
         _load_components(self.scratch, self.run_id)
+
+    def count_shard_ids(self, shard_index: int) -> None:
+        """Save how often each token id occurs in one shard."""
+        aligner = _load_components(self.scratch, self.run_id).aligner
+        texts = (document.text for document in read_part(self.corpus_parts[shard_index]))
+        counts = Counter[int]()
+        for batch in in_chunks(texts, len, _CHARACTERS_PER_BATCH):
+            counts.update(np.concatenate([tokens.ids for tokens in aligner.align(batch)]).tolist())
+        write_json(self._counts_file("ids", shard_index), {str(token_id): count for token_id, count in counts.items()})
+
+    def used_ids(self) -> set[int]:
+        """Return the token ids that occur in the corpus, once every shard has been counted."""
+        return set(map(int, self._sum_counts("ids")))
 
     def tokenize_shard(self, shard_index: int) -> None:
         """Save the token shard for one corpus shard, and its counts for the report."""

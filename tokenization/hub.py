@@ -1,5 +1,6 @@
 """Find a model's files, in a local folder or on the Hugging Face Hub. No other module downloads anything."""
 
+import json
 import os
 import re
 from dataclasses import dataclass
@@ -22,8 +23,12 @@ _TOKENIZER_PATTERNS = (
 )
 _SAFETENSORS_PATTERN = "model*.safetensors*"
 _PICKLED_WEIGHTS_PATTERN = "pytorch_model*.bin*"
+_TENSORFLOW_PATTERNS = ("*.ckpt.index", "tf_model.h5")
 # The weights of a checkpoint that `pretrain` saves for resuming.
 _CHECKPOINT_WEIGHTS = "weights.safetensors"
+_WEIGHT_NAMES_BYTES = 1 << 18
+# The fields of a configuration that name the model's class.
+_CLASS_FIELDS = ("model_type", "architectures")
 _HUB_TIMEOUT_SECONDS = 20
 _DEFAULT_MAX_LENGTH = 512
 
@@ -48,14 +53,32 @@ class ModelFolder:
         """Whether this is a folder in `checkpoints/`. Only bingli can load it, because its weights have other names."""
         return (self.path / _CHECKPOINT_WEIGHTS).is_file() and (self.path / "state.json").is_file()
 
+    @property
+    def config_file(self) -> Path:
+        """config.json, or else the bert_config.json of Google's original layout."""
+        return next(iter(self._glob("config.json") or self._glob("bert_config.json")), self.path / "config.json")
+
     def config(self) -> Any:
         """Load the model's transformers configuration, without running any code from the folder."""
-        from transformers import AutoConfig
+        from transformers import AutoConfig, BertConfig
 
         try:
-            return AutoConfig.from_pretrained(self.path, trust_remote_code=False)
+            values = json.loads(self.config_file.read_bytes())
+            if self._is_mislabelled_bert(values.get("model_type")):
+                return BertConfig(**{name: value for name, value in values.items() if name not in _CLASS_FIELDS})
+            return AutoConfig.from_pretrained(self.config_file, trust_remote_code=False)
         except Exception as error:
-            raise UserError(f"transformers cannot read {self.path / 'config.json'}: {first_line(error)}") from error
+            raise UserError(f"transformers cannot read {self.config_file}: {first_line(error)}") from error
+
+    def _is_mislabelled_bert(self, model_type: str | None) -> bool:
+        """Return whether this is a BERT whose configuration does not say so.
+
+        The Chinese-BERT-wwm archives name no type. Several Chinese "RoBERTa" models are BERTs that were trained as
+        RoBERTa was.
+        """
+        if model_type is None:
+            return (self.path / "vocab.txt").is_file()
+        return model_type == "roberta" and any(map(_names_bert_weights, self.weights()))
 
     def weights(self) -> list[Path]:
         """Return the weight files: the safetensors files if there are any, and otherwise the pickled ones."""
@@ -71,7 +94,7 @@ class ModelFolder:
 
     def fingerprint(self) -> str:
         """Return a hash of the configuration, the tokenizer and the weights."""
-        return fingerprint([self.path / "config.json", *self.tokenizer_files(), *self.weights()])
+        return fingerprint([self.config_file, *self.tokenizer_files(), *self.weights()])
 
     def _glob(self, *patterns: str) -> list[Path]:
         return sorted(path for pattern in patterns for path in self.path.glob(pattern))
@@ -101,6 +124,8 @@ def find_model(model: AnyPath, with_weights: bool = True) -> ModelFolder:
                 f"The checkpoint {model} has no {missing}, because an earlier release wrote it. Use its run's model/ "
                 "folder, or continue the run and use a later checkpoint."
             )
+        if missing == "weights" and any(any(folder.path.glob(pattern)) for pattern in _TENSORFLOW_PATTERNS):
+            raise UserError(f"The model {model} has its weights only for TensorFlow. Download its PyTorch version.")
         raise UserError(f"The model {model} has no {missing}. Give a Hugging Face model folder or a Hub name.")
     return folder
 
@@ -122,6 +147,12 @@ def resolve_length(requested: int | None, model: ModelFolder) -> int:
     return requested or min(_DEFAULT_MAX_LENGTH, limit)
 
 
+def _names_bert_weights(weights_file: Path) -> bool:
+    """Look for BERT's names at the start of the file, where every format has them. Nothing is unpickled."""
+    with weights_file.open("rb") as stream:
+        return b"bert.embeddings." in stream.read(_WEIGHT_NAMES_BYTES)
+
+
 def _could_be_hub_name(name: str) -> bool:
     """Return whether `name` has the form NAME or OWNER/NAME, and OWNER is not a local folder."""
     if not _HUB_NAME.fullmatch(name):
@@ -131,7 +162,7 @@ def _could_be_hub_name(name: str) -> bool:
 
 
 def _describe_missing_files(folder: ModelFolder, with_weights: bool) -> str | None:
-    if not (folder.path / "config.json").is_file():
+    if not folder.config_file.is_file():
         return "config.json"
     if not folder.has_vocabulary():
         return "tokenizer files"
@@ -148,7 +179,8 @@ def _from_hub(name: str, with_weights: bool) -> ModelFolder:
         raise UserError(
             f"The model '{name}' is not a local folder, and could not be downloaded from the Hugging Face Hub "
             f"({type(error).__name__}). Check the name. Without internet, run `hf download {name} --local-dir DIR` "
-            "on another machine, copy DIR here and pass it as the model."
+            "on another machine, copy DIR here and pass it as the model. A folder from ModelScope works too. "
+            "To use a mirror of the Hub, set HF_ENDPOINT."
         ) from error
 
 

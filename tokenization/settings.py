@@ -35,6 +35,11 @@ class TokenizeSettings(ShardSettings):
         description="Add only characters that occur at least this many times. "
         "Default: once per million characters of the corpus, up to 20.",
     )
+    trim_vocabulary: bool = Field(
+        default=False,
+        description="Keep only the tokens that the corpus uses, and every single character. "
+        "It makes a multilingual model much smaller and faster.",
+    )
 
     # The lexicon's contents affect the result, and are fingerprinted as an input. Its path does not.
     runtime_fields = ShardSettings.runtime_fields | {"lexicon"}

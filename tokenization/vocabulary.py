@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from tokenizers import models, normalizers
 
 from runkit.errors import UserError, first_line
+from tokenization.hub import ModelFolder
 
 # Punctuation that is always added, and the ASCII character that each one resembles.
 _PUNCTUATION_TO_ASCII = {"“": '"', "”": '"', "‘": "'", "’": "'", "`": "'", "—": "-", "–": "-", "―": "-", "…": "."}
@@ -24,19 +25,31 @@ _WORD_CHARACTERS = "⁰¹²³⁴⁵⁶⁷⁸⁹ⅰⅱⅲⅳⅴⅵⅶⅷⅸⅹⅺ
 _SORTED_BY_RADICAL = range(0x4E00, 0x9FA6)
 _MAX_NEIGHBOURS = 16
 _MAX_NEIGHBOUR_DISTANCE = 99  # In code points.
+# Some models have spare embeddings, but never this many more than tokens.
+_MIN_SHARE_OF_EMBEDDINGS = 0.25
 _UNUSED_TOKEN = re.compile(r"\[unused\d+\]")
 
 
 def load_tokenizer(folder: Path) -> Any:
     """Load a tokenizer as it was saved. It must be a fast tokenizer with [CLS] and [SEP] tokens or their equivalent."""
-    from transformers import AutoTokenizer
+    from transformers import AutoTokenizer, BertTokenizer
 
+    model = ModelFolder(folder.name, folder)
+    config = model.config() if model.config_file.is_file() else None
     try:
-        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        tokenizer = AutoTokenizer.from_pretrained(folder, config=config, trust_remote_code=False)
+        # Chinese ALBERT and RoBERTa models come with BERT's vocab.txt, which their own tokenizer classes never read.
+        if len(tokenizer) <= len(tokenizer.added_tokens_decoder) and (folder / "vocab.txt").is_file():
+            tokenizer = BertTokenizer.from_pretrained(folder)
     except Exception as error:
         raise UserError(f"transformers cannot load the tokenizer in {folder}: {first_line(error)}") from error
     if not hasattr(tokenizer, "backend_tokenizer") or None in (tokenizer.cls_token_id, tokenizer.sep_token_id):
         raise UserError(f"{folder} is not a BERT-like encoder with a fast tokenizer. Choose another model.")
+    if len(tokenizer) < _MIN_SHARE_OF_EMBEDDINGS * getattr(config, "vocab_size", 0):
+        raise UserError(
+            f"The tokenizer in {folder} has only {len(tokenizer):,} tokens, but its model has embeddings for "
+            f"{getattr(config, 'vocab_size', 0):,}. Its vocabulary is cut short or is another model's. Copy it again."
+        )
     return tokenizer
 
 

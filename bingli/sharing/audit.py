@@ -17,8 +17,9 @@ from bingli.sharing.report import CAVEAT, add_to_model_card, write_audit_page
 from bingli.sharing.settings import AuditSettings
 from bingli.sharing.verdict import decide_verdict
 from pretrain.modeling.cpu_matmul import use_fastest_matmul
-from pretrain.modeling.loading import init_added_tokens, load_config, load_model
+from pretrain.modeling.loading import load_config, load_model
 from pretrain.modeling.memory import keep_freed_memory
+from pretrain.modeling.token_embeddings import adapt_embeddings
 from pretrain.runs import PRETRAIN
 from pretrain.settings import EncoderSettings
 from pretrain.training.objective import MlmObjective
@@ -105,7 +106,7 @@ def load_masked_lm(folder: ModelFolder, tokenizer: Any, settings: EncoderSetting
     """Load a model for scoring probes, with embeddings for any tokens that `tokenizer` adds to its vocabulary."""
     torch.manual_seed(0)
     model, _ = load_model(AutoModelForMaskedLM, folder, load_config(folder, settings))
-    init_added_tokens(model, folder, tokenizer)
+    adapt_embeddings(model, folder, tokenizer)
     use_fastest_matmul(model)
     keep_freed_memory()
     device = "cuda" if torch.cuda.is_available() else "cpu"

@@ -130,7 +130,7 @@ def _copy_pretrained_model(source: Path, out: Path, run: Path | None) -> None:
         raise UserError(
             f"{source} has its weights only as a pickle, which is not safe to share. Save them as safetensors first."
         )
-    for path in (source / "config.json", *model.weights(), *model.tokenizer_files()):
+    for path in (model.config_file, *model.weights(), *model.tokenizer_files()):
         shutil.copyfile(path, out / path.name)
 
     card = (source / _CARD).read_text(encoding="utf-8") if (source / _CARD).is_file() else f"# {model.name}\n"

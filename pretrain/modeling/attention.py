@@ -6,32 +6,42 @@ from torch.nn.functional import scaled_dot_product_attention
 
 from pretrain.modeling.batch import Segments
 from pretrain.modeling.cpu_attention import DropoutAttention
-from pretrain.modeling.gpu_attention import flash_attention, flash_works, padded_attention
+from pretrain.modeling.gpu_attention import flash_attention, flash_works, padded_attention, window_mask
 
 
 def packed_attention(
-    query: Tensor, key: Tensor, value: Tensor, query_segments: Segments, key_segments: Segments, dropout_p: float
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    query_segments: Segments,
+    key_segments: Segments,
+    dropout_p: float,
+    window: int | None = None,
 ) -> Tensor:
     """Compute attention with the fastest kernel for the device and dtype.
 
-    All tensors are (tokens, heads, head_dim). `query` may hold fewer tokens of each document than `key`.
+    All tensors are (tokens, heads, head_dim). `query` may hold fewer tokens of each document than `key`, unless there
+    is a `window`: the greatest distance at which a token attends.
     """
+    options = (query_segments, key_segments, dropout_p, window)
     if not query.is_cpu:
-        if query.is_cuda and flash_works(query.device, query.dtype, query.shape[-1]):
-            return flash_attention(query, key, value, query_segments, key_segments, dropout_p)
-        return padded_attention(query, key, value, query_segments, key_segments, dropout_p)
+        if query.is_cuda and flash_works(query.device, query.dtype, query.shape[-1], window):
+            return flash_attention(query, key, value, *options)
+        return padded_attention(query, key, value, *options)
 
-    if query.dtype == torch.bfloat16:
-        # On a CPU, matrices this small are faster in fp32.
-        with torch.autocast("cpu", enabled=False):
-            return packed_attention(query.float(), key.float(), value.float(), query_segments, key_segments, dropout_p)
-    if 0 < dropout_p < 1 and query.dtype == torch.float32:
+    if 0 < dropout_p < 1 and window is None:
         return DropoutAttention.apply(query, key, value, query_segments, key_segments, dropout_p)
-    return looped_attention(query, key, value, query_segments, key_segments, dropout_p)
+    return looped_attention(query, key, value, *options)
 
 
 def looped_attention(
-    query: Tensor, key: Tensor, value: Tensor, query_segments: Segments, key_segments: Segments, dropout_p: float
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    query_segments: Segments,
+    key_segments: Segments,
+    dropout_p: float,
+    window: int | None = None,
 ) -> Tensor:
     """Call PyTorch's SDPA once for each document."""
     queries = query.split(query_segments.lengths)
@@ -40,6 +50,8 @@ def looped_attention(
     contexts = []
     for document in zip(queries, keys, values, strict=True):
         q, k, v = (tensor.transpose(0, 1)[None] for tensor in document)  # (1, heads, tokens, head_dim)
-        context = scaled_dot_product_attention(q, k, v, dropout_p=dropout_p)
+        length = k.shape[2]
+        mask = window_mask(length, window, key.device) if window is not None and window < length else None
+        context = scaled_dot_product_attention(q, k, v, attn_mask=mask, dropout_p=dropout_p)
         contexts.append(context[0].transpose(0, 1))
     return torch.cat(contexts)

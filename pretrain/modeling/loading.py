@@ -1,7 +1,7 @@
 """Load and save Hugging Face models, without running any code from their folders."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from pathlib import Path
@@ -15,7 +15,7 @@ from transformers.utils import logging as transformers_logging
 from pretrain.settings import EncoderSettings
 from runkit.errors import MachineFault, UserError, first_line
 from tokenization.hub import ModelFolder
-from tokenization.vocabulary import load_tokenizer, save_tokenizer, similar_token_ids
+from tokenization.vocabulary import save_tokenizer
 
 # What the supported architectures call their dropout rates.
 _DROPOUT_FIELDS = (
@@ -85,11 +85,22 @@ def load_model(auto_class: Any, folder: ModelFolder, config: Any, **options: Any
     encoder_prefix = f"{model.base_model_prefix}."
     missing_from_encoder = [name for name in missing if name.startswith(encoder_prefix) and "pooler" not in name]
     if missing_from_encoder:
+        _check_architecture(folder, config, encoder_prefix, loading_info["unexpected_keys"])
         raise UserError(
             f"{folder.path} lacks {len(missing_from_encoder)} of the encoder's weights, "
             f"such as {missing_from_encoder[0]}. Copy it again."
         )
     return model, missing
+
+
+def _check_architecture(folder: ModelFolder, config: Any, encoder_prefix: str, unused_weights: Iterable[str]) -> None:
+    """Raise if the folder holds an encoder of another kind than its configuration says."""
+    for name in sorted(unused_weights):
+        if "embeddings" in name and not name.startswith(encoder_prefix):
+            raise UserError(
+                f"{folder.config_file} describes a {config.model_type} model, but the weights are another model's: "
+                f"they have names such as {name}. Correct its model_type."
+            )
 
 
 def _checkpoint_key_mapping(config: Any) -> dict[str, str]:
@@ -103,33 +114,6 @@ def _checkpoint_key_mapping(config: Any) -> dict[str, str]:
     names = [name for name, weight in model.named_parameters(remove_duplicate=False) if weight is embeddings]
     name_in_encoder = next(name for name in names if name.startswith(model.base_model_prefix))
     return {rf"^model\.{names[0]}$": name_in_encoder, r"^model\.": ""}
-
-
-@torch.no_grad()
-def init_added_tokens(model: Any, folder: ModelFolder, tokenizer: Any) -> None:
-    """Initialise the embeddings of the tokens that `tokenizer` adds to the model's own vocabulary.
-
-    A new token starts from the embeddings of the known tokens that it resembles, or else from the mean embedding.
-    """
-    base_vocab = load_tokenizer(folder.path).get_vocab()
-    added = {token: index for token, index in tokenizer.get_vocab().items() if base_vocab.get(token) != index}
-    if not added:
-        return
-    base_size = model.get_input_embeddings().num_embeddings
-    needed_size = max(added.values()) + 1
-    if needed_size > base_size:
-        model.resize_token_embeddings(needed_size, mean_resizing=False)
-
-    tables = [model.get_input_embeddings().weight]
-    if head := model.get_output_embeddings():
-        tables += head.parameters()
-    # The head's weight is often the same tensor as the input embeddings.
-    distinct_tables = {id(table): table for table in tables}.values()
-    for table in distinct_tables:
-        mean = table[:base_size].mean(0)
-        for token, index in added.items():
-            similar_ids = similar_token_ids(token, base_vocab)
-            table[index] = table[similar_ids].mean(0) if similar_ids else mean
 
 
 def save_model(model: Any, tokenizer: Any, folder: Path) -> None:

@@ -69,7 +69,7 @@ def build_trainer(
     engine.warm_up(collator.empty_batch(pad_to).to(device))
     return Trainer(
         settings=settings,
-        config=inputs.config,
+        config=objective.model.config,
         store=inputs.store,
         distributed=distributed,
         engine=engine,

@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import cycle
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from pretrain.data.collator import MicroBatch
 from pretrain.distributed.engine import DTYPES
+from pretrain.modeling.architectures import find_architecture
 from pretrain.modeling.cpu_matmul import matmul
-from pretrain.modeling.encoder import runs_packed
 
 # A multiply-add is 2 FLOPs, and the backward pass costs twice the forward pass.
 _FLOPS_PER_MULTIPLY_ADD = 6.0
@@ -21,23 +22,26 @@ _FLOPS_PER_MULTIPLY_ADD = 6.0
 def count_flops(config: Any, batches: Iterable[MicroBatch]) -> float:
     """Count the matmul FLOPs of the forward and backward passes. Skipped work and filler do not count."""
     width, num_layers = config.hidden_size, config.num_hidden_layers
-    intermediate_size = getattr(config, "intermediate_size", 4 * width)
+    architecture = find_architecture(config)
+    if architecture:
+        feed_forward = architecture.feed_forward_weights(config)
+        windows = [architecture.window(config, index) for index in range(num_layers)]
+    else:
+        feed_forward = 2 * width * getattr(config, "intermediate_size", 4 * width)
+        windows = [None] * num_layers
     # Multiply-adds per token.
     key_and_value = 2 * width * width
-    rest_of_layer = 2 * width * width + 2 * width * intermediate_size
+    rest_of_layer = 2 * width * width + feed_forward
     mlm_head = width * (width + config.vocab_size)
-    skips_unmasked_queries = runs_packed(config)
 
-    multiply_adds = 0
-    for batch in batches:
-        for num_tokens, num_masked in batch.example_sizes():
-            last_layer_queries = num_masked if skips_unmasked_queries else num_tokens
-            num_queries = (num_layers - 1) * num_tokens + last_layer_queries
-            attention = 2 * num_tokens * width
-            multiply_adds += num_layers * num_tokens * key_and_value
-            multiply_adds += num_queries * (rest_of_layer + attention)
-            multiply_adds += num_masked * mlm_head
-    return _FLOPS_PER_MULTIPLY_ADD * multiply_adds
+    sizes = [size for batch in batches for size in batch.example_sizes()]
+    num_tokens, num_masked = np.array(sizes, np.int64).reshape(-1, 2).T  # (examples,) each
+    multiply_adds = num_masked * mlm_head
+    for index, window in enumerate(windows):
+        num_queries = num_masked if architecture and index == num_layers - 1 else num_tokens
+        num_keys = num_tokens if window is None else np.minimum(num_tokens, 2 * window + 1)
+        multiply_adds += num_tokens * key_and_value + num_queries * (rest_of_layer + 2 * num_keys * width)
+    return _FLOPS_PER_MULTIPLY_ADD * int(multiply_adds.sum())
 
 
 def measure_peak_flops(device: torch.device, precision: str, seconds: float) -> float:

@@ -10,14 +10,21 @@ import torch
 from transformers import AutoModelForMaskedLM
 
 from pretrain.data.schedule import take_corpus_share
-from pretrain.modeling.loading import init_added_tokens, load_config, load_model
+from pretrain.modeling.loading import load_config, load_model
+from pretrain.modeling.token_embeddings import adapt_embeddings, adapted_config_values
 from pretrain.settings import PretrainSettings
 from pretrain.training.heldout import HeldoutSet
 from runkit.errors import UserError
 from runkit.files import AnyPath
 from tokenization.hub import ModelFolder, find_model, longest_input
 from tokenization.shards import TokenStore
-from tokenization.vocabulary import extends_vocabulary, has_same_base_vocabulary, load_tokenizer, translate_ids
+from tokenization.vocabulary import (
+    extends_vocabulary,
+    has_same_base_vocabulary,
+    load_patched_tokenizer,
+    load_tokenizer,
+    translate_ids,
+)
 
 
 @dataclass(frozen=True)
@@ -39,7 +46,7 @@ class PretrainInputs:
         config = load_config(base_model, settings)
         tokenizer = load_tokenizer(store.tokenizer_folder)
         name = base_model.name
-        if not extends_vocabulary(tokenizer, load_tokenizer(base_model.path)):
+        if not _was_tokenized_for(store, tokenizer, base_model):
             raise UserError(
                 f"{tokens} was tokenized with another vocabulary than that of {name}. "
                 "Give `tokenize` and `pretrain` the same --model."
@@ -55,14 +62,25 @@ class PretrainInputs:
         """Load the base model with the tokens' vocabulary. Return it, and whether its MLM head is pretrained."""
         torch.manual_seed(seed)
         model, missing_weights = load_model(AutoModelForMaskedLM, self.base_model, deepcopy(self.config))
-        init_added_tokens(model, self.base_model, self.tokenizer)
+        adapt_embeddings(model, self.base_model, self.tokenizer)
         return model, not missing_weights
 
     def trained_config(self) -> Any:
-        """Return the configuration of the model that `load_base_model` returns, whose vocabulary may have grown."""
+        """Return the configuration of the model that `load_base_model` returns, with the tokens' vocabulary."""
         config = deepcopy(self.config)
-        config.vocab_size = max(config.vocab_size, max(self.tokenizer.get_vocab().values()) + 1)
+        base_vocab = load_tokenizer(self.base_model.path).get_vocab()
+        config.update(adapted_config_values(config, base_vocab, self.tokenizer.get_vocab()))
         return config
+
+
+def _was_tokenized_for(store: TokenStore, tokenizer: Any, model: ModelFolder) -> bool:
+    """Return whether the store's `tokenizer` is the model's own, extended or trimmed."""
+    if extends_vocabulary(tokenizer, load_tokenizer(model.path)):
+        return True
+    if "trimmed_from" not in store.report:
+        return False
+    untrimmed = load_patched_tokenizer(model.path, store.report["added"])
+    return tokenizer.get_vocab().keys() <= untrimmed.get_vocab().keys()
 
 
 def _open_general_text(settings: PretrainSettings, run_tokenizer: Any, max_length: int) -> HeldoutSet | None:
@@ -72,7 +90,10 @@ def _open_general_text(settings: PretrainSettings, run_tokenizer: Any, max_lengt
     store = TokenStore(settings.general_tokens)
     tokenizer = load_tokenizer(store.tokenizer_folder)
     if not has_same_base_vocabulary(tokenizer, run_tokenizer, store.report["added"]):
-        raise UserError(f"{store.folder} has another vocabulary than the notes. Tokenize both with the same --model.")
+        raise UserError(
+            f"{store.folder} has another vocabulary than the notes. "
+            "Tokenize both with the same --model, and without --trim-vocabulary."
+        )
     if store.max_length > max_length:
         raise UserError(f"{store.folder} has longer pieces than the notes. Tokenize it with --max-length {max_length}.")
     share = min(settings.heldout_tokens / store.lengths.sum(), 1)

@@ -8,6 +8,7 @@ from torch.nn.functional import cross_entropy
 
 from pretrain.data.collator import IGNORE_INDEX, MicroBatch
 from pretrain.distributed.engine import autocast
+from pretrain.modeling.architectures import find_architecture
 from pretrain.modeling.batch import PackedBatch
 from pretrain.modeling.encoder import EAGER, encode_packed, forward_padded, runs_packed
 from runkit.errors import first_line
@@ -36,9 +37,9 @@ class MlmObjective(nn.Module):
 
     def logits(self, batch: PackedBatch) -> Tensor:
         """Return the logits at the batch's output positions: (outputs, vocab_size)."""
-        if runs_packed(self.model.config):
+        if architecture := find_architecture(self.model.config):
             kernels = self._train_kernels if self.training else EAGER
-            return self.model.cls(encode_packed(self.model.bert, batch, kernels))
+            return architecture.mlm_logits(self.model, encode_packed(self.model.base_model, batch, kernels))
         _, logits = forward_padded(self.model, self.model.get_output_embeddings(), batch)
         return logits
 

@@ -16,11 +16,12 @@ from torch.nn.functional import embedding_bag
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForTokenClassification
 
+from pretrain.modeling.architectures import find_architecture
 from pretrain.modeling.batch import PackedBatch
 from pretrain.modeling.cpu_matmul import use_fastest_matmul
-from pretrain.modeling.dropout import drop
 from pretrain.modeling.encoder import encode_packed, forward_padded, runs_packed
-from pretrain.modeling.loading import init_added_tokens, load_config, load_model, save_model
+from pretrain.modeling.loading import load_config, load_model, save_model
+from pretrain.modeling.token_embeddings import adapt_embeddings
 from pretrain.settings import EncoderSettings
 from runkit.errors import UserError
 from tagging.models.heads import InnerHead, RecurrentHead
@@ -62,7 +63,7 @@ class TransformerTokenClassifier(TokenClassifier):
         model = _load_for_tags(base_model, config, tags, keep_classifier=has_same_tags)
         if settings.head_dropout is not None:
             _set_head_dropout(model, settings.head_dropout)
-        init_added_tokens(model, base_model, tokenizer)
+        adapt_embeddings(model, base_model, tokenizer)
         if settings.freeze is not None:
             _freeze_lower_layers(model.base_model, settings.freeze)
 
@@ -126,10 +127,11 @@ class TransformerTokenClassifier(TokenClassifier):
         ids = [window.ids for window in windows]
         output_positions = [window.output_positions for window in windows]
         batch = PackedBatch.from_documents(ids, output_positions).to(self.device)
+        architecture = find_architecture(self.model.config)
         with self._use_smoothed_embeddings(windows):
-            if not runs_packed(self.model.config):
+            if architecture is None:
                 return forward_padded(self.model, self.model.classifier, batch)
-            hidden = drop(encode_packed(self.model.bert, batch), self.model.dropout)
+            hidden = architecture.classifier_input(self.model, encode_packed(self.model.base_model, batch))
         return hidden, self.model.classifier(hidden)
 
     def _character_logits(

@@ -15,7 +15,8 @@ from transformers import AutoModelForMaskedLM
 from pretrain.distributed.engine import autocast
 from pretrain.modeling.batch import PackedBatch
 from pretrain.modeling.cpu_matmul import use_fastest_matmul
-from pretrain.modeling.loading import init_added_tokens, load_config, load_model
+from pretrain.modeling.loading import load_config, load_model
+from pretrain.modeling.token_embeddings import adapt_embeddings
 from pretrain.settings import EncoderSettings
 from pretrain.training.objective import MlmObjective
 from runkit.errors import UserError
@@ -41,7 +42,7 @@ class TextSmoother:
             raise UserError(
                 f"{base_model.name} has no trained MLM head, which text smoothing needs. Remove --smoothing."
             )
-        init_added_tokens(mlm, base_model, model.tokenizer)
+        adapt_embeddings(mlm, base_model, model.tokenizer)
         use_fastest_matmul(mlm)
         self._teacher = MlmObjective(mlm).to(model.device).eval()
         self._device = model.device
