@@ -17,9 +17,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from launch.deepspeed_config import load_deepspeed_config
 from launch.rendezvous import open_rendezvous
 from launch.settings import LaunchSettings
+from pretrain.distributed.deepspeed_config import load_deepspeed_config
 from runkit import job
 from runkit.parallel import usable_cores
 from runkit.signals import stop_signals
@@ -172,8 +172,8 @@ def _summarize(workers: list[_Worker], received_signals: list[int]) -> LaunchRes
 
     result = reported_worker.describe_failure()
     if received_signals and reported_worker.process.returncode in (-signal.SIGTERM, -signal.SIGUSR1):
-        # The signal arrived before the training loop had installed its handler.
-        result = LaunchResult(job.STOPPED, "stopped: before any new step was taken. Run the same command to continue.")
+        # The signal arrived while no training loop was running.
+        result = LaunchResult(job.STOPPED, "stopped: finished work is kept. Run the same command to continue.")
     if result.code == job.STOPPED and signal.SIGUSR1 in received_signals:
         # SIGUSR1 is Slurm's time-limit warning. This exit code tells the job script to requeue the job.
         return LaunchResult(job.EXIT_REQUEUE, result.message)

@@ -6,6 +6,7 @@ import socket
 from dataclasses import dataclass
 
 from launch.settings import DEFAULT_PORT, LaunchSettings
+from runkit import job
 from runkit.errors import UserError
 
 _ANY_FREE_PORT = 0
@@ -26,8 +27,7 @@ class Rendezvous:
         """Return the environment variables that give torch.distributed this address."""
         variables = {"MASTER_ADDR": self.host, "MASTER_PORT": str(self.port)}
         if _is_loopback(self.host):
-            interface = next(name for _, name in socket.if_nameindex() if name.startswith("lo"))
-            variables |= {"GLOO_SOCKET_IFNAME": interface, "NCCL_SOCKET_IFNAME": interface}
+            variables |= job.loopback_variables()
         return variables
 
 

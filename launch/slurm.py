@@ -5,9 +5,9 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from launch.deepspeed_config import load_deepspeed_config
 from launch.local import BINGLI
 from launch.settings import LaunchSettings, SlurmSettings
+from pretrain.distributed.deepspeed_config import load_deepspeed_config
 from runkit import job
 from runkit.errors import UserError
 
@@ -21,6 +21,7 @@ _SCRIPT_TEMPLATE = """\
 cd {folder} || exit 1
 {set_rendezvous}
 # Slurm signals this shell: USR1 before the time limit, TERM on cancellation. In both cases the job gets time to save.
+warned=0 cancelled=0
 trap 'warned=1; kill -USR1 "$step"' USR1
 trap 'cancelled=1' TERM
 srun --kill-on-bad-exit=1 --cpus-per-task={cpus} {command} &
@@ -28,8 +29,10 @@ step=$!
 # A signal interrupts `wait`, so repeat it until srun has exited.
 while wait "$step"; status=$?; kill -0 "$step" 2>/dev/null; do :; done
 
-# Requeue a job that the time limit stopped, unless it was cancelled, finished or had a user error.
-if [[ -z $cancelled && ($status == {requeue} || (-n $warned && $status != 0 && $status != {user_error})) ]] &&
+# Requeue a job that the time limit stopped, unless it finished or had a user error. Also requeue one whose tasks got
+# TERM while this shell did not, which is pre-emption with a grace time. Never requeue a cancelled job.
+stopped=$((status == {requeue} || status == {stopped} || (warned && status != 0 && status != {user_error})))
+if ((stopped && !cancelled)) &&
     ((${{SLURM_RESTART_COUNT:-0}} < {max_requeues})); then
     scontrol requeue "$SLURM_JOB_ID"
 fi
@@ -71,6 +74,7 @@ def slurm_script(arguments: Sequence[str], settings: LaunchSettings, slurm: Slur
         cpus=num_cpus,
         command=_node_command(arguments, settings, num_processes),
         requeue=job.EXIT_REQUEUE,
+        stopped=job.STOPPED,
         user_error=job.USER_ERROR,
         max_requeues=_MAX_REQUEUES,
     )

@@ -29,7 +29,7 @@ from perf.contenders import own_process
 from perf.generated import random_notes, write_notes, write_random_bert
 from perf.stock import StockTrainer
 from pretrain.data.schedule import NUM_SPECIAL_TOKENS
-from pretrain.distributed.engine import resolve_precision
+from pretrain.distributed.precision import resolve_precision
 from pretrain.distributed.state import DistributedState
 from pretrain.modeling.memory import keep_freed_memory
 from pretrain.settings import PretrainSettings

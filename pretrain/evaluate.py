@@ -11,7 +11,7 @@ from transformers import AutoModelForMaskedLM
 
 from pretrain.data.sampler import MicroBatchSampler
 from pretrain.data.schedule import Pieces, split_heldout
-from pretrain.distributed.engine import autocast, resolve_precision
+from pretrain.distributed.precision import autocast, resolve_precision
 from pretrain.distributed.state import DistributedState
 from pretrain.modeling.cpu_matmul import use_fastest_matmul
 from pretrain.modeling.encoder import runs_packed

@@ -6,12 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import torch
-
+from pretrain.distributed.launcher_settings import find_deepspeed_config, with_launcher_settings
+from pretrain.distributed.precision import precision_to_resume_in, resolve_precision
 from pretrain.distributed.state import DistributedState, init_distributed
 from pretrain.extension import find_extension_point, with_warmup_of
-from pretrain.runs import PRETRAIN
+from pretrain.runs import PRETRAIN, PretrainRun
 from pretrain.settings import PretrainSettings
+from pretrain.training.batch_size import is_out_of_memory
 from pretrain.training.build import build_trainer
 from pretrain.training.checkpoints import Checkpoint
 from pretrain.training.inputs import PretrainInputs
@@ -60,7 +61,8 @@ def pretrain_mlm(
         >>> out = bingli.pretrain_mlm("tokens", "bert", settings=settings)
         >>> model = transformers.AutoModelForMaskedLM.from_pretrained(out / "model")
     """
-    settings = settings or PretrainSettings()
+    settings = with_launcher_settings(settings or PretrainSettings())
+    uses_deepspeed = find_deepspeed_config(settings) is not None
     out = Path(out)
     inputs = PretrainInputs.open(tokens, model, settings)
     if any(inputs.base_model.path.resolve().is_relative_to((out / name).resolve()) for name in PRETRAIN.outputs):
@@ -68,7 +70,7 @@ def pretrain_mlm(
     fingerprints = {"tokens": inputs.store.fingerprint, "base model": inputs.base_model.fingerprint()}
     outputs = RunOutputs(out, inputs, settings)
 
-    with init_distributed() as distributed:
+    with init_distributed(needs_process_group=uses_deepspeed) as distributed:
         # Only the main process writes to `out`. On the others, `stage` is None.
         opened_run = _open_run(outputs, inputs, settings, fingerprints, overwrite)
         with opened_run if distributed.is_main_process else nullcontext((None, None)) as (stage, resume_from):
@@ -119,6 +121,7 @@ def _train(
     if resume_from and not resume_from.folder.is_dir():
         raise UserError(f"This node cannot see {resume_from.folder}. Put --out on a disk that all nodes share.")
     settings = with_warmup_of(resume_from, settings)
+    settings = settings.model_copy(update={"precision": _choose_precision(settings, distributed, outputs, resume_from)})
     try:
         trainer = build_trainer(inputs, settings, distributed, _previous_micro_batch_size(resume_from, distributed))
         _describe_run(trainer)
@@ -126,13 +129,25 @@ def _train(
             # In this order, a kill cannot leave an extended run with checkpoints from the shorter run's decay.
             if stage.continues:
                 outputs.remove_after(resume_from.step if resume_from else 0)
-            stage.mark_in_progress()
+            stage.mark_in_progress(precision=trainer.engine.precision)
         trainer.train(outputs, resume_from, on_train_end=partial(_export, stage, inputs, outputs, trainer))
-    except torch.OutOfMemoryError as error:
+    except RuntimeError as error:
+        if not is_out_of_memory(error):
+            raise
         raise UserError(
             "The GPU ran out of memory. The checkpoints are intact: continue with a smaller --micro-batch-size, or "
             "with --activation-checkpointing."
         ) from error
+
+
+def _choose_precision(
+    settings: PretrainSettings, distributed: DistributedState, outputs: RunOutputs, resume_from: Checkpoint | None
+) -> str:
+    """Return one precision for all processes: that of the run so far, or else the main process's choice."""
+    requested: str = settings.precision
+    if resume_from and (run := PretrainRun.open(outputs.folder)):
+        requested = precision_to_resume_in(requested, run.precision)
+    return distributed.broadcast_object(resolve_precision(requested))
 
 
 def _previous_micro_batch_size(checkpoint: Checkpoint | None, distributed: DistributedState) -> int | None:
@@ -150,7 +165,7 @@ def _describe_run(trainer: Trainer) -> None:
     say(
         f"pretrain: {schedule.total_steps:,} steps, {schedule.total_tokens:,} tokens; "
         f"{trainer.distributed.world_size} x {engine.device.type}, {engine.precision}, "
-        f"micro-batches of {trainer.micro_batch_size} row(s)"
+        f"{engine.name}, {trainer.attention_kernel} attention, micro-batches of {trainer.micro_batch_size} row(s)"
     )
     if schedule.rates.warmup_steps > schedule.total_steps:
         warn(f"the run ends before its warm-up of {schedule.rates.warmup_steps:,} steps. Lower --warmup-steps.")
@@ -179,6 +194,12 @@ def _export(
         "training_pieces": len(schedule.train_pieces),
         "heldout_pieces": len(schedule.heldout_pieces),
         "heldout": heldout,
+        "engine": trainer.engine.name,
+        "precision": trainer.engine.precision,
+        "attention": trainer.attention_kernel,
+        "compiled": trainer.pad_to is not None,
+        "device": trainer.engine.device.type,
+        "processes": trainer.distributed.world_size,
     }
     outputs.save_model(weights, stage.draft / "model")
     (stage.draft / "model" / "README.md").write_text(model_card(report, trainer.settings), encoding="utf-8")

@@ -4,9 +4,12 @@ import math
 import time
 from typing import Any, NamedTuple
 
+import torch
+
+from pretrain.distributed.launcher_settings import find_deepspeed_config, with_launcher_settings
 from pretrain.distributed.state import init_distributed
 from pretrain.settings import PretrainSettings
-from pretrain.training.batch_size import activation_bytes, free_bytes, training_bytes, weight_bytes
+from pretrain.training.batch_size import estimate_cpu_memory, free_bytes, weight_bytes
 from pretrain.training.build import build_trainer
 from pretrain.training.flops import synchronize
 from pretrain.training.inputs import PretrainInputs
@@ -32,10 +35,14 @@ def plan(tokens: AnyPath, model: AnyPath, settings: PretrainSettings, processes:
     For several `processes`, the time assumes a device like this one for each, and no communication cost.
     """
     inputs = PretrainInputs.open(tokens, model, settings)
-    with init_distributed() as distributed:
+    settings = with_launcher_settings(settings)
+    with init_distributed(needs_process_group=find_deepspeed_config(settings) is not None) as distributed:
         free_memory = free_bytes(distributed.device)
         rows_per_process = math.ceil(settings.batch_size / processes)
         trainer = build_trainer(inputs, settings, distributed, max_micro_batch_size=rows_per_process)
+        if distributed.device.type == "cuda":
+            # The search for the micro-batch size has filled the GPU on purpose.
+            torch.cuda.reset_peak_memory_stats()
         say("plan: timing a few micro-batches")
         seconds_per_token, seconds_per_update = _measure_speed(trainer)
         memory = _estimate_memory(trainer)
@@ -65,10 +72,11 @@ def plan(tokens: AnyPath, model: AnyPath, settings: PretrainSettings, processes:
 
 
 def _estimate_memory(trainer: Trainer) -> int:
+    """Return the peak of the timed batches on a GPU, and an estimate on a CPU."""
     engine = trainer.engine
-    one_row = trainer.collator.worst_case_batch(1).to(engine.device)
-    row_bytes = activation_bytes(engine.module, one_row, engine.device, engine.precision)
-    return training_bytes(engine.module, row_bytes, trainer.micro_batch_size)
+    if engine.device.type == "cuda":
+        return torch.cuda.max_memory_allocated()
+    return estimate_cpu_memory(engine.module, trainer.collator, engine.precision)(trainer.micro_batch_size)
 
 
 def _measure_speed(trainer: Trainer) -> tuple[float, float]:

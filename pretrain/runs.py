@@ -43,6 +43,12 @@ class PretrainRun:
     def settings(self) -> PretrainSettings:
         return PretrainSettings(**self.manifest["settings"])
 
+    @property
+    def precision(self) -> str | None:
+        """The precision of the run's latest steps, or None if the manifest says only `auto`."""
+        precision = self.manifest.get("resolved", {}).get("precision", self.settings.precision)
+        return None if precision == "auto" else precision
+
     def earlier_snapshots(self) -> dict[int, Path]:
         """Return the snapshots by their steps, oldest first. One of the last step is left out: it equals `model/`."""
         last_step = max(self.tokens_seen(), default=0)

@@ -47,7 +47,8 @@ class EncoderSettings(Settings):
     seed: int = Field(default=0, ge=0, lt=1 << 32, description="Random seed.")
     precision: Precision = Field(
         default="auto",
-        description="Numeric precision. auto is bf16 on a GPU that supports it, fp16 on an older one, fp32 on a CPU.",
+        description="Numeric precision. auto is bf16 on a GPU or a CPU that has it in hardware. Otherwise it is fp16 "
+        "on a GPU and fp32 on a CPU. A resumed run keeps its precision.",
     )
     allow_pickle: bool = Field(
         default=False,
@@ -118,9 +119,12 @@ class PretrainSettings(EncoderSettings):
         default=False,
         description="Recompute activations in the backward pass. Uses far less memory, and is about a third slower.",
     )
-    compile: bool | None = Field(default=None, description="Use torch.compile. By default on for BERT on a GPU.")
+    compile: bool | None = Field(default=None, description="Use torch.compile. By default on for a GPU.")
     deterministic: bool = Field(
         default=False, description="Use only GPU kernels that give bit-identical results. Slower."
+    )
+    deepspeed: str | None = Field(
+        default=None, description="Train with DeepSpeed: zero1, zero2, zero3, or a DeepSpeed JSON file."
     )
     save_every: int | None = Field(default=None, ge=1, description="Also save a checkpoint every N steps.")
     save_minutes: float = Field(default=30, gt=0, description="Maximum number of minutes between checkpoints.")
@@ -135,6 +139,7 @@ class PretrainSettings(EncoderSettings):
         "activation_checkpointing",
         "compile",
         "deterministic",
+        "deepspeed",
         "save_every",
         "save_minutes",
         "keep_checkpoints",

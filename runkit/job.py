@@ -4,10 +4,12 @@ They add to PyTorch's RANK, WORLD_SIZE and MASTER_ADDR.
 """
 
 import os
+import socket
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NoReturn
 
@@ -27,11 +29,40 @@ EXIT_REQUEUE = 75  # Saved and stopped after the scheduler's time-limit warning.
 STOPPED = 143  # Stopped by a signal. 143 is 128 + SIGTERM.
 
 _PARENT_POLL_SECONDS = 0.1
+_JOB_VARIABLE_PREFIXES = ("RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE", "ACCELERATE_")
 
 
 def is_main_process() -> bool:
     """Return whether this process is rank 0 of a distributed job, or the only process."""
     return os.environ.get("RANK", "0") == "0"
+
+
+def loopback_variables() -> dict[str, str]:
+    """Return the environment variables that keep gloo and NCCL on the loopback interface."""
+    interface = next(name for _, name in socket.if_nameindex() if name.startswith("lo"))
+    return {"GLOO_SOCKET_IFNAME": interface, "NCCL_SOCKET_IFNAME": interface}
+
+
+def environment_outside_job() -> dict[str, str]:
+    """Return the environment without the variables that make a process part of a job, for work that it does alone."""
+    return {name: value for name, value in os.environ.items() if not name.startswith(_JOB_VARIABLE_PREFIXES)}
+
+
+@contextmanager
+def use_environment(environment: dict[str, str]) -> Iterator[None]:
+    """Replace this process's environment variables within the `with` block."""
+    previous = dict(os.environ)
+    _set_environment(environment)
+    try:
+        yield
+    finally:
+        _set_environment(previous)
+
+
+def _set_environment(environment: dict[str, str]) -> None:
+    for name in os.environ.keys() - environment.keys():
+        del os.environ[name]
+    os.environ.update(environment)
 
 
 def exit_with(message: str, code: int) -> NoReturn:

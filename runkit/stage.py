@@ -85,10 +85,11 @@ class Stage:
         self.scratch.mkdir(exist_ok=True)
         write_json(self._work_folder / MANIFEST, self._manifest)
 
-    def mark_in_progress(self) -> None:
+    def mark_in_progress(self, **resolved: Any) -> None:
         """Mark `out` as holding this unfinished run, so that metrics and checkpoints can be written there directly.
 
         This deletes the output of a previous run with other settings or inputs, so check every input first.
+        `resolved` is as in `publish`.
         """
         if self._previous_manifest is not None and not self.continues:
             # Marked first, so that a kill during the deletion does not leave a folder that looks finished.
@@ -96,7 +97,7 @@ class Stage:
             self._remove_previous_files()
             self._remove_in_place_outputs()
             self._previous_manifest = None
-        write_json(self.out / MANIFEST, self._manifest | {"files": self._previous_files()})
+        write_json(self.out / MANIFEST, self._manifest | {"resolved": resolved, "files": self._previous_files()})
 
     def add_to_draft(self, *folders: str) -> None:
         """Add these subfolders of `scratch` to the draft, without their hidden files.

@@ -62,6 +62,7 @@ def finetune(
 
     Raises:
         UserError: The notes or the model cannot be used, `out` holds another result, or training diverges.
+        Interrupted: A signal stopped training, after a checkpoint was saved.
 
     Example:
         >>> settings = bingli.FinetuneSettings(epochs=3, crf=True)

@@ -7,7 +7,7 @@ from typing import Any, Self
 import torch
 
 from corpus.document import Span
-from pretrain.distributed.engine import resolve_precision
+from pretrain.distributed.precision import resolve_precision
 from pretrain.modeling.memory import keep_freed_memory
 from runkit.errors import UserError
 from runkit.files import AnyPath, check_format, read_json, write_json
@@ -54,10 +54,10 @@ class Tagger:
             UserError: The folder holds no tagger, is incomplete or damaged, or needs a newer bingli.
         """
         model = _load_model(Path(folder))
-        can_use_gpu = torch.cuda.is_available() and model.kind != "onnx"
-        if isinstance(model, TokenClassifier) and can_use_gpu:
-            model.cuda()
-            model.precision = resolve_precision("auto")
+        if isinstance(model, TokenClassifier) and model.kind != "onnx":
+            if torch.cuda.is_available():
+                model.cuda()
+            model.precision = resolve_precision("auto", is_transformer=model.kind == "transformer")
         keep_freed_memory()
         return cls(model)
 

@@ -5,10 +5,10 @@ from json import dumps
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import App, Parameter
+from cyclopts import Parameter
 
-from bingli.cli import stages
 from bingli.cli.flags import AS_FLAGS, Json, Model, Tokens
+from bingli.cli.launched import parse_launched_command
 from bingli.cli.tables import format_plan
 from launch.settings import LaunchSettings, SlurmSettings
 from pretrain.settings import PretrainSettings
@@ -19,7 +19,7 @@ from tokenization.settings import DEFAULT_MODEL
 
 
 def launch(
-    *command: Annotated[str, Parameter(allow_leading_hyphen=True, help="`pretrain` and its arguments.")],
+    *command: Annotated[str, Parameter(allow_leading_hyphen=True, help="`pretrain` or `run`, and its arguments.")],
     settings: Annotated[LaunchSettings | None, AS_FLAGS] = None,
     slurm: Annotated[bool, Parameter(negative=(), group="Slurm", help="Submit the command as a Slurm job.")] = False,
     dry_run: Annotated[
@@ -27,12 +27,12 @@ def launch(
     ] = False,
     slurm_settings: Annotated[SlurmSettings | None, Parameter(name="*", group="Slurm")] = None,
 ) -> None:
-    """Run `pretrain` on many GPUs, processes or nodes."""
+    """Run `pretrain` or a whole recipe on many GPUs, processes or nodes."""
     from launch.local import BINGLI, launch_here
     from launch.slurm import slurm_script, submit
 
     settings = settings or LaunchSettings()
-    tokens, model = _parse_pretrain_command(command)
+    launched = parse_launched_command(command)
     if slurm_settings and not slurm:
         flag = min(slurm_settings.model_fields_set).replace("_", "-")
         raise UserError(f"--{flag} has an effect only with --slurm.")
@@ -41,41 +41,17 @@ def launch(
         if dry_run:
             print(script, end="")
             return
-        _check_inputs(tokens, model)
+        launched.check_inputs()
         job_id = submit(script)
         say(f"submitted; the log is bingli-{job_id}.log")
         print(job_id)
     elif dry_run:
         print(shlex.join([*BINGLI, *command]))
     else:
-        _check_inputs(tokens, model)
+        launched.fetch_model()
         outcome = launch_here(command, settings)
         if outcome.code:
             job.exit_with(outcome.message, outcome.code)
-
-
-def _parse_pretrain_command(command: tuple[str, ...]) -> tuple[Path, str]:
-    """Check the flags of the command to launch, and return its tokens folder and its model."""
-    if command[:1] != ("pretrain",):
-        cause = f"'{command[0]}' is neither a flag of `launch` nor `pretrain`" if command else "The command is missing"
-        raise UserError(f"{cause}. Write: bingli launch --nproc 2 pretrain TOKENS --out DIR")
-    parser = App(default_command=stages.pretrain)
-    _, bound, _ = parser.parse_args(command[1:], exit_on_error=False, print_error=False)
-    bound.apply_defaults()
-    return bound.arguments["tokens"], bound.arguments["model"]
-
-
-def _check_inputs(tokens: Path, model: str) -> None:
-    """Check the tokens and the model before a job is queued.
-
-    This also downloads the model once, on the node that is most likely to have a network.
-    """
-    from runkit.manifest import open_finished
-    from tokenization.hub import find_model
-    from tokenization.shards import TOKENS
-
-    open_finished(tokens, TOKENS)
-    find_model(model)
 
 
 def plan(

@@ -7,6 +7,7 @@ from cyclopts import Parameter
 
 import bingli
 from bingli.cli.flags import Model, Out, Overwrite
+from runkit import job
 from tokenization.settings import DEFAULT_MODEL
 
 
@@ -42,4 +43,6 @@ def run(
     overwrite: Overwrite = False,
 ) -> None:
     """Run every stage of a recipe, from raw notes to a report."""
-    print(bingli.run_recipe(recipe, out, overwrite=overwrite) / "report.html")
+    folder = bingli.run_recipe(recipe, out, overwrite=overwrite)
+    if job.is_main_process():
+        print(folder / "report.html")

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 import psutil
 import torch
 
-from pretrain.distributed.engine import DTYPES, resolve_precision
+from pretrain.distributed.precision import DTYPES, resolve_precision
 from pretrain.modeling.gpu_attention import flash_works
 from runkit.errors import UserError, first_line
 from runkit.files import free_disk_bytes, nearest_existing

@@ -11,7 +11,8 @@ from corpus.annotations.splitting import warn_about_overlap
 from corpus.build import check_inputs
 from corpus.settings import AnnotationSettings
 from corpus.store import CORPUS
-from pretrain.distributed.engine import resolve_precision
+from pretrain.distributed.launcher_settings import find_deepspeed_config
+from pretrain.distributed.precision import resolve_precision
 from pretrain.embeddings.word2vec import WORD2VEC
 from pretrain.modeling.loading import load_config
 from pretrain.runs import PRETRAIN
@@ -37,6 +38,7 @@ def check_recipe_inputs(recipe: Recipe) -> None:
     if recipe.labels:
         _check_labels(recipe.labels, recipe.finetune)
     _check_model(recipe)
+    find_deepspeed_config(recipe.pretrain)
     if recipe.has_test_sets:
         _check_benchmark(recipe)
 

@@ -1,5 +1,6 @@
 """The default engine: one process, or DDP over several, through accelerate."""
 
+import os
 from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any
@@ -9,12 +10,17 @@ from accelerate import Accelerator, DistributedDataParallelKwargs
 from accelerate.state import AcceleratorState
 from torch import Tensor, nn
 
-from pretrain.distributed.engine import Engine, Tensors, make_optimizer, resolve_precision, set_learning_rate
+from pretrain.distributed.engine import Engine, Tensors, make_optimizer, set_learning_rate
+from pretrain.distributed.precision import resolve_precision
 from pretrain.settings import EncoderSettings
+from runkit import job
 
 
 class DdpEngine(Engine):
-    """An `Engine` in which every process holds the whole model and optimizer."""
+    """An `Engine` in which every process holds the whole model and optimizer.
+
+    With a `world_size` of 1 it trains alone, even in a process that belongs to a larger job.
+    """
 
     def __init__(
         self,
@@ -22,15 +28,11 @@ class DdpEngine(Engine):
         groups: list[dict[str, Any]],
         settings: EncoderSettings,
         optimizer: Callable[[Any], torch.optim.Optimizer] = make_optimizer,
+        world_size: int = 1,
     ) -> None:
+        self.name = "ddp" if world_size > 1 else "single-process"
         self.precision = resolve_precision(settings.precision)
-        # Without the reset, accelerate keeps the first precision that this process used.
-        AcceleratorState._reset_state(reset_partial_state=True)
-        self._accelerator = Accelerator(
-            cpu=not torch.cuda.is_available(),
-            mixed_precision="no" if self.precision == "fp32" else self.precision,
-            kwargs_handlers=[DistributedDataParallelKwargs(gradient_as_bucket_view=True, broadcast_buffers=False)],
-        )
+        self._accelerator = _create_accelerator(self.precision, world_size)
         self.device = self._accelerator.device
         self.module = module.to(self.device)
         self._max_grad_norm = settings.max_grad_norm
@@ -92,3 +94,18 @@ class DdpEngine(Engine):
 
     def _parameters_to_save(self) -> list[tuple[str, nn.Parameter]]:
         return list(self.module.named_parameters()) if self._accelerator.is_main_process else []
+
+
+def _create_accelerator(precision: str, world_size: int) -> Accelerator:
+    # accelerate configures itself from the environment. `launcher_settings` has already read what applies here.
+    environment = job.environment_outside_job()
+    if world_size > 1:
+        environment |= {name: value for name, value in os.environ.items() if not name.startswith("ACCELERATE_")}
+    # Without the reset, accelerate keeps the first precision that this process used.
+    AcceleratorState._reset_state(reset_partial_state=True)
+    with job.use_environment(environment):
+        return Accelerator(
+            cpu=not torch.cuda.is_available(),
+            mixed_precision="no" if precision == "fp32" else precision,
+            kwargs_handlers=[DistributedDataParallelKwargs(gradient_as_bucket_view=True, broadcast_buffers=False)],
+        )

@@ -8,10 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from runkit.errors import UserError
-
 ADAM_MOMENTS = ("exp_avg", "exp_avg_sq")
-DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 Tensors = dict[str, Tensor]
 
@@ -25,6 +22,8 @@ class Engine(ABC):
     module: nn.Module
     device: torch.device
     precision: str
+    # For the log and the report: "single-process", "ddp" or "deepspeed-zeroN".
+    name: str
 
     @abstractmethod
     def warm_up(self, empty_batch: Any) -> None:
@@ -59,24 +58,6 @@ class Engine(ABC):
     @abstractmethod
     def restore(self, weights: Tensors, state: Tensors) -> None:
         """Load the `weights` and `optimizer_state` of any engine, saved on any number of processes."""
-
-
-def resolve_precision(requested: str) -> str:
-    """Turn `auto` into this machine's precision, and refuse a precision that it does not support."""
-    if not torch.cuda.is_available():
-        if requested == "fp16":
-            raise UserError("fp16 needs a GPU, and none is visible. Leave --precision out, or use fp32.")
-        return "fp32" if requested == "auto" else requested
-    has_bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
-    if requested == "auto":
-        return "bf16" if has_bf16 else "fp16"
-    if requested == "bf16" and not has_bf16:
-        raise UserError("This GPU does not support bf16. Leave --precision out, or use fp16.")
-    return requested
-
-
-def autocast(device: torch.device, precision: str) -> torch.autocast:
-    return torch.autocast(device.type, DTYPES[precision], enabled=precision != "fp32")
 
 
 def parameter_groups(

@@ -3,9 +3,11 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
+from itertools import count
 from typing import NoReturn, TypeVar
 
 import torch
@@ -33,6 +35,9 @@ class DistributedState:
 
     rank: int = 0
     world_size: int = 1
+    # The job's key-value store. A process that no launcher started has none.
+    store: dist.Store | None = None
+    _key_numbers: Iterator[int] = field(default_factory=count, repr=False, compare=False)
 
     @property
     def is_main_process(self) -> bool:
@@ -62,23 +67,65 @@ class DistributedState:
     def barrier(self) -> None:
         self.all_gather_object(None)
 
+    def new_key(self) -> str:
+        """Return an unused key of the store. Processes that make the same calls get the same keys."""
+        return f"shared/{next(self._key_numbers)}"
+
+
+# The job that this process has joined, while it is inside `init_distributed`.
+_current_job: ContextVar[DistributedState | None] = ContextVar("current_job", default=None)
+
 
 @contextmanager
-def init_distributed() -> Iterator[DistributedState]:
-    """Join the job that `bingli launch` or torchrun started, if any."""
+def init_distributed(needs_process_group: bool = False) -> Iterator[DistributedState]:
+    """Join the job that `bingli launch`, torchrun or accelerate started, if any. Calls may be nested.
+
+    With `needs_process_group`, a process that no launcher started forms a group by itself, as DeepSpeed requires.
+    """
     keep_freed_memory()
-    if "WORLD_SIZE" not in os.environ or "RANK" not in os.environ:
-        yield DistributedState()
-        return
+    if current_job := _current_job.get():
+        yield current_job
+    elif "WORLD_SIZE" in os.environ and "RANK" in os.environ:
+        with _join_job() as distributed:
+            token = _current_job.set(distributed)
+            try:
+                yield distributed
+            finally:
+                _current_job.reset(token)
+    else:
+        with _group_of_one() if needs_process_group else nullcontext():
+            yield DistributedState()
+
+
+@contextmanager
+def _group_of_one() -> Iterator[None]:
+    variables = {"RANK": "0", "LOCAL_RANK": "0", "WORLD_SIZE": "1"} | job.loopback_variables()
+    with job.use_environment(dict(os.environ) | variables):
+        _init_process_group(DistributedState(store=dist.HashStore()))
+        try:
+            yield
+        finally:
+            dist.destroy_process_group()
+
+
+def _init_process_group(distributed: DistributedState) -> None:
+    dist.init_process_group(
+        "nccl" if torch.cuda.is_available() else "gloo",
+        store=distributed.store,
+        rank=distributed.rank,
+        world_size=distributed.world_size,
+        timeout=timedelta(seconds=_COLLECTIVE_TIMEOUT),
+    )
+
+
+@contextmanager
+def _join_job() -> Iterator[DistributedState]:
     distributed = DistributedState(int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"]))
     if torch.cuda.is_available():
         _select_gpu(int(os.environ.get("LOCAL_RANK", 0)))
     store = _rendezvous(distributed)
-    backend = "nccl" if torch.cuda.is_available() else "gloo"
-    timeout = timedelta(seconds=_COLLECTIVE_TIMEOUT)
-    dist.init_process_group(
-        backend, store=store, rank=distributed.rank, world_size=distributed.world_size, timeout=timeout
-    )
+    distributed = replace(distributed, store=store)
+    _init_process_group(distributed)
     heartbeat_store = store.clone()  # type: ignore[attr-defined]
     heartbeat = Heartbeat(heartbeat_store, distributed.rank, distributed.world_size, _HEARTBEAT_TIMEOUT, _abort)
     try:

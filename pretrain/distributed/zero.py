@@ -13,14 +13,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from pretrain.distributed.engine import (
-    ADAM_MOMENTS,
-    Engine,
-    Tensors,
-    make_optimizer,
-    resolve_precision,
-    set_learning_rate,
-)
+from pretrain.distributed.engine import ADAM_MOMENTS, Engine, Tensors, make_optimizer, set_learning_rate
+from pretrain.distributed.precision import resolve_precision
 from pretrain.distributed.state import DistributedState
 from pretrain.settings import EncoderSettings
 from runkit.errors import UserError, first_line
@@ -37,6 +31,7 @@ class ZeroEngine(Engine):
         distributed: DistributedState,
         config: dict[str, Any],
     ) -> None:
+        self.name = f"deepspeed-zero{config['zero_optimization']['stage']}"
         self.module = module
         self.device = distributed.device
         self._distributed = distributed

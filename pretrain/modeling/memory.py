@@ -1,6 +1,7 @@
 """Keep freed memory in the process while a model runs on a CPU."""
 
 import ctypes
+import gc
 import platform
 
 import torch
@@ -20,3 +21,12 @@ def keep_freed_memory() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_MAX, 0)
         mallopt(_M_TRIM_THRESHOLD, -1)
+
+
+def release_freed_memory() -> None:
+    """Hand back the memory that this process has freed, so that another process can use its device."""
+    gc.collect()
+    if torch.cuda.is_available():
+        torch.cuda.empty_cache()
+    elif platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

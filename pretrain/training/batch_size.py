@@ -4,6 +4,7 @@ Sizes are in rows of the tokens' maximum length. The search runs on the bare mod
 """
 
 import os
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +14,7 @@ from torch import Tensor, nn
 
 from pretrain.data.collator import MlmCollator
 from pretrain.data.sampler import SLACK_ROWS
-from pretrain.distributed.engine import autocast
+from pretrain.distributed.precision import autocast
 from runkit.errors import UserError
 
 # Larger micro-batches do not fit in a CPU's cache, and are slower.
@@ -22,6 +23,7 @@ _MAX_CPU_TOKENS = 2048
 _ACTIVATION_OVERHEAD = 1.5
 # Tensors as large as the weights: the gradients, Adam's two moments, and the buffers for exchanging gradients.
 _WEIGHT_SIZED_TENSORS = 4
+_ALLOCATION_FAILURE = re.compile("out of memory|_STATUS_ALLOC_FAILED|CUBLAS_STATUS_NOT_INITIALIZED")
 
 
 def find_micro_batch_size(
@@ -45,17 +47,21 @@ def find_micro_batch_size(
 
 
 def _estimate_on_cpu(module: nn.Module, collator: MlmCollator, max_rows: int, precision: str) -> int:
-    """Estimate from one row. A trial is not possible, because the kernel kills a process that runs out of memory."""
-    cpu = torch.device("cpu")
-    one_row = collator.worst_case_batch(1)
-    rows_in_cache = max(_MAX_CPU_TOKENS // len(one_row.packed.input_ids), 1)
-    row_bytes = activation_bytes(module, one_row, cpu, precision)
-    available = free_bytes(cpu) + weight_bytes(module)
+    """Estimate from two small batches. A trial is not possible: the kernel kills a process that runs out of memory."""
+    rows_in_cache = max(_MAX_CPU_TOKENS // len(collator.worst_case_batch(1).packed.input_ids), 1)
+    training_bytes = estimate_cpu_memory(module, collator, precision)
+    available = free_bytes(torch.device("cpu")) + weight_bytes(module)
+    num_rows = largest_that_fits(lambda num_rows: training_bytes(num_rows) <= available, min(max_rows, rows_in_cache))
+    return max(num_rows, 1)
 
-    def fits(num_rows: int) -> bool:
-        return training_bytes(module, row_bytes, num_rows) <= available
 
-    return max(largest_that_fits(fits, min(max_rows, rows_in_cache)), 1)
+def estimate_cpu_memory(module: nn.Module, collator: MlmCollator, precision: str) -> Callable[[int], int]:
+    """Return a function from the rows of a micro-batch to the peak bytes of training with it."""
+    one_row, two_rows = (_saved_bytes(module, collator.worst_case_batch(rows), precision) for rows in (1, 2))
+    row_bytes = two_rows - one_row
+    # The 16-bit copies of the weights are saved once, whatever the number of rows.
+    fixed_bytes = (1 + _WEIGHT_SIZED_TENSORS) * weight_bytes(module) + one_row - row_bytes
+    return lambda num_rows: round(fixed_bytes + _ACTIVATION_OVERHEAD * row_bytes * num_rows)
 
 
 def _fits_on_gpu(module: nn.Module, batch: Any, device: torch.device, precision: str) -> bool:
@@ -71,18 +77,28 @@ def _fits_on_gpu(module: nn.Module, batch: Any, device: torch.device, precision:
                 loss, _ = module(batch.to(device))
             loss.backward()
         del reserved
-    except torch.OutOfMemoryError:
+    except RuntimeError as error:
+        if not is_out_of_memory(error):
+            raise
         return False
     finally:
         module.zero_grad()
     return True
 
 
+def is_out_of_memory(error: RuntimeError) -> bool:
+    """Return whether a GPU is full. CUDA's libraries allocate outside PyTorch, and raise errors of their own."""
+    return isinstance(error, torch.OutOfMemoryError) or _ALLOCATION_FAILURE.search(str(error)) is not None
+
+
 def largest_that_fits(fits: Callable[[int], bool], maximum: int) -> int:
     """Return the largest number up to `maximum` that `fits` accepts, or 0, by binary search."""
+    # The smallest comes first, so that CUDA's libraries get their own memory while there still is some.
+    if not fits(1):
+        return 0
     if fits(maximum):
         return maximum
-    largest_good, smallest_bad = 0, maximum
+    largest_good, smallest_bad = 1, maximum
     while smallest_bad - largest_good > 1:
         middle = (largest_good + smallest_bad) // 2
         if fits(middle):
@@ -96,11 +112,6 @@ def weight_bytes(module: nn.Module) -> int:
     return sum(parameter.nbytes for parameter in module.parameters())
 
 
-def training_bytes(module: nn.Module, row_bytes: int, num_rows: int) -> int:
-    """Estimate the peak memory of training, given the activations of one row."""
-    return round((1 + _WEIGHT_SIZED_TENSORS) * weight_bytes(module) + _ACTIVATION_OVERHEAD * row_bytes * num_rows)
-
-
 def free_bytes(device: torch.device) -> int:
     """Return the memory that this process can still allocate. The processes of a node share its RAM equally."""
     if device.type == "cuda":
@@ -109,7 +120,7 @@ def free_bytes(device: torch.device) -> int:
     return psutil.virtual_memory().available // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
 
 
-def activation_bytes(module: nn.Module, batch: Any, device: torch.device, precision: str) -> int:
+def _saved_bytes(module: nn.Module, batch: Any, precision: str) -> int:
     """Measure the tensors that the forward pass saves for the backward pass, leaving out the weights."""
     weight_addresses = {parameter.untyped_storage().data_ptr() for parameter in module.parameters()}
     saved = {}
@@ -117,6 +128,7 @@ def activation_bytes(module: nn.Module, batch: Any, device: torch.device, precis
     def record(tensor: Tensor) -> None:
         saved[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage()
 
-    with torch.autograd.graph.saved_tensors_hooks(record, lambda _: torch.empty(0)), autocast(device, precision):
+    cpu = torch.device("cpu")
+    with torch.autograd.graph.saved_tensors_hooks(record, lambda _: torch.empty(0)), autocast(cpu, precision):
         module(batch)
     return sum(storage.nbytes() for address, storage in saved.items() if address not in weight_addresses)

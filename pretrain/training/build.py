@@ -1,6 +1,5 @@
 """Build a `Trainer`: load the model, choose the micro-batch size, compile, and start the engine."""
 
-import json
 import math
 import os
 from typing import Any
@@ -11,11 +10,13 @@ from pretrain.data.collator import MlmCollator
 from pretrain.data.sampler import MicroBatchSampler
 from pretrain.data.schedule import Schedule
 from pretrain.distributed.ddp import DdpEngine
-from pretrain.distributed.engine import DTYPES, Engine, parameter_groups, resolve_precision
+from pretrain.distributed.engine import Engine, parameter_groups
+from pretrain.distributed.launcher_settings import find_deepspeed_config
+from pretrain.distributed.precision import DTYPES, resolve_precision
 from pretrain.distributed.state import DistributedState
 from pretrain.distributed.zero import ZeroEngine
+from pretrain.modeling.architectures import find_architecture
 from pretrain.modeling.cpu_matmul import use_fastest_matmul
-from pretrain.modeling.encoder import runs_packed
 from pretrain.modeling.gpu_attention import flash_works
 from pretrain.settings import PretrainSettings
 from pretrain.training.batch_size import find_micro_batch_size
@@ -23,8 +24,9 @@ from pretrain.training.heldout import HeldoutSet
 from pretrain.training.inputs import PretrainInputs
 from pretrain.training.objective import MlmObjective
 from pretrain.training.trainer import Trainer
-from runkit import job
 from runkit.progress import warn
+
+_PADDED_KERNELS = ("stock-padded", "sdpa-padded")
 
 
 def build_trainer(
@@ -44,7 +46,9 @@ def build_trainer(
     collator = MlmCollator(inputs.store, inputs.tokenizer, settings.mask_rate)
 
     # Processes may have different devices, so they agree on what the weakest one can do.
-    is_padded = any(distributed.all_gather_object(_needs_padding(inputs.config, device, precision)))
+    attention_kernels = distributed.all_gather_object(_name_attention_kernel(inputs.config, device, precision))
+    padded_kernels = [kernel for kernel in attention_kernels if kernel in _PADDED_KERNELS]
+    is_padded = bool(padded_kernels)
     max_micro_batch_size = max_micro_batch_size or math.ceil(settings.batch_size / distributed.world_size)
     micro_batch_size = settings.micro_batch_size or find_micro_batch_size(
         objective, collator, max_micro_batch_size, device, precision
@@ -58,7 +62,7 @@ def build_trainer(
         is_padded=is_padded,
     )
 
-    deepspeed_config = os.environ.get(job.DEEPSPEED_CONFIG)
+    deepspeed_config = find_deepspeed_config(settings)
     pad_to = None
     if _should_compile(settings, device, can_compile=not is_padded and not deepspeed_config):
         example_batch = collator.empty_batch(sampler.micro_batch_tokens).to(device)
@@ -80,6 +84,7 @@ def build_trainer(
         general=inputs.general,
         micro_batch_size=micro_batch_size,
         pad_to=pad_to,
+        attention_kernel=(padded_kernels or attention_kernels)[0],
     )
 
 
@@ -94,26 +99,35 @@ def _load_objective(inputs: PretrainInputs, settings: PretrainSettings, device: 
     return objective
 
 
-def _needs_padding(config: Any, device: torch.device, precision: str) -> bool:
-    if not runs_packed(config):
-        return True
+def _name_attention_kernel(config: Any, device: torch.device, precision: str) -> str:
+    """Return the name of the kernel that `packed_attention` chooses, or "stock-padded" for a model's own attention."""
+    architecture = find_architecture(config)
+    if architecture is None:
+        return "stock-padded"
+    if device.type == "cpu":
+        return "cpu-per-document"
     head_dim = config.hidden_size // config.num_attention_heads
-    return device.type == "cuda" and not flash_works(device, DTYPES[precision], head_dim)
+    windows = {architecture.window(config, index) for index in range(config.num_hidden_layers)}
+    has_flash = all(flash_works(device, DTYPES[precision], head_dim, window) for window in windows)
+    return "flash" if has_flash else "sdpa-padded"
 
 
 def _should_compile(settings: PretrainSettings, device: torch.device, can_compile: bool) -> bool:
     if settings.compile is None:
         return can_compile and device.type == "cuda"
     if settings.compile and not can_compile:
-        warn("--compile has no effect here: it needs BERT, flash attention on a GPU, and no DeepSpeed")
+        warn("--compile has no effect here: it needs a packed model, flash attention on a GPU, and no DeepSpeed")
     return can_compile and settings.compile
 
 
 def _create_engine(
-    objective: MlmObjective, settings: PretrainSettings, distributed: DistributedState, deepspeed_config: str | None
+    objective: MlmObjective,
+    settings: PretrainSettings,
+    distributed: DistributedState,
+    deepspeed_config: dict[str, Any] | None,
 ) -> Engine:
     adam_settings = {"betas": (settings.adam_beta1, settings.adam_beta2), "eps": settings.adam_epsilon}
     groups = [group | adam_settings for group in parameter_groups(objective.parameters(), settings.weight_decay)]
     if deepspeed_config:
-        return ZeroEngine(objective, groups, settings, distributed, json.loads(deepspeed_config))
-    return DdpEngine(objective, groups, settings)
+        return ZeroEngine(objective, groups, settings, distributed, deepspeed_config)
+    return DdpEngine(objective, groups, settings, world_size=distributed.world_size)

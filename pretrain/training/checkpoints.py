@@ -50,7 +50,7 @@ class Checkpoints:
     """
 
     def __init__(self, folder: Path, keep: int, write_extra_files: Callable[[Path], None] | None = None) -> None:
-        self._folder = folder
+        self.folder = folder
         self._keep = keep
         self._write_extra_files = write_extra_files
         # A step whose checkpoint is kept however old it is.
@@ -58,17 +58,17 @@ class Checkpoints:
 
     def save(self, step: int, metadata: dict[str, Any], **state_dicts: dict[str, Tensor]) -> None:
         """Write a checkpoint atomically, with one safetensors file per state dict. Then delete the oldest ones."""
-        with atomic_step_folder(self._folder, step, "checkpoint") as folder:
+        with atomic_step_folder(self.folder, step, "checkpoint") as folder:
             _write_checkpoint(folder, step, metadata, state_dicts)
             if self._write_extra_files:
                 self._write_extra_files(folder)
-        for old_step, old_folder in list(step_folders(self._folder).items())[: -self._keep]:
+        for old_step, old_folder in list(step_folders(self.folder).items())[: -self._keep]:
             if old_step != self.pinned_step:
                 _remove(old_folder)
 
     def load_latest(self, up_to_step: float = math.inf) -> Checkpoint | None:
         """Return the newest intact checkpoint. Damaged ones that are newer are removed, with a warning."""
-        for step, folder in reversed(step_folders(self._folder).items()):
+        for step, folder in reversed(step_folders(self.folder).items()):
             if step > up_to_step:
                 continue
             if checkpoint := _read_checkpoint(folder):
@@ -78,7 +78,7 @@ class Checkpoints:
         return None
 
     def clear(self) -> None:
-        remove_steps_after(self._folder, -1)
+        remove_steps_after(self.folder, -1)
 
 
 def step_folder(parent: Path, step: int) -> Path:

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from pretrain.data.collator import MicroBatch
-from pretrain.distributed.engine import DTYPES
+from pretrain.distributed.precision import DTYPES
 from pretrain.modeling.architectures import find_architecture
 from pretrain.modeling.cpu_matmul import matmul
 

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from pretrain.data.collator import IGNORE_INDEX, MicroBatch
-from pretrain.distributed.engine import autocast
+from pretrain.distributed.precision import autocast
 from pretrain.modeling.architectures import find_architecture
 from pretrain.modeling.batch import PackedBatch
 from pretrain.modeling.encoder import EAGER, encode_packed, forward_padded, runs_packed

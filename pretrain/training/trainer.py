@@ -48,6 +48,7 @@ class Trainer:
     micro_batch_size: int
     # The token budget that training batches are filled to, if the model is compiled for one shape.
     pad_to: int | None
+    attention_kernel: str
 
     def train(
         self, outputs: RunOutputs, resume_from: Checkpoint | None, on_train_end: Callable[[dict[str, Any]], None]

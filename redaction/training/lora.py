@@ -13,7 +13,8 @@ from corpus.document import Document
 from corpus.folding import fold
 from pretrain.data.learning_rate import linear_schedule
 from pretrain.distributed.ddp import DdpEngine
-from pretrain.distributed.engine import parameter_groups, resolve_precision
+from pretrain.distributed.engine import parameter_groups
+from pretrain.distributed.precision import resolve_precision
 from pretrain.modeling.cpu_matmul import use_fastest_matmul
 from pretrain.modeling.loading import load_config
 from pretrain.modeling.memory import keep_freed_memory

@@ -18,6 +18,7 @@ from typing import Any, Self
 import psutil
 import torch
 
+from runkit.job import environment_outside_job
 from runkit.parallel import usable_cores
 
 # Enough to train a base-size encoder with weight averaging.
@@ -51,6 +52,14 @@ def worker_environments(requested: int | None, num_jobs: int) -> list[dict[str, 
             environment["CUDA_VISIBLE_DEVICES"] = gpus[index % len(gpus)]
         environments.append(environment)
     return environments
+
+
+def own_device_environment() -> dict[str, str]:
+    """Return the environment variables of a worker that uses this process's GPU, or as many threads as it does."""
+    environment = {"OMP_NUM_THREADS": str(torch.get_num_threads())}
+    if gpus := _visible_gpus():
+        environment["CUDA_VISIBLE_DEVICES"] = gpus[torch.cuda.current_device()]
+    return environment
 
 
 def _visible_gpus() -> list[str]:
@@ -106,7 +115,7 @@ class _Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
-            env=os.environ | self._environment,
+            env=environment_outside_job() | self._environment,
             # In its own group, the worker does not get Ctrl-C. The parent gets it, and then kills the worker.
             process_group=0,
         )
@@ -151,11 +160,12 @@ class WorkerPool:
 
     def run(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, str | None]]:
         """Yield each job as it finishes, with the reason if it failed."""
-        jobs_by_future = {self._threads.submit(self._run_on_idle_worker, job): job for job in jobs}
+        jobs_by_future = {self._threads.submit(self.run_one, job): job for job in jobs}
         for future in as_completed(jobs_by_future):
             yield jobs_by_future[future], future.result()
 
-    def _run_on_idle_worker(self, job: Job) -> str | None:
+    def run_one(self, job: Job) -> str | None:
+        """Run a job on an idle worker, and return the reason if it failed."""
         worker = self._idle_workers.get()
         try:
             return worker.run(job)

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import logging
+import math
 import tempfile
 import warnings
 from pathlib import Path
@@ -11,13 +12,20 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from runkit.errors import UserError
 from runkit.extras import import_extra
 
+_SHORT_LENGTH = 5
+_MAX_RELATIVE_ERROR = 1e-3
 
-def export_int8_encoder(encoder: Any) -> bytes:
+
+def export_int8_encoder(encoder: Any, max_length: int) -> bytes:
     """Return a graph from "input_ids" (1, tokens) to "states" (1, tokens, width). This modifies `encoder`."""
     onnx = import_extra("onnx", "onnx", "--onnx")
     quantization = import_extra("onnxruntime.quantization", "onnx", "--onnx")
+    inputs = [_example_input(encoder.config, length) for length in (_SHORT_LENGTH, max_length - 1)]
+    with torch.inference_mode():
+        expected_states = {ids: _LastHiddenState(encoder).eval()(ids) for ids in inputs}
     for layer in encoder.modules():
         if isinstance(layer, nn.Linear):
             layer.__class__ = _PerTokenScaledLinear
@@ -30,7 +38,8 @@ def export_int8_encoder(encoder: Any) -> bytes:
     ):
         fp32_file = Path(folder) / "fp32.onnx"
         int8_file = Path(folder) / "int8.onnx"
-        _export_fp32(encoder, fp32_file)
+        _export_fp32(encoder, fp32_file, max_length)
+        _check_matches_torch(fp32_file, expected_states)
         logging.disable(logging.WARNING)
         try:
             quantization.quantize_dynamic(fp32_file, int8_file, ["MatMul"], per_channel=True)
@@ -42,8 +51,33 @@ def export_int8_encoder(encoder: Any) -> bytes:
     return graph.SerializeToString()
 
 
-def _export_fp32(encoder: Any, path: Path) -> None:
-    example_ids = torch.arange(5, 12)[None]
+def _example_input(config: Any, length: int) -> Tensor:
+    """Return (1, length) random token ids, without the padding id, which changes RoBERTa's positions."""
+    ids = torch.randint(config.vocab_size - 1, (1, length), generator=torch.Generator().manual_seed(0))
+    return ids + (ids >= (config.pad_token_id or 0))
+
+
+def _check_matches_torch(fp32_file: Path, expected_states: dict[Tensor, Tensor]) -> None:
+    """Refuse a graph that computes something else than the model. This is checked before rounding to int8 hides it."""
+    onnxruntime = import_extra("onnxruntime", "onnx", "--onnx")
+    onnxruntime.disable_telemetry_events()
+    session = onnxruntime.InferenceSession(fp32_file, providers=["CPUExecutionProvider"])
+    for ids, expected in expected_states.items():
+        try:
+            (states,) = session.run(None, {"input_ids": ids.numpy()})
+            error = float((torch.from_numpy(states) - expected).norm() / expected.norm())
+        except Exception:
+            error = math.inf
+        if not error <= _MAX_RELATIVE_ERROR:
+            raise UserError(
+                f"The ONNX form of this model differs from the model itself on {ids.shape[1]} tokens, so it was not "
+                "written. Export it without --onnx."
+            )
+
+
+def _export_fp32(encoder: Any, path: Path, max_length: int) -> None:
+    # transformers leaves out a sliding window's mask if the input is shorter than the window, and a trace would too.
+    example_ids = _example_input(encoder.config, max_length)
     torch.onnx.export(
         _LastHiddenState(encoder).eval(),
         (example_ids,),

@@ -19,7 +19,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from corpus.document import Span
-from pretrain.distributed.engine import autocast
+from pretrain.distributed.precision import autocast
 from pretrain.modeling.batch import to_device
 from runkit.errors import UserError
 from runkit.parallel import in_chunks

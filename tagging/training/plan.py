@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import torch
 
 from corpus.document import Document
-from pretrain.distributed.engine import resolve_precision
+from pretrain.distributed.precision import resolve_precision
 from pretrain.modeling.memory import keep_freed_memory
 from runkit.errors import UserError, did_you_mean
 from runkit.files import AnyPath
@@ -93,8 +93,8 @@ class TrainingPlan:
         starting_point = self.base or [note.text for note in first_notes]
         model = get_model_class(self.family).create(tag_set, starting_point, self.settings)
         keep_freed_memory()
-        trainer = FinetuningTrainer(self.settings, model, self.base, train_notes, dev_notes)
-        for report in trainer.run(scratch, average_shares):
+        trainer = FinetuningTrainer(self.settings, model, self.base, train_notes, dev_notes, scratch)
+        for report in trainer.run(average_shares):
             yield TrainingResult(Tagger(model), common_report | report)
 
     def _make_tag_set(self, notes: Sequence[Document]) -> TagSet:

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from transformers import AutoModelForMaskedLM
 
-from pretrain.distributed.engine import autocast
+from pretrain.distributed.precision import autocast
 from pretrain.modeling.batch import PackedBatch
 from pretrain.modeling.cpu_matmul import use_fastest_matmul
 from pretrain.modeling.loading import load_config, load_model

@@ -7,9 +7,9 @@ import sys
 import pytest
 
 from launch import local
-from launch.deepspeed_config import load_deepspeed_config
 from launch.rendezvous import open_rendezvous
 from launch.settings import LaunchSettings
+from pretrain.distributed.deepspeed_config import load_deepspeed_config
 from runkit.errors import UserError
 
 PRELUDE = """

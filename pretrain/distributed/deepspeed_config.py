@@ -6,9 +6,9 @@ from typing import Any
 
 from runkit.errors import UserError
 from runkit.files import read_json, require_file
-from runkit.progress import warn
+from runkit.progress import warn_once
 
-_PRESET_FOLDER = Path(__file__).parent / "zero"
+_PRESET_FOLDER = Path(__file__).parent / "zero_presets"
 # The flags of `pretrain` set these, so that a run is the same with and without DeepSpeed.
 _KEYS_SET_BY_PRETRAIN = (
     "train_batch_size",
@@ -35,7 +35,7 @@ def load_deepspeed_config(name_or_path: str) -> dict[str, Any]:
 
     ignored_keys = [key for key in _KEYS_SET_BY_PRETRAIN if config.get(key)]
     if ignored_keys:
-        warn(f"{path}: {', '.join(ignored_keys)} ignored; use the flags of `pretrain` to set these")
+        warn_once(f"{path}: {', '.join(ignored_keys)} ignored; use the flags of `pretrain` to set these")
     if importlib.util.find_spec("deepspeed") is None:
         raise UserError("DeepSpeed is not installed. In bingli's folder, run: pip install '.[deepspeed]'")
     return {key: value for key, value in config.items() if key not in _KEYS_SET_BY_PRETRAIN}
