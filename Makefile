@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo lint test test-slow test-slurm test-postgres perf-peer
+.PHONY: setup demo lint test test-gpu test-slow test-slurm test-postgres perf-peer
 
 setup: .venv/.installed
 
@@ -21,6 +21,9 @@ lint: setup
 
 test: lint
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-gpu: setup
+	BINGLI_TEST_GPUS=1 $(BIN)/pytest -m gpu
 
 test-slow: setup
 	$(BIN)/pytest -m slow

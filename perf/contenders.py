@@ -3,6 +3,7 @@
 import json
 import multiprocessing
 import os
+import signal
 import subprocess
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -19,6 +20,12 @@ def own_process(start: Callable[..., None], arguments: tuple, is_bingli: bool) -
     with patch.dict(os.environ, openmp_environment() if is_bingli else {}):
         pool.submit(os.getpid).result()
     return pool
+
+
+def end_process(pool: ProcessPoolExecutor) -> None:
+    """Kill a contender. An orderly exit would wait for its background threads and compile workers."""
+    os.kill(pool.submit(os.getpid).result(), signal.SIGKILL)
+    pool.shutdown()
 
 
 def run_presidio(python: Path, part: str, texts: list[str]) -> dict[str, Any]:

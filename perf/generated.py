@@ -1,4 +1,4 @@
-"""Generate notes and a model for the speed benchmarks, so that they need no download."""
+"""Generate notes for the speed benchmarks."""
 
 import json
 import random
@@ -9,9 +9,7 @@ from pathlib import Path
 from corpus.readers import open_inputs
 from corpus.settings import ReadSettings
 
-_HAN_CHARACTERS = [chr(code_point) for code_point in range(0x4E00, 0x9FA6)]
 _CLAUSE = re.compile(r"[^，。！？\s]{4,30}")
-_BERT_VOCAB_SIZE = 21_128
 _DUPLICATE_SHARE = 0.05
 _NOTES_PER_PATIENT = 8
 
@@ -67,24 +65,3 @@ def write_notes(path: Path, texts: Iterator[str], megabytes: float = float("inf"
             if stream.tell() >= megabytes * 1e6:
                 break
     return path
-
-
-def random_notes(count: int) -> Iterator[str]:
-    """Yield notes of random Chinese characters, with about the same lengths as the real consultations."""
-    rng = random.Random(0)
-    alphabet = _HAN_CHARACTERS[:5000]
-    for _ in range(count):
-        length = round(rng.lognormvariate(5.36, 0.3))
-        clipped_length = min(max(length, 20), 510)
-        yield "".join(rng.choices(alphabet, k=clipped_length))
-
-
-def write_random_bert(folder: Path) -> Path:
-    """Write a model with the architecture and vocabulary size of bert-base-chinese, and random weights."""
-    from transformers import BertConfig, BertForMaskedLM, BertTokenizer
-
-    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *_HAN_CHARACTERS]
-    tokens += [f"[unused{number}]" for number in range(_BERT_VOCAB_SIZE - len(tokens))]
-    BertTokenizer(vocab={token: index for index, token in enumerate(tokens)}).save_pretrained(folder)
-    BertForMaskedLM(BertConfig(vocab_size=len(tokens))).save_pretrained(folder)
-    return folder

@@ -4,6 +4,10 @@ import os
 import shutil
 
 os.environ["HF_HUB_OFFLINE"] = "1"
+# The tests give the same results on every machine. Those of bf16 ask for it, and `make test-gpu` uses the GPUs.
+if not os.environ.get("BINGLI_TEST_GPUS"):
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    os.environ["BINGLI_PRECISION"] = "fp32"
 
 import pytest
 from hypothesis import settings

@@ -1,6 +1,9 @@
 """The commands for planning, checking and launching a long job."""
 
 import shlex
+import sys
+from dataclasses import asdict
+from itertools import chain
 from json import dumps
 from pathlib import Path
 from typing import Annotated
@@ -16,6 +19,8 @@ from runkit import job
 from runkit.errors import UserError
 from runkit.progress import say
 from tokenization.settings import DEFAULT_MODEL
+
+_SUBJECT_WIDTH = 13
 
 
 def launch(
@@ -77,16 +82,32 @@ def plan(
 
 def doctor(
     *,
-    model: Model = DEFAULT_MODEL,
+    model: Annotated[
+        str | None, Parameter(help=f"The model to look for. Default: {DEFAULT_MODEL}, or none with --self-test.")
+    ] = None,
     out: Annotated[Path, Parameter(help="The folder that runs will write to, to check its free disk space.")] = Path(),
+    self_test: Annotated[
+        bool,
+        Parameter(
+            negative=(),
+            help="Also train and predict with random weights on this machine's devices, to check every fast path. "
+            "It takes a few minutes, and needs no model or network.",
+        ),
+    ] = False,
+    json: Json = False,
 ) -> None:
     """Check this machine's devices, optional packages, disk space and access to the model."""
     from bingli.diagnostics.doctor import run_checks
+    from bingli.diagnostics.self_test import run_self_test
 
-    failed = []
-    for status, subject, detail in run_checks(model, out):
-        print(f"{status:5} {subject:10} {detail}", flush=True)
-        if status == "FAIL":
-            failed.append(subject)
-    if failed:
+    # The self-test brings its own models, so it looks for one only if the user names it.
+    checks = run_checks(model or (None if self_test else DEFAULT_MODEL), out)
+    results = []
+    for result in chain(checks, run_self_test() if self_test else ()):
+        results.append(result)
+        line = f"{result.status:5} {result.subject:{_SUBJECT_WIDTH}} {result.detail}"
+        print(line, file=sys.stderr if json else sys.stdout, flush=True)
+    if json:
+        print(dumps([asdict(result) for result in results], indent=2))
+    if failed := [result.subject for result in results if result.status == "FAIL"]:
         raise UserError(f"This machine is not ready: see {' and '.join(failed)} above.")

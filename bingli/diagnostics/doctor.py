@@ -6,12 +6,13 @@ import tempfile
 from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
-from typing import Literal, NamedTuple
 
 import psutil
 import torch
 
+from bingli.diagnostics.result import CheckResult
 from pretrain.distributed.precision import DTYPES, resolve_precision
+from pretrain.modeling.cpu_matmul import has_fast_bf16
 from pretrain.modeling.gpu_attention import flash_works
 from runkit.errors import UserError, first_line
 from runkit.files import free_disk_bytes, nearest_existing
@@ -25,25 +26,19 @@ _MIN_DISK_BYTES = 1e9
 _BERT_HEAD_DIM = 64
 
 
-class CheckResult(NamedTuple):
-    """One line of the command's output. Only a status of FAIL makes the command fail."""
-
-    status: Literal["ok", "note", "FAIL"]
-    subject: str
-    detail: str
-
-
-def run_checks(model: str, out: Path) -> Iterator[CheckResult]:
+def run_checks(model: str | None, out: Path) -> Iterator[CheckResult]:
     """Yield the result of each check as soon as it is known."""
     versions = [f"{name} {_version(name)}" for name in ("bingli", "torch", "transformers", "accelerate")]
     yield CheckResult("ok", "versions", ", ".join(versions))
+    bf16 = "bf16 in hardware" if has_fast_bf16() else "no bf16 in hardware"
     free_memory = psutil.virtual_memory().available
-    yield CheckResult("ok", "cpu", f"{usable_cores()} cores, {free_memory / 1e9:.1f} GB of memory free")
+    yield CheckResult("ok", "cpu", f"{usable_cores()} cores, {free_memory / 1e9:.1f} GB of memory free, {bf16}")
     yield from _check_gpus()
     yield _check_deepspeed()
     yield _check_slurm()
     yield _check_disk(out)
-    yield _check_model(model)
+    if model:
+        yield _check_model(model)
 
 
 def _version(package: str) -> str:
@@ -56,8 +51,12 @@ def _version(package: str) -> str:
 def _check_gpus() -> Iterator[CheckResult]:
     if not torch.version.cuda:
         yield CheckResult("note", "gpu", "this torch is built without CUDA; everything runs on the CPU")
+    elif not torch.cuda.is_available() and torch.cuda.device_count():
+        # The count comes from the driver's management library, which works when CUDA does not.
+        advice = "Update the driver, or install an older build of PyTorch, such as that for CUDA 12.6"
+        yield CheckResult("FAIL", "gpu", f"there is a GPU, but CUDA {torch.version.cuda} cannot start on it. {advice}")
     elif not torch.cuda.is_available():
-        yield CheckResult("note", "gpu", "no GPU is visible, or its driver is too old; everything runs on the CPU")
+        yield CheckResult("note", "gpu", "no GPU is visible; everything runs on the CPU")
     else:
         yield from map(_check_gpu, range(torch.cuda.device_count()))
         if not (shutil.which("cc") and importlib.util.find_spec("triton")):
@@ -86,7 +85,7 @@ def _check_gpu(index: int) -> CheckResult:
 def _check_deepspeed() -> CheckResult:
     if importlib.util.find_spec("deepspeed"):
         return CheckResult("ok", "deepspeed", _version("deepspeed"))
-    return CheckResult("note", "deepspeed", "not installed; `launch --deepspeed` needs: pip install '.[deepspeed]'")
+    return CheckResult("note", "deepspeed", "not installed; --deepspeed needs: pip install '.[deepspeed]'")
 
 
 def _check_slurm() -> CheckResult:

@@ -4,8 +4,8 @@ import os
 
 import torch
 
+from pretrain.modeling.cpu_matmul import has_fast_bf16
 from runkit.errors import UserError
-from runkit.processor import has_native_bf16
 from runkit.progress import warn
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
@@ -18,7 +18,7 @@ def supported_precisions() -> list[str]:
     """Return the precisions that run on this machine, fastest first."""
     if not torch.cuda.is_available():
         # Any CPU can emulate bf16, slowly.
-        return ["bf16", "fp32"] if has_native_bf16() else ["fp32", "bf16"]
+        return ["bf16", "fp32"] if has_fast_bf16() else ["fp32", "bf16"]
     has_bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
     return ["bf16", "fp16", "fp32"] if has_bf16 else ["fp16", "fp32"]
 

@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
 from pretrain.modeling.batch import Segments
-from pretrain.modeling.cpu_attention import DropoutAttention
+from pretrain.modeling.cpu_attention import document_attention
 from pretrain.modeling.gpu_attention import flash_attention, flash_works, padded_attention, window_mask
 
 
@@ -29,8 +29,8 @@ def packed_attention(
             return flash_attention(query, key, value, *options)
         return padded_attention(query, key, value, *options)
 
-    if 0 < dropout_p < 1 and window is None:
-        return DropoutAttention.apply(query, key, value, query_segments, key_segments, dropout_p)
+    if dropout_p < 1 and (dropout_p > 0 or query.dtype == torch.bfloat16):
+        return document_attention(query, key, value, *options)
     return looped_attention(query, key, value, *options)
 
 

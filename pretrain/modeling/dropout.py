@@ -14,14 +14,14 @@ from torch import Tensor, nn
 _UINT16_VALUES = 1 << 16
 
 
-def keep_mask(shape: tuple[int, ...], dropout_p: float) -> Tensor:
+def keep_mask(shape: tuple[int, ...], dropout_p: float, dtype: torch.dtype = torch.float32) -> Tensor:
     """Return a random mask of ones (keep) and zeros (drop). The caller scales the kept values."""
     num_elements = math.prod(shape)
     seed = int(torch.randint(1 << 62, ()))
     random_bits = np.random.SFC64(seed).random_raw((num_elements + 3) // 4)
     draws = random_bits.view(np.uint16)[:num_elements]
     is_kept = draws >= round(dropout_p * _UINT16_VALUES)
-    return torch.from_numpy(is_kept.view(np.uint8)).view(shape).float()
+    return torch.from_numpy(is_kept.view(np.uint8)).view(shape).to(dtype)
 
 
 def dropout_probability(dropout: nn.Dropout) -> float:
@@ -34,7 +34,8 @@ def drop(values: Tensor, dropout: nn.Dropout) -> Tensor:
     dropout_p = dropout_probability(dropout)
     if not _has_fast_path(values, dropout_p):
         return dropout(values)
-    return values * keep_mask(values.shape, dropout_p).div_(1 - dropout_p)
+    dropped = values * keep_mask(values.shape, dropout_p).div_(1 - dropout_p)
+    return dropped.to(values.dtype)
 
 
 def dropout_add(values: Tensor, residual: Tensor, dropout: nn.Dropout) -> Tensor:
@@ -42,7 +43,8 @@ def dropout_add(values: Tensor, residual: Tensor, dropout: nn.Dropout) -> Tensor
     dropout_p = dropout_probability(dropout)
     if not _has_fast_path(values, dropout_p):
         return residual + dropout(values)
-    return torch.addcmul(residual, values, keep_mask(values.shape, dropout_p), value=1 / (1 - dropout_p))
+    mask = keep_mask(values.shape, dropout_p, residual.dtype)
+    return torch.addcmul(residual, values, mask, value=1 / (1 - dropout_p))
 
 
 def _has_fast_path(values: Tensor, dropout_p: float) -> bool:

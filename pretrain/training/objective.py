@@ -51,22 +51,27 @@ class MlmObjective(nn.Module):
             enable = getattr(self.model, "activation_checkpointing_enable", self.model.gradient_checkpointing_enable)
             enable({"use_reentrant": True})
 
+    def compile_for(self, example_batch: MicroBatch, precision: str) -> None:
+        """Compile the layers for the shape of `example_batch`, by running it forward and backward."""
+        self._train_kernels = self._train_kernels.compiled()
+        try:
+            with autocast(example_batch.labels.device, precision):
+                loss, _ = self(example_batch)
+            loss.backward()
+        finally:
+            self.zero_grad()
+
     def try_compile(self, example_batch: MicroBatch, precision: str) -> bool:
-        """Compile for the shape of `example_batch`, and return whether that worked.
+        """Call `compile_for`, and return whether that worked.
 
         A failure is only a warning, so that a machine without a C compiler can still train.
         """
         say("pretrain: compiling")
         eager_kernels = self._train_kernels
-        self._train_kernels = eager_kernels.compiled()
         try:
-            with autocast(example_batch.labels.device, precision):
-                loss, _ = self(example_batch)
-            loss.backward()
+            self.compile_for(example_batch, precision)
         except Exception as error:
             warn(f"torch.compile failed ({first_line(error)}); training without it")
             self._train_kernels = eager_kernels
             return False
-        finally:
-            self.zero_grad()
         return True

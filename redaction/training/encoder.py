@@ -7,12 +7,12 @@ from pathlib import Path
 import torch
 
 from corpus.document import Document
+from pretrain.distributed.precision import resolve_precision
 from redaction.detection.detectors.tagger import TaggerDetector, mark_whitespace_in_notes
 from redaction.detection.findings import TYPES
 from redaction.settings import FitSettings
 from redaction.training.data import SYNTHETIC_EPOCHS, TrainingData
 from runkit.files import read_json
-from runkit.processor import has_native_bf16
 from tagging.settings import FinetuneSettings
 from tagging.tagger import DESCRIPTION
 from tagging.training.plan import TrainingPlan
@@ -28,8 +28,11 @@ _SELF_TRAINING_EPOCHS = 2
 
 
 def training_precision(settings: FitSettings) -> str:
-    """Return the requested precision, except that "auto" becomes bf16 on a CPU with hardware support for it."""
-    if settings.precision == "auto" and not torch.cuda.is_available() and has_native_bf16():
+    """Return the requested precision, with "auto" resolved if it means bf16 on a CPU.
+
+    A checkpoint that records no precision would otherwise resume in fp32, although `fit` has always chosen bf16 there.
+    """
+    if not torch.cuda.is_available() and resolve_precision(settings.precision) == "bf16":
         return "bf16"
     return settings.precision
 

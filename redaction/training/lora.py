@@ -29,7 +29,6 @@ from redaction.detection.detectors.seq2seq import (
 )
 from redaction.settings import FitSettings
 from redaction.training.data import TrainingData
-from redaction.training.encoder import training_precision
 from redaction.training.prompt_examples import choose_examples, split_labelled_notes, train_leak_filter
 from runkit.errors import UserError
 from runkit.extras import import_extra
@@ -148,7 +147,7 @@ class _Seq2SeqLoss(nn.Module):
 
 
 def _build_engine(model: nn.Module, settings: FitSettings) -> DdpEngine:
-    precision = resolve_precision(training_precision(settings))
+    precision = resolve_precision(settings.precision)
     if precision == "fp16":  # T5 overflows in fp16.
         precision = "fp32"
     engine_settings = EncoderSettings.model_validate({"precision": precision, "max_grad_norm": _MAX_GRAD_NORM})

@@ -29,10 +29,8 @@ class BiLstm(nn.Module):
 
     def forward(self, inputs: Tensor, lengths: Sequence[int]) -> Tensor:
         """Map (positions, input_size) to (positions, 2 * hidden_size), with the left-to-right states first."""
-        if not inputs.is_cuda:
-            return self._run_both_directions(inputs, lengths)
         # CUDA autocast runs an LSTM in fp16 even when bf16 was asked for, and bf16 training does not scale its loss.
-        with torch.autocast("cuda", enabled=False):
+        with torch.autocast(inputs.device.type, enabled=False):
             return self._run_both_directions(inputs.float(), lengths)
 
     def _run_both_directions(self, inputs: Tensor, lengths: Sequence[int]) -> Tensor:

@@ -48,11 +48,11 @@ class TransformerTokenClassifier(TokenClassifier):
         self.model = model
         self.tokenizer = tokenizer
         self.aligner = Aligner(tokenizer)
-        use_fastest_matmul(model)
         width = model.classifier.in_features
         num_tags = len(tags.names)
         self.inner = InnerHead(width, num_tags)
         self.recurrent = RecurrentHead(width, options["hidden_size"], num_tags) if options.get("bilstm") else None
+        use_fastest_matmul(self)
 
     @classmethod
     def create(cls, tags: TagSet, base_model: ModelFolder, settings: FinetuneSettings) -> Self:

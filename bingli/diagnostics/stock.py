@@ -1,4 +1,4 @@
-"""The peer for the pretraining benchmark: stock transformers, set up as a careful user would.
+"""The peer that pretraining's speed is compared with: stock transformers, set up as a careful user would.
 
 It uses SDPA attention and the fused AdamW, and its batches are collated before the clock starts.
 """
@@ -11,20 +11,25 @@ import numpy as np
 import torch
 from transformers import AutoModelForMaskedLM, DataCollatorForLanguageModeling
 
+from pretrain.distributed.precision import autocast
+from pretrain.modeling.loading import quiet_transformers
 from pretrain.training.inputs import PretrainInputs
 
 
 class StockTrainer:
     """Train the same model on the same tokens as bingli, with `AutoModelForMaskedLM` and its usual collator."""
 
-    def __init__(self, inputs: PretrainInputs, device: torch.device) -> None:
+    def __init__(self, inputs: PretrainInputs, device: torch.device, precision: str) -> None:
         self._inputs = inputs
+        self._precision = precision
+        self._scaler = torch.GradScaler(device.type, enabled=precision == "fp16")
         self._device = device
         # cuDNN's attention plans again for every new shape, which would slow padded batches down.
         torch.backends.cuda.enable_cudnn_sdp(False)
-        self.model = AutoModelForMaskedLM.from_pretrained(
-            inputs.base_model.path, config=inputs.config, attn_implementation="sdpa"
-        )
+        with quiet_transformers():
+            self.model = AutoModelForMaskedLM.from_pretrained(
+                inputs.base_model.path, config=inputs.config, attn_implementation="sdpa", dtype=torch.float32
+            )
         self.model.to(device).train()
         self._optimizer = torch.optim.AdamW(self.model.parameters(), lr=1e-5, fused=True)
         self._collator = DataCollatorForLanguageModeling(
@@ -48,11 +53,13 @@ class StockTrainer:
 
     def train_step(self, micro_batches: list[Any]) -> None:
         for batch in micro_batches:
-            with torch.autocast(self._device.type, torch.bfloat16, enabled=self._device.type == "cuda"):
+            with autocast(self._device, self._precision):
                 loss = self.model(**{name: value.to(self._device) for name, value in batch.items()}).loss
-            (loss / len(micro_batches)).backward()
+            self._scaler.scale(loss / len(micro_batches)).backward()
+        self._scaler.unscale_(self._optimizer)
         torch.nn.utils.clip_grad_norm_(self.model.parameters(), 1.0)
-        self._optimizer.step()
+        self._scaler.step(self._optimizer)
+        self._scaler.update()
         self._optimizer.zero_grad()
 
     def _documents(self) -> Iterator[list[int]]:
