@@ -46,7 +46,9 @@ def precision_to_resume_in(requested: str, started_in: str | None) -> str:
     `started_in` is None for a run that recorded only `auto`, which then meant fp32 on every CPU.
     """
     if started_in is None:
-        return "fp32" if requested == "auto" and not torch.cuda.is_available() else requested
+        if torch.cuda.is_available():
+            return requested
+        started_in = "fp32"
     if requested == "auto" and started_in in supported_precisions():
         return started_in
     precision = resolve_precision(requested)

@@ -6,6 +6,7 @@ tensors instead, so its checkpoints are interchangeable with those of the defaul
 
 import logging
 import sys
+import warnings
 from contextlib import redirect_stdout
 from typing import Any
 
@@ -158,6 +159,8 @@ def _import_deepspeed(device: torch.device) -> Any:
     import deepspeed
 
     logging.getLogger("DeepSpeed").setLevel(logging.ERROR)
+    # Stage 3 calls deprecated collectives, and PyTorch would say so at every layer of every step.
+    warnings.filterwarnings("ignore", r"`torch\.distributed\.\w+` is deprecated", FutureWarning)
     if device.type == "cpu":
         # DeepSpeed's shared-memory collectives need a C++ compiler and hang when a peer dies. gloo does neither.
         deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False

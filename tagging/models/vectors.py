@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from corpus.readers.encoding import bounded_lines, open_text
+from corpus.readers.encoding import UNDECODED_MARK, bounded_lines, open_text
 from corpus.readers.source import Source
 from runkit.errors import UserError
 from runkit.files import fingerprint, require_file
@@ -59,7 +59,9 @@ def _read_text_file(source: Source) -> Iterator[tuple[str, np.ndarray]]:
         for line_number, line in enumerate(bounded_lines(stream, source), 1):
             token, *values = line.rstrip().replace("\t", " ").split(" ")
             is_word2vec_header = line_number == 1 and len(values) == 1 and token.isdigit()
-            if not values or is_word2vec_header:
+            # The original word2vec tool cuts a long key at a fixed number of bytes, even inside a character.
+            is_cut = UNDECODED_MARK in token
+            if not values or is_word2vec_header or is_cut:
                 continue
             size = size or len(values)
             vector = _parse_vector(values, size)

@@ -81,7 +81,9 @@ class FinetuningTrainer:
         self._latest_checkpoint = self._checkpoints.load_latest()
         requested: str = settings.precision
         if self._latest_checkpoint:
-            requested = precision_to_resume_in(requested, self._latest_checkpoint.notes.get("precision"))
+            # An older checkpoint has no precision, and is taken to have been made with the same flag.
+            flag = None if requested == "auto" else requested
+            requested = precision_to_resume_in(requested, self._latest_checkpoint.notes.get("precision", flag))
         precision = resolve_precision(requested, is_transformer=base_model is not None)
         settings = settings.model_copy(update={"precision": precision})
 

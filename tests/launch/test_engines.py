@@ -100,6 +100,48 @@ def test_two_processes_extend_a_finished_run(tmp_path, pretrain_arguments, refer
     assert_same_run(tmp_path, reference_run)
 
 
+def test_torchrun_gives_the_same_run(tmp_path, pretrain_arguments, reference_run):
+    torchrun = ("torchrun", "--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={free_port()}")
+    run(*torchrun, "-m", "bingli", *pretrain_arguments(tmp_path), module="tests.support.loopback_launcher")
+    assert_same_run(tmp_path, reference_run)
+    assert (read_report(tmp_path)["engine"], read_report(tmp_path)["processes"]) == ("ddp", 2)
+
+
+def accelerate_launch(*arguments):
+    address = ("--main_process_ip=127.0.0.1", f"--main_process_port={free_port()}")
+    return run("accelerate", "--num_processes=2", *address, *arguments, module="tests.support.loopback_launcher")
+
+
+@pytest.mark.slow
+def test_accelerate_gives_the_same_run(tmp_path, pretrain_arguments, reference_run):
+    accelerate_launch("--multi_gpu", "-m", "bingli", *pretrain_arguments(tmp_path))
+    assert_same_run(tmp_path, reference_run)
+    assert (read_report(tmp_path)["engine"], read_report(tmp_path)["processes"]) == ("ddp", 2)
+
+
+def test_accelerates_deepspeed_file_and_precision_are_used(tmp_path, pretrain_arguments, reference_run):
+    config_file, out = tmp_path / "DS.json", tmp_path / "out"
+    config_file.write_text(json.dumps({"zero_optimization": {"stage": 2}, "bf16": {"enabled": "auto"}}))
+    flags = ("--use_deepspeed", "--deepspeed_config_file", config_file, "--mixed_precision=bf16")
+    result = accelerate_launch(*flags, "-m", "bingli", *pretrain_arguments(out))
+
+    assert "2 x cpu, bf16, deepspeed-zero2, cpu-per-document attention" in result.err
+    report = read_report(out)
+    assert (report["engine"], report["precision"], report["attention"]) == (
+        "deepspeed-zero2",
+        "bf16",
+        "cpu-per-document",
+    )
+    assert column(out, "loss") != column(reference_run, "loss")
+    assert column(out, "loss") == pytest.approx(column(reference_run, "loss"), abs=0.05)
+
+
+def test_deepspeed_needs_no_launcher(tmp_path, pretrain_arguments, reference_run):
+    run(*pretrain_arguments(tmp_path), "--deepspeed", "zero1")
+    assert_same_run(tmp_path, reference_run)
+    assert [read_report(out)["engine"] for out in (tmp_path, reference_run)] == ["deepspeed-zero1", "single-process"]
+
+
 def test_two_launchers_act_as_two_nodes(tmp_path, pretrain_arguments, reference_run):
     launcher = ("launch", "--nproc", 1, "--nnodes", 2, "--rendezvous", f"127.0.0.1:{free_port()}")
     arguments = pretrain_arguments(tmp_path)

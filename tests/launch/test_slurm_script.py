@@ -1,6 +1,7 @@
 """The Slurm job script, run by bash with fake Slurm commands."""
 
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -69,6 +70,13 @@ def test_only_a_warned_and_unfinished_job_requeues(cli, folder, signal_number, e
     assert (folder / "requeued").exists() == requeues
 
 
+def test_a_job_whose_tasks_were_pre_empted_requeues(cli, folder):
+    """With a grace time, Slurm sends SIGTERM to the tasks and not to the job's shell."""
+    write_fake_command(folder.parent, "srun", "exit 143")
+    assert subprocess.run(["bash", "-c", job_script(cli)]).returncode == 143
+    assert (folder / "requeued").read_text() == "requeue 42\n"
+
+
 @pytest.mark.parametrize(("restarts", "requeues"), [(199, True), (200, False)])
 def test_a_job_does_not_requeue_forever(cli, folder, monkeypatch, restarts, requeues):
     write_fake_command(folder.parent, "srun", "exit 75")
@@ -85,3 +93,26 @@ def test_a_cluster_without_gpus_is_not_asked_for_any(cli, folder):
 def test_an_sbatch_error_is_shown_to_the_user(cli, folder, pretrain_arguments):
     write_fake_command(folder.parent, "sbatch", "echo 'invalid partition specified' >&2; exit 1")
     assert cli("launch", "--slurm", "--nproc", 1, *pretrain_arguments("out")).refused("invalid partition")
+
+
+def test_a_pickled_model_is_refused_before_the_job_is_submitted(cli, folder, tokens, bert):
+    write_fake_command(folder.parent, "sbatch", "touch submitted; echo 7")
+    model = shutil.copytree(bert, folder / "pickled")
+    (model / "model.safetensors").rename(model / "pytorch_model.bin")
+    result = cli("launch", "--slurm", "--nproc", 1, "pretrain", tokens, "--model", model, "--out", "out")
+    assert result.refused("--allow-pickle")
+    assert not (folder / "submitted").exists()
+
+
+def test_a_recipe_is_checked_and_then_submitted(cli, folder, hospitals, bert):
+    write_fake_command(folder.parent, "sbatch", "cat > submitted; echo 7")
+    # This machine has no fp16, but the job's may.
+    recipe = f"model: {bert}\npretrain: {{precision: fp16}}\nnotes: "
+    command = ("launch", "--slurm", "--nproc", 8, "run", "recipe.yaml", "--out", "run")
+    (folder / "recipe.yaml").write_text(recipe + "missing.csv")
+    assert cli(*command).refused("missing.csv")
+    assert not (folder / "submitted").exists()
+
+    (folder / "recipe.yaml").write_text(recipe + str(hospitals / "lakeside-export.csv"))
+    assert cli(*command).out == "7\n"
+    assert "launch --nproc 8 run recipe.yaml --out run" in (folder / "submitted").read_text()

@@ -14,7 +14,6 @@ from pretrain.data.masking import WholeWordMasker
 from pretrain.data.schedule import Schedule
 from pretrain.distributed.state import DistributedState
 from pretrain.modeling.encoder import Kernels
-from pretrain.training.batch_size import largest_that_fits
 from pretrain.training.build import build_trainer
 from pretrain.training.inputs import PretrainInputs
 from tests.support.files import snapshot, write_jsonl
@@ -153,18 +152,15 @@ def test_bf16_follows_fp32_closely(train):
     assert rounded != exact and rounded == pytest.approx(exact, abs=0.05)
 
 
-@pytest.mark.parametrize("limit", [0, 1, 37, 100])
-def test_the_largest_micro_batch_is_found(limit):
-    assert largest_that_fits(lambda rows: rows <= limit, maximum=64) == min(limit, 64)
-
-
-@pytest.mark.parametrize("architecture", ["xlm-roberta", "modernbert"])
-def test_other_architectures_train_through_their_own_forward(train, tmp_path, corpus_folder, hospitals, architecture):
+@pytest.mark.parametrize("architecture", ["xlm-roberta", "modernbert", "electra"])
+def test_other_architectures_train(train, tmp_path, corpus_folder, hospitals, architecture):
     model = write_other(tmp_path / "model", architecture, (hospitals / "lakeside-train.jsonl").read_text())
     tokens = bingli.tokenize_corpus(corpus_folder, tmp_path / "tokens", model)
     out = train(tokens=tokens, model=model, max_steps=20, layers=1, activation_checkpointing=True)
     assert heldout(out)["after"]["loss"] < heldout(out)["before"]["loss"]
     assert AutoModelForMaskedLM.from_pretrained(out / "model").config.model_type == architecture
+    attention = json.loads((out / "report.json").read_text())["attention"]
+    assert attention == ("stock-padded" if architecture == "electra" else "cpu-per-document")
 
 
 @pytest.mark.parametrize("unused", [99, 0])

@@ -1,6 +1,7 @@
 """Run bingli commands as real processes, and read what a pretraining run has written."""
 
 import contextlib
+import os
 import socket
 import subprocess
 import sys
@@ -19,10 +20,10 @@ TIMEOUT_SECONDS = 180
 class Job:
     """A bingli command that runs in the background. Leaving the `with` block kills it and its child processes."""
 
-    def __init__(self, *arguments, **popen_options):
+    def __init__(self, *arguments, module="bingli", **popen_options):
         self._stdout = tempfile.TemporaryFile("w+")  # noqa: SIM115
         self._stderr = tempfile.TemporaryFile("w+")  # noqa: SIM115
-        command = [sys.executable, "-m", "bingli", *map(str, arguments)]
+        command = [sys.executable, "-m", module, *map(str, arguments)]
         self.process = subprocess.Popen(command, stdout=self._stdout, stderr=self._stderr, **popen_options)
         self._last_seen_workers = []
 
@@ -50,6 +51,10 @@ class Job:
 
     def wait_for_step(self, out, step):
         self.until(lambda: last_step(out) >= step)
+
+    def error_output(self):
+        """Return what the job has written to standard error so far."""
+        return os.pread(self._stderr.fileno(), 1 << 20, 0).decode(errors="replace")
 
     def finish(self):
         """Wait for the job to end, and return its exit code and output."""

@@ -11,7 +11,7 @@ SMALL = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4, "i
 _NOT_IN_BERT_BASE_CHINESE = "“”‘’—…⁹`腘癃"
 
 
-def write_bert(folder, text, unused=99, model_class=transformers.BertForMaskedLM, **size):
+def write_bert(folder, text, unused=99, model_class=transformers.BertForMaskedLM, words=(), **size):
     """Write a BERT that knows the characters of `text` and has `unused` free vocabulary entries.
 
     It has the same gaps as bert-base-chinese: it is cased, but has no capital letters and no typographic quotes.
@@ -24,6 +24,7 @@ def write_bert(folder, text, unused=99, model_class=transformers.BertForMaskedLM
     tokens += alphanumerics
     tokens += [f"##{char}" for char in alphanumerics]
     tokens += ["2020", "01", "150", "30"]
+    tokens += [*words, *(f"##{char}" for char in "".join(words))]
     tokens += sorted(characters.difference(_NOT_IN_BERT_BASE_CHINESE))
     tokens += ["ⅱ", "α", "##×"]
     vocabulary = {token: token_id for token_id, token in enumerate(dict.fromkeys(tokens))}
@@ -35,8 +36,8 @@ def write_bert(folder, text, unused=99, model_class=transformers.BertForMaskedLM
     return folder
 
 
-def write_other(folder, architecture, text):
-    """Write an XLM-R with a SentencePiece-like vocabulary, or a ModernBERT with a byte-level one."""
+def write_other(folder, architecture, text, **options):
+    """Write an XLM-R with a SentencePiece-like vocabulary, or another encoder with a byte-level one."""
     special_tokens = {
         "cls_token": "<s>",
         "pad_token": "<pad>",
@@ -57,7 +58,12 @@ def write_other(folder, architecture, text):
     special_ids = {"pad_token_id": 1, "bos_token_id": 0, "eos_token_id": 2, "cls_token_id": 0, "sep_token_id": 2}
     torch.manual_seed(0)
     config = transformers.AutoConfig.for_model(
-        architecture, vocab_size=backend.get_vocab_size(), max_position_embeddings=130, **SMALL, **special_ids
+        architecture,
+        vocab_size=backend.get_vocab_size(),
+        max_position_embeddings=130,
+        **SMALL,
+        **special_ids,
+        **options,
     )
     transformers.AutoModelForMaskedLM.from_config(config).save_pretrained(folder)
     return folder

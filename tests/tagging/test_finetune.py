@@ -9,7 +9,7 @@ from tests.support.labelled import FILLER, PHI, QUICK
 from tests.support.models import write_other
 
 
-@pytest.mark.parametrize("architecture", ["xlm-roberta", "modernbert"])
+@pytest.mark.parametrize("architecture", ["xlm-roberta", "modernbert", "electra"])
 def test_other_architectures_can_be_fine_tuned(tmp_path, labelled, architecture):
     mentions = [mention for mention, _ in PHI]
     model = write_other(tmp_path / "model", architecture, " ".join([*FILLER, *mentions, "，"]))

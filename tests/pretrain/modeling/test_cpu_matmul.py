@@ -23,3 +23,22 @@ def test_numpys_products_give_torchs_outputs_and_gradients(monkeypatch, threads,
         for output, model in zip(outputs, (patched, stock), strict=True)
     )
     torch.testing.assert_close(*gradients)
+
+
+@pytest.mark.skipif(not cpu_matmul.has_fast_bf16(), reason="needs a processor with bf16")
+def test_prediction_in_bf16_follows_changes_to_the_weights():
+    cpu_matmul.use_fastest_matmul(layer := torch.nn.Linear(256, 256))
+    values = torch.randn(7, 256)
+
+    def assert_predicts_with_current_weights():
+        with torch.no_grad(), torch.autocast("cpu", torch.bfloat16):
+            outputs = layer.eval()(values)
+        assert layer in cpu_matmul._packed_weights
+        torch.testing.assert_close(outputs.float(), values @ layer.weight.T + layer.bias, atol=0.05, rtol=0)
+
+    assert_predicts_with_current_weights()
+    layer.load_state_dict(torch.nn.Linear(256, 256).state_dict())
+    assert_predicts_with_current_weights()
+    layer.train()(values).sum().backward()
+    torch.optim.AdamW(layer.parameters(), lr=0.02, fused=True).step()
+    assert_predicts_with_current_weights()

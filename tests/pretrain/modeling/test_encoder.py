@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 import torch
 from torch.nn.utils.rnn import pad_sequence
-from transformers import BertConfig, BertForMaskedLM
+from transformers import AutoConfig, AutoModelForMaskedLM
 
 from pretrain.data.collator import MicroBatch
 from pretrain.modeling import attention, cpu_attention, gpu_attention
 from pretrain.modeling.batch import PackedBatch, Segments
-from pretrain.modeling.dropout import drop, dropout_add, keep_mask
+from pretrain.modeling.dropout import drop, dropout_add
+from pretrain.modeling.encoder import runs_packed
 from pretrain.training.objective import MlmObjective
 from tests.support.models import SMALL
 
@@ -19,11 +20,18 @@ LENGTHS = [5, 64, 3, 17, 17]
 QUERIES, KEYS = Segments.from_lengths([2, 7, 1]), Segments.from_lengths([4, 7, 9])
 
 
-def model_with(dropout):
+# A ModernBERT of two layers ends with a windowed layer, and one of four with a global one.
+ARCHITECTURES = [("bert", 2), ("roberta", 2), ("xlm-roberta", 2), ("modernbert", 2), ("modernbert", 4)]
+
+
+def model_with(dropout, model_type="bert", num_layers=2):
     torch.manual_seed(0)
+    rates = dict.fromkeys(["hidden_dropout_prob", "attention_probs_dropout_prob", "attention_dropout"], dropout)
+    special_ids = dict.fromkeys(["pad_token_id", "bos_token_id", "eos_token_id", "cls_token_id", "sep_token_id"], 0)
+    size = SMALL | {"num_hidden_layers": num_layers, "vocab_size": 99, "local_attention": 8}
     # Wide initial weights, so that a leak between documents shows far above the tolerance.
-    rates = {"hidden_dropout_prob": dropout, "attention_probs_dropout_prob": dropout}
-    return BertForMaskedLM(BertConfig(vocab_size=99, initializer_range=0.3, **rates, **SMALL)).train()
+    config = AutoConfig.for_model(model_type, initializer_range=0.3, **rates, **special_ids, **size)
+    return AutoModelForMaskedLM.from_config(config).train()
 
 
 def sample():
@@ -46,7 +54,7 @@ def qkv(dtype=torch.float32, width=8):
 @pytest.fixture(params=["cpu", "cpu training kernel", "gpu fallback"])
 def any_attention(request, monkeypatch):
     kernels = {
-        "cpu training kernel": cpu_attention.DropoutAttention.apply,
+        "cpu training kernel": cpu_attention.document_attention,
         "gpu fallback": gpu_attention.padded_attention,
     }
     if request.param in kernels:
@@ -54,8 +62,10 @@ def any_attention(request, monkeypatch):
 
 
 @pytest.mark.usefixtures("any_attention")
-def test_packed_logits_and_gradients_equal_stock():
-    stock = model_with(dropout=0.0)
+@pytest.mark.parametrize(("model_type", "num_layers"), ARCHITECTURES)
+def test_packed_logits_and_gradients_equal_stock(model_type, num_layers):
+    stock = model_with(0.0, model_type, num_layers)
+    assert runs_packed(stock.config)
     packed_model = MlmObjective(copy.deepcopy(stock))
     documents, output_positions, batch = sample()
     ids = pad_sequence([torch.from_numpy(document) for document in documents], batch_first=True)
@@ -75,11 +85,9 @@ def test_packed_logits_and_gradients_equal_stock():
 def test_attention_with_dropout_has_the_right_gradient():
     def seeded(*inputs):
         torch.manual_seed(1)
-        return cpu_attention.DropoutAttention.apply(*inputs, QUERIES, KEYS, 0.3)
+        return cpu_attention.document_attention(*inputs, QUERIES, KEYS, 0.3)
 
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(cpu_attention, "keep_mask", lambda *arguments: keep_mask(*arguments).double())
-        assert torch.autograd.gradcheck(seeded, qkv(torch.float64, width=3))
+    assert torch.autograd.gradcheck(seeded, qkv(torch.float64, width=3))
 
 
 def test_attention_dropout_changes_each_result_but_not_the_mean():
@@ -102,10 +110,11 @@ def test_cheap_dropout_has_the_stated_rate_and_follows_the_seed():
     assert torch.equal(drop(ones, module.eval()), ones)
 
 
-def test_activation_checkpointing_gives_the_same_gradients_with_dropout_on():
+@pytest.mark.parametrize("model_type", ["bert", "modernbert"])
+def test_activation_checkpointing_gives_the_same_gradients_with_dropout_on(model_type):
     gradients = []
     for checkpointing in (False, True):
-        objective = MlmObjective(model_with(dropout=0.1))
+        objective = MlmObjective(model_with(0.1, model_type))
         if checkpointing:
             objective.enable_activation_checkpointing()
         objective(sample()[2])[0].backward()
@@ -114,13 +123,14 @@ def test_activation_checkpointing_gives_the_same_gradients_with_dropout_on():
 
 
 @pytest.mark.parametrize("kernel", [gpu_attention.padded_attention, gpu_attention.flash_attention])
-def test_the_gpu_path_never_reads_a_value_from_the_device(monkeypatch, kernel):
+@pytest.mark.parametrize("model_type", ["bert", "modernbert"])
+def test_the_gpu_path_never_reads_a_value_from_the_device(monkeypatch, kernel, model_type):
     """Meta tensors have shapes and no values, so any wait for a result raises."""
     monkeypatch.setattr(attention, "padded_attention", kernel)
-    objective = MlmObjective(model_with(dropout=0.1)).to("meta", torch.bfloat16)
+    objective = MlmObjective(model_with(0.1, model_type)).to("meta", torch.bfloat16)
     loss = objective(sample()[2].to(torch.device("meta")))[0]
     loss.backward()
-    assert objective.model.bert.encoder.layer[0].attention.self.key.weight.grad.shape == (32, 32)
+    assert objective.model.get_input_embeddings().weight.grad.shape == (99, 32)
     with pytest.raises(RuntimeError, match="meta"):
         loss.item()
 
@@ -137,6 +147,10 @@ def test_flash_attention_is_used_only_if_it_agrees_with_the_fallback(monkeypatch
     assert not works(torch.device("cpu"), torch.bfloat16, 8)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_flash_attention_on_a_gpu():
-    assert gpu_attention.flash_works(torch.device("cuda"), torch.float16, 64)
+def test_a_model_with_bf16_weights_runs_without_autocast():
+    """ZeRO casts the weights, and does not use autocast."""
+    objective = MlmObjective(model_with(dropout=0.1)).bfloat16()
+    batch = sample()[2]
+    assert objective.logits(batch.packed).dtype == torch.bfloat16
+    objective(batch)[0].backward()
+    assert all(parameter.grad.isfinite().all() for parameter in objective.parameters())

@@ -48,3 +48,13 @@ def test_vectors_in_another_language_are_refused(tmp_path, finetune_cnn):
     vectors = tmp_path / "vectors.txt"
     vectors.write_text("fever 1 2\n")
     assert finetune_cnn("--vectors", vectors).refused("0% of the training")
+
+
+@pytest.mark.parametrize("position", [0, 9, 18])
+def test_a_key_that_is_cut_inside_a_character_is_skipped(tmp_path, finetune_cnn, position):
+    lines = [f"{character} 1 2\n".encode() for character in "患者无发热。，血压正常继续治疗鑫"]
+    lines.insert(position, "淼".encode()[:2] + b" 3 4\n")
+    (tmp_path / "vectors.txt").write_bytes(b"".join(lines))
+    result = finetune_cnn("--vectors", tmp_path / "vectors.txt")
+    assert result.code == 0, result.err
+    assert "鑫" in trained_embeddings(tmp_path).entries

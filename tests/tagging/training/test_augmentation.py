@@ -60,7 +60,7 @@ def test_a_type_that_is_not_phi_is_swapped_among_the_notes():
     assert swapped != diseases
 
 
-@pytest.mark.parametrize("architecture", ["bert", "xlm-roberta"])
+@pytest.mark.parametrize("architecture", ["bert", "modernbert", "electra"])
 def test_smoothing_mixes_the_inputs_of_only_the_chosen_windows(tmp_path, bert, architecture):
     folder = bert if architecture == "bert" else write_other(tmp_path, architecture, " ".join(FILLER))
     base_model = find_model(folder)
