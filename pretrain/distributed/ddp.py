@@ -1,6 +1,7 @@
 """The default engine: one process, or DDP over several, through accelerate."""
 
 import os
+import warnings
 from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any
@@ -37,7 +38,9 @@ class DdpEngine(Engine):
         self.module = module.to(self.device)
         self._max_grad_norm = settings.max_grad_norm
         self._base_optimizer = optimizer(groups)
-        self._ddp_module, self._optimizer = self._accelerator.prepare(self.module, self._base_optimizer)
+        # The deprecation of `broadcast_buffers` is nothing that a user can act on.
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):
+            self._ddp_module, self._optimizer = self._accelerator.prepare(self.module, self._base_optimizer)
 
     def warm_up(self, empty_batch: Any) -> None:
         # DDP rebuilds its buckets after the first backward pass, which changes the order in which it sums.

@@ -118,6 +118,8 @@ def _checkpoint_key_mapping(config: Any) -> dict[str, str]:
 
 def save_model(model: Any, tokenizer: Any, folder: Path) -> None:
     """Write a model and its tokenizer as a Hugging Face folder."""
+    # transformers would write nothing on any rank but 0, where another rank may have trained a model of its own.
+    model.should_save_on_this_rank = lambda _: True
     try:
         with quiet_transformers():
             # Old checkpoints name LayerNorm's weights gamma and beta. The standard names load everywhere.

@@ -20,12 +20,17 @@ _MAX_RELATIVE_ERROR = 1e-3
 
 
 def export_int8_encoder(encoder: Any, max_length: int) -> bytes:
-    """Return a graph from "input_ids" (1, tokens) to "states" (1, tokens, width). This modifies `encoder`."""
+    """Return a graph from "input_ids" (1, tokens) to the classifier's input, "states" (1, tokens, width).
+
+    `encoder` is a `...ForTokenClassification`, which this modifies.
+    """
+    # ModernBERT has a head of its own between its last layer and its classifier, which the graph must include.
+    encoder.classifier = nn.Identity()
     onnx = import_extra("onnx", "onnx", "--onnx")
     quantization = import_extra("onnxruntime.quantization", "onnx", "--onnx")
     inputs = [_example_input(encoder.config, length) for length in (_SHORT_LENGTH, max_length - 1)]
     with torch.inference_mode():
-        expected_states = {ids: _LastHiddenState(encoder).eval()(ids) for ids in inputs}
+        expected_states = {ids: _TensorToTensor(encoder).eval()(ids) for ids in inputs}
     for layer in encoder.modules():
         if isinstance(layer, nn.Linear):
             layer.__class__ = _PerTokenScaledLinear
@@ -79,7 +84,7 @@ def _export_fp32(encoder: Any, path: Path, max_length: int) -> None:
     # transformers leaves out a sliding window's mask if the input is shorter than the window, and a trace would too.
     example_ids = _example_input(encoder.config, max_length)
     torch.onnx.export(
-        _LastHiddenState(encoder).eval(),
+        _TensorToTensor(encoder).eval(),
         (example_ids,),
         path,
         opset_version=20,
@@ -90,7 +95,7 @@ def _export_fp32(encoder: Any, path: Path, max_length: int) -> None:
     )
 
 
-class _LastHiddenState(nn.Module):
+class _TensorToTensor(nn.Module):
     """Gives an encoder one tensor as input and one as output, for the exporter."""
 
     def __init__(self, encoder: Any) -> None:
@@ -98,7 +103,7 @@ class _LastHiddenState(nn.Module):
         self.encoder = encoder
 
     def forward(self, input_ids: Tensor) -> Tensor:
-        return self.encoder(input_ids=input_ids).last_hidden_state
+        return self.encoder(input_ids=input_ids).logits
 
 
 class _PerTokenScaledLinear(nn.Linear):

@@ -42,7 +42,7 @@ class QuantisedTokenClassifier(TransformerTokenClassifier):
     def from_model(cls, source: TransformerTokenClassifier) -> Self:
         """Quantise a trained tagger, which is left unchanged."""
         options = source.options | {"width": source.model.classifier.in_features}
-        graph = export_int8_encoder(deepcopy(source.model.base_model).cpu(), options["max_length"])
+        graph = export_int8_encoder(deepcopy(source.model).cpu(), options["max_length"])
         quantised = cls(source.tags, options, graph, source.tokenizer)
         source_weights = source.state_dict()
         quantised.load_state_dict({name: source_weights[name] for name in quantised.state_dict()})
