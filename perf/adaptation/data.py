@@ -12,7 +12,7 @@ from corpus.settings import AnnotationSettings
 from tagging.benchmark.settings import Labels
 
 _MAX_LENGTH = 256
-# cMedQANER's own test set is too small to show a difference of two points, so this share of the training notes joins it.
+# cMedQANER's test set is too small to show a gain of two points, so this share of the training notes joins it.
 _TEST_SHARE = 0.2
 _CONSULTATION_FIELDS = ["title", "ask", "answer", "text"]
 
