@@ -3,6 +3,7 @@
 python -m perf.adaptation DATA --out DIR
 """
 
+import shutil
 from pathlib import Path
 from typing import Literal
 
@@ -41,8 +42,8 @@ _FINETUNE = bingli.FinetuneSettings(
 )
 
 _FEW_NOTES = 25
-_FEW_NOTES_SEEDS = 8
-_CURVE_BUDGETS = {"cmedqaner": [100, 400, "all"], "hospitals": ["all"]}
+_FEW_NOTES_SEEDS = {"cmedqaner": 8, "hospitals": 3}
+_CURVE_BUDGETS = {"cmedqaner": [_FEW_NOTES, 100, "all"], "hospitals": [_FEW_NOTES, "all"]}
 _CURVE_SEEDS = 3
 
 
@@ -64,16 +65,16 @@ def main(data: Path, /, *, out: Path, only: Literal["cmedqaner", "hospitals"] | 
     for name, labels in tasks.items():
         if only in (None, name):
             adapted = _pretrain(task_tokens(labels, data, out / name), medical, _SECOND_PHASE, out / name)
-            _print_results(run_benchmark(_few_notes(labels, adapted, control), out / name / "few", overwrite=False))
-            curve = _learning_curve(labels, adapted, _CURVE_BUDGETS[name])
-            _print_results(run_benchmark(curve, out / name / "curve", overwrite=False))
+            few_notes = _few_notes(labels, adapted, control, _FEW_NOTES_SEEDS[name])
+            _benchmark(few_notes, out / name, "few-notes")
+            _benchmark(_learning_curve(labels, adapted, _CURVE_BUDGETS[name]), out / name, "curve")
 
 
 def _pretrain(tokens: Path, model: str, settings: bingli.PretrainSettings, out: Path) -> str:
     return str(bingli.pretrain_mlm(tokens, out / "pretrain", model, settings) / "model")
 
 
-def _few_notes(labels: Labels, adapted: str, control: str) -> BenchmarkRecipe:
+def _few_notes(labels: Labels, adapted: str, control: str, seeds: int) -> BenchmarkRecipe:
     """Return the main comparison: with few labels, where published gains are largest."""
     models = [
         ModelEntry(name="base", model=DEFAULT_MODEL),
@@ -82,9 +83,7 @@ def _few_notes(labels: Labels, adapted: str, control: str) -> BenchmarkRecipe:
         # A row has one reference, so the checkpoint is listed twice. Both rows use the same taggers.
         ModelEntry(name="adapted, again", model=adapted, against="control"),
     ]
-    return BenchmarkRecipe(
-        labels=labels, models=models, finetune=_FINETUNE, label_budget=[_FEW_NOTES], seeds=_FEW_NOTES_SEEDS
-    )
+    return BenchmarkRecipe(labels=labels, models=models, finetune=_FINETUNE, label_budget=[_FEW_NOTES], seeds=seeds)
 
 
 def _learning_curve(labels: Labels, adapted: str, budgets: list) -> BenchmarkRecipe:
@@ -92,11 +91,20 @@ def _learning_curve(labels: Labels, adapted: str, budgets: list) -> BenchmarkRec
     return BenchmarkRecipe(labels=labels, models=models, finetune=_FINETUNE, label_budget=budgets, seeds=_CURVE_SEEDS)
 
 
-def _print_results(benchmark: Path) -> None:
+def _benchmark(recipe: BenchmarkRecipe, out: Path, name: str) -> None:
+    """Run a benchmark, keep its report as `name` in `out`, and print its results."""
+    # The benchmarks share a folder, so that a cell that is in both is trained once.
+    benchmark = run_benchmark(recipe, out / "benchmark", overwrite=True)
+    report = shutil.copy(benchmark / "report.html", out / f"{name}.html")
+    shutil.copy(benchmark / RESULTS, out / f"{name}.json")
     results = read_json(benchmark / RESULTS)
     if results["failures"]:
-        raise SystemExit(f"Some cells failed: see {benchmark / 'report.html'}")
-    print(f"\n{benchmark / 'report.html'}")
+        raise SystemExit(f"Some cells failed: see {report}")
+    print(f"\n{report}")
+    _print_results(results)
+
+
+def _print_results(results: dict) -> None:
     for row in results["rows"]:
         for test, scores in row["tests"].items():
             print(f"{test}: {row['label']}: F1 {100 * scores['mean']['f1']:.1f} ±{100 * scores['std']['f1']:.1f}")
