@@ -13,6 +13,7 @@ from corpus.annotations import read_annotated
 from corpus.document import Document
 from corpus.store import Corpus, find_dropped
 from redaction.detection.profile import Profile
+from tests.support.files import read_jsonl
 from tests.support.jobs import column
 from tokenization.shards import TokenStore
 from tokenization.vocabulary import load_tokenizer
@@ -22,7 +23,8 @@ KINDS = ("cnn", "bilstm", "word-bilstm", "dictionary", "bilstm-crf-encoder", "on
 
 @pytest.fixture
 def v1(tmp_path):
-    return shutil.copytree(Path(__file__).parent / "v1", tmp_path / "v1")
+    shutil.copytree(Path(__file__).parent / "v1-additions", tmp_path / "v1")
+    return shutil.copytree(Path(__file__).parent / "v1", tmp_path / "v1", dirs_exist_ok=True)
 
 
 def test_a_corpus(v1):
@@ -42,6 +44,20 @@ def test_an_interrupted_run_continues_from_its_checkpoint(v1, capsys):
     bingli.pretrain_mlm(v1 / "tokens", v1 / "pretrain", v1 / "base", load_recipe(v1 / "recipe.yaml").pretrain)
     assert "continuing after step 2" in capsys.readouterr().err
     assert column(v1 / "pretrain", "loss") == pytest.approx(json.loads((v1 / "losses.json").read_text()), abs=1e-4)
+
+
+def test_a_finished_wsd_run_is_extended(v1, capsys):
+    settings = bingli.PretrainSettings(batch_size=2, max_steps=10, learning_rate=0.01, dropout=0, schedule="wsd")
+    out = bingli.pretrain_mlm(v1 / "tokens", v1 / "wsd-run", v1 / "base", settings)
+    assert "continuing after step 4 of 10" in capsys.readouterr().err
+    assert [row["step"] for row in read_jsonl(out / "heldout.jsonl")][:3] == [0, 2, 4]
+
+
+def test_a_snapshot_and_a_checkpoint_open_as_models(v1):
+    models = [v1 / "wsd-run/snapshots/step-00000003", v1 / "wsd-run/checkpoints/step-00000004"]
+    snapshot, checkpoint = bingli.evaluate(v1 / "tokens", models)
+    assert checkpoint["loss"] == pytest.approx(4.046, abs=1e-3)
+    assert snapshot["loss"] != checkpoint["loss"]
 
 
 @pytest.mark.parametrize("name", ["tagger", *(f"taggers/{kind}" for kind in KINDS)])

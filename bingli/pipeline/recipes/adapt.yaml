@@ -1,4 +1,5 @@
-# A small run for a machine without a GPU. `bingli plan` says how long its pretraining will take.
+# Adapt a whole BERT to your notes, and find out what it is worth. It is meant for a GPU: without one, use
+# `bingli init --recipe cpu`. `bingli plan` says how long the pretraining will take.
 # Paths are relative to this file. Any flag of a stage is a key in its section: see `bingli pretrain --help`.
 format_version: 1
 
@@ -11,8 +12,9 @@ labels:                         # annotated JSON Lines; remove this section to s
   cross: []                     # test sets from other hospitals
 
 model: google-bert/bert-base-chinese
-layers: 4
 seed: 0
+seeds: 5                        # how many times each model is fine-tuned
+corpus_shares: []               # such as [0.5]: also pretrain on half of the notes, to see if more would help
 
 surrogates: false               # true replaces PHI with surrogates before pretraining; or give a de-identifier's folder
 canaries: []                    # such as [1, 4, 16]: plant synthetic records that many times, for `bingli audit`
@@ -24,10 +26,19 @@ tokenize:
   lexicon: []                   # files of terms to mask as whole words
 
 pretrain:
-  batch_size: 8
-  max_steps: 200
+  batch_size: 32
+  epochs: 5
+  schedule: wsd                 # to train longer, set max_steps and run again with --overwrite
+  warmup_share: 0.05
+  dropout: 0
   heldout_share: 0.05           # `bingli audit` uses the held-out patients as its control group
+  heldout_tokens: 20000
 
 finetune:
   epochs: 5
-  learning_rate: 1.0e-4
+  min_steps: 200                # enough to converge on a few notes
+  dropout: 0.1                  # for both checkpoints alike
+
+# To see how many labels the checkpoint saves:
+# benchmark:
+#   label_budget: [25, 100]

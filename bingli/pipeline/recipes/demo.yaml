@@ -14,13 +14,20 @@ labels:
   cross: [data/hillside.jsonl, data/harbour.jsonl]
 
 layers: 2
+seeds: 2
 
 pretrain:
   batch_size: 2
   max_steps: 70
   learning_rate: 3.0e-4
+  eval_every: 14
 
 finetune:
   epochs: 3
   learning_rate: 2.0e-4
   head_learning_rate: 3.0e-3
+
+benchmark:
+  models:
+    - {model: bilstm, name: BiLSTM, finetune: {epochs: 8}}
+    - {model: bilstm, name: BiLSTM + Word2Vec, finetune: {epochs: 8, vectors: $word2vec}}
