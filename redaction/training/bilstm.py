@@ -36,9 +36,9 @@ def train_bilstm(data: TrainingData, dev: Sequence[Document], scratch: Path) -> 
         model.gazetteer = _simulate_hospital_lists(notes, Random(epoch))
         return mark_whitespace_in_notes(notes)
 
-    trainer = FinetuningTrainer(settings, model, None, prepare_epoch, mark_whitespace_in_notes(dev))
+    trainer = FinetuningTrainer(settings, model, None, prepare_epoch, mark_whitespace_in_notes(dev), scratch)
     # `run` is a generator. It trains `model` in place before it yields.
-    next(trainer.run(scratch, [settings.average_last]))
+    next(trainer.run([settings.average_last]))
     return BiLstmDetector(model)
 
 

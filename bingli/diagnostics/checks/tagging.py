@@ -20,7 +20,7 @@ _SURNAMES, _GIVEN_NAMES, _OTHER_CHARACTERS = ALPHABET[:3], ALPHABET[3:6], ALPHAB
 def check_finetuning(folder: Path) -> str:
     train, dev = (_write_labelled_notes(folder / f"{count}.jsonl", count) for count in (64, 16))
     bert = write_random_bert(folder / "model", is_small=True)
-    taggers = {
+    taggers: dict[str, tuple[Path | str, FinetuneSettings]] = {
         "BERT": (bert, FinetuneSettings(epochs=3, learning_rate=5e-4)),
         "BERT-BiLSTM-CRF": (bert, FinetuneSettings(epochs=3, learning_rate=5e-4, bilstm=True, crf=True)),
         "CNN": ("cnn", FinetuneSettings(epochs=10)),

@@ -46,7 +46,7 @@ class _SmallRun:
     def create(cls, folder: Path, **settings: Any) -> Self:
         model = write_random_bert(folder / "model", is_small=True)
         tokens = write_random_tokens(folder, model, num_notes=100, max_length=_MAX_LENGTH)
-        defaults = {"batch_size": 8, "max_steps": 5, "learning_rate": 1e-3, "compile": False}
+        defaults: dict[str, Any] = {"batch_size": 8, "max_steps": 5, "learning_rate": 1e-3, "compile": False}
         return cls(tokens, model, PretrainSettings(**defaults | settings))
 
     def train(self, out: Path) -> Path:
