@@ -188,6 +188,7 @@ def _export(
         "base_model": base_model.name,
         "corpus_fingerprint": inputs.store.corpus_fingerprint,
         "max_length": inputs.store.max_length,
+        "trimmed_vocabulary": "trimmed_from" in inputs.store.report,
         "steps": schedule.total_steps,
         "tokens": schedule.total_tokens,
         "warmup_steps": schedule.rates.warmup_steps,

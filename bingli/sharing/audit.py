@@ -116,7 +116,9 @@ def load_masked_lm(folder: ModelFolder, tokenizer: Any, settings: EncoderSetting
 def _measure(model: ModelFolder, data: AuditData, settings: AuditSettings, num_layers: int) -> dict[str, Any]:
     """Score the probes with the checkpoint and its base model, and return the figures of `audit.json`."""
     tokenizer = load_tokenizer(data.tokenizer_folder)
-    if not extends_vocabulary(tokenizer, load_tokenizer(model.path)):
+    # The run may have trimmed the vocabulary of its base model.
+    is_base_model = model.path.resolve() == data.base_model.path.resolve()
+    if not is_base_model and not extends_vocabulary(tokenizer, load_tokenizer(model.path)):
         raise UserError(
             f"The vocabulary of {model.name} differs from that of the run. Audit the run's model or its base model."
         )

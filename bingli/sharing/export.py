@@ -10,6 +10,7 @@ from typing import Literal
 
 from bingli.sharing.audit import find_pretraining_folder
 from bingli.sharing.report import CARD_HEADING
+from pretrain.training.model_card import TRIMMED_NOTICE
 from redaction import deidentifier
 from redaction.detection.detectors.gazetteer import Gazetteer
 from redaction.detection.detectors.plugin import is_plugin
@@ -134,6 +135,8 @@ def _copy_pretrained_model(source: Path, out: Path, run: Path | None) -> None:
         shutil.copyfile(path, out / path.name)
 
     card = (source / _CARD).read_text(encoding="utf-8") if (source / _CARD).is_file() else f"# {model.name}\n"
+    if TRIMMED_NOTICE in card:
+        warn(f"{TRIMMED_NOTICE} Some may be names, and the audit does not cover them.")
     if CARD_HEADING not in card:
         warn("this model has not been audited. Run `bingli audit` first, which adds its figures to the model card.")
         card += f"{CARD_HEADING}\nNo audit was run.\n"

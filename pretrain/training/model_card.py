@@ -4,12 +4,15 @@ from typing import Any
 
 from pretrain.settings import PretrainSettings
 
+TRIMMED_NOTICE = "The vocabulary was trimmed, so it shows which of the base model's tokens occur in the notes."
+
 
 def model_card(report: dict[str, Any], settings: PretrainSettings) -> str:
     """Return the text of the model's README.md."""
     before, after = report["heldout"]["before"], report["heldout"]["after"]
     values = {name: value for name, value in settings.result_fields().items() if value is not None}
     settings_rows = "\n".join(f"| `{name}` | {value} |" for name, value in values.items())
+    vocabulary_notice = f"\n{TRIMMED_NOTICE}" if report["trimmed_vocabulary"] else ""
     return f"""\
 ---
 library_name: transformers
@@ -21,7 +24,8 @@ tags: [bingli, clinical]
 
 Continued masked-language-model pretraining with bingli, with whole-word, dynamic masking.
 
-**A model can memorise its training notes.** Guard it as you guard them, unless they were de-identified first.
+**A model can memorise its training notes.** Guard it as you guard them, unless they were de-identified first.\
+{vocabulary_notice}
 
 | | |
 |---|---|

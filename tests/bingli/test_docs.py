@@ -120,7 +120,7 @@ def test_documented_commands_have_valid_flags(page):
         _, parsed, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
         if arguments[0] == "launch":
             # `launch` passes every argument that it does not know to the command that it starts.
-            assert parsed.args[0] == "pretrain"
+            assert parsed.args[0] in ("pretrain", "run")
             app.parse_args(parsed.args, exit_on_error=False, print_error=False)
 
 

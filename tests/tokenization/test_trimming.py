@@ -81,3 +81,14 @@ def test_trimming_changes_neither_the_tokens_nor_the_model(tmp_path, corpus_fold
 def test_trimmed_tokens_are_refused_for_another_model(cli, tmp_path, corpus_folder, bert):
     tokens = tokenize(corpus_folder, tmp_path / "tokens", write_unigram(tmp_path / "model", "高血压"), trim=True)
     assert cli("pretrain", tokens, "--model", bert, "--out", tmp_path / "out").refused("another vocabulary")
+
+
+@pytest.mark.parametrize("trim", [False, True])
+def test_the_audit_runs_and_the_export_warns(cli, tmp_path, corpus_folder, trim):
+    model = write_unigram(tmp_path / "model", "".join(note.text for note in Corpus(corpus_folder)))
+    tokens = tokenize(corpus_folder, tmp_path / "tokens", model, trim)
+    settings = bingli.PretrainSettings(batch_size=2, max_steps=1, heldout_share=0.3)
+    run = bingli.pretrain_mlm(tokens, tmp_path / "run", model, settings)
+    assert cli("audit", run).code == 0
+    assert cli("audit", model, "--run", run, "--out", tmp_path / "base-audit").code == 0
+    assert ("Some may be names" in cli("export", run, "--out", tmp_path / "shared").err) == trim
