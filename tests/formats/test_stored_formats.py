@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from safetensors.numpy import load_file
 
 import bingli
 from bingli.pipeline.recipe import load_recipe
@@ -58,6 +59,27 @@ def test_a_snapshot_and_a_checkpoint_open_as_models(v1):
     snapshot, checkpoint = bingli.evaluate(v1 / "tokens", models)
     assert checkpoint["loss"] == pytest.approx(4.046, abs=1e-3)
     assert snapshot["loss"] != checkpoint["loss"]
+
+
+def test_trimmed_tokens_take_their_embeddings_from_the_whole_model(v1):
+    settings = bingli.PretrainSettings(batch_size=2, max_steps=1, learning_rate=1e-12)
+    out = bingli.pretrain_mlm(v1 / "trimmed-tokens", v1 / "out", v1 / "wide-base", settings)
+
+    def embedding(model):
+        token_id = load_tokenizer(model).convert_tokens_to_ids("热")
+        return token_id, load_file(model / "model.safetensors")["bert.embeddings.word_embeddings.weight"][token_id]
+
+    (old_id, old), (new_id, new) = embedding(v1 / "wide-base"), embedding(out / "model")
+    assert new_id == old_id - 2
+    assert new == pytest.approx(old)
+
+
+def test_fine_tuning_that_stopped_within_an_epoch_continues(v1, capsys):
+    notes, settings = v1 / "notes.jsonl", bingli.FinetuneSettings(epochs=2, batch_size=1)
+    out = bingli.finetune(notes, notes, v1 / "stopped-finetune", v1 / "base", settings)
+    assert "continuing after epoch 0 and 3 more step(s)" in capsys.readouterr().err
+    epochs = json.loads((out / "report.json").read_text())["epochs"]
+    assert [epoch["loss"] for epoch in epochs] == pytest.approx([1.07018, 1.05708], abs=1e-4)
 
 
 @pytest.mark.parametrize("name", ["tagger", *(f"taggers/{kind}" for kind in KINDS)])
