@@ -24,7 +24,7 @@ from tagging.benchmark.run import run_benchmark
 from tagging.benchmark.settings import BenchmarkRecipe, Labels, ModelEntry
 from tokenization.settings import DEFAULT_MODEL
 
-# All settings were chosen on cMedQANER's dev set, with other seeds.
+# The settings were chosen on cMedQANER's dev set, with other seeds.
 _FIRST_PHASE = bingli.PretrainSettings(
     layers=2,
     batch_size=16,
@@ -40,10 +40,18 @@ _SECOND_PHASE = _FIRST_PHASE.model_copy(update={"max_steps": 100, "learning_rate
 _FINETUNE = bingli.FinetuneSettings(
     layers=2, epochs=2, min_steps=80, learning_rate=2e-4, head_learning_rate=3e-3, dropout=0.1
 )
+# The hospitals' notes are longer, so fewer of them make a step.
+_FINETUNE_BY_TASK = {
+    "cmedqaner": _FINETUNE,
+    "hospitals": _FINETUNE.model_copy(update={"batch_size": 4, "min_steps": 70}),
+}
 
 _FEW_NOTES = 25
 _FEW_NOTES_SEEDS = {"cmedqaner": 8, "hospitals": 3}
-_CURVE_BUDGETS = {"cmedqaner": [_FEW_NOTES, 100, "all"], "hospitals": [_FEW_NOTES, "all"]}
+_CURVE_BUDGETS: dict[str, list[int | Literal["all"]]] = {
+    "cmedqaner": [_FEW_NOTES, 100, "all"],
+    "hospitals": [_FEW_NOTES, "all"],
+}
 _CURVE_SEEDS = 3
 
 
@@ -65,16 +73,15 @@ def main(data: Path, /, *, out: Path, only: Literal["cmedqaner", "hospitals"] | 
     for name, labels in tasks.items():
         if only in (None, name):
             adapted = _pretrain(task_tokens(labels, data, out / name), medical, _SECOND_PHASE, out / name)
-            few_notes = _few_notes(labels, adapted, control, _FEW_NOTES_SEEDS[name])
-            _benchmark(few_notes, out / name, "few-notes")
-            _benchmark(_learning_curve(labels, adapted, _CURVE_BUDGETS[name]), out / name, "curve")
+            _benchmark(_few_notes(name, labels, adapted, control), out / name, "few-notes")
+            _benchmark(_learning_curve(name, labels, adapted), out / name, "curve")
 
 
 def _pretrain(tokens: Path, model: str, settings: bingli.PretrainSettings, out: Path) -> str:
     return str(bingli.pretrain_mlm(tokens, out / "pretrain", model, settings) / "model")
 
 
-def _few_notes(labels: Labels, adapted: str, control: str, seeds: int) -> BenchmarkRecipe:
+def _few_notes(task: str, labels: Labels, adapted: str, control: str) -> BenchmarkRecipe:
     """Return the main comparison: with few labels, where published gains are largest."""
     models = [
         ModelEntry(name="base", model=DEFAULT_MODEL),
@@ -83,12 +90,24 @@ def _few_notes(labels: Labels, adapted: str, control: str, seeds: int) -> Benchm
         # A row has one reference, so the checkpoint is listed twice. Both rows use the same taggers.
         ModelEntry(name="adapted, again", model=adapted, against="control"),
     ]
-    return BenchmarkRecipe(labels=labels, models=models, finetune=_FINETUNE, label_budget=[_FEW_NOTES], seeds=seeds)
+    return BenchmarkRecipe(
+        labels=labels,
+        models=models,
+        finetune=_FINETUNE_BY_TASK[task],
+        label_budget=[_FEW_NOTES],
+        seeds=_FEW_NOTES_SEEDS[task],
+    )
 
 
-def _learning_curve(labels: Labels, adapted: str, budgets: list) -> BenchmarkRecipe:
+def _learning_curve(task: str, labels: Labels, adapted: str) -> BenchmarkRecipe:
     models = [ModelEntry(name="base", model=DEFAULT_MODEL), ModelEntry(name="adapted", model=adapted)]
-    return BenchmarkRecipe(labels=labels, models=models, finetune=_FINETUNE, label_budget=budgets, seeds=_CURVE_SEEDS)
+    return BenchmarkRecipe(
+        labels=labels,
+        models=models,
+        finetune=_FINETUNE_BY_TASK[task],
+        label_budget=_CURVE_BUDGETS[task],
+        seeds=_CURVE_SEEDS,
+    )
 
 
 def _benchmark(recipe: BenchmarkRecipe, out: Path, name: str) -> None:
