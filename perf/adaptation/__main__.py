@@ -28,7 +28,7 @@ from tokenization.settings import DEFAULT_MODEL
 _FIRST_PHASE = bingli.PretrainSettings(
     layers=2,
     batch_size=16,
-    max_steps=250,
+    max_steps=60,
     learning_rate=4e-4,
     schedule="wsd",
     warmup_share=0.05,
