@@ -35,7 +35,9 @@ def test_every_released_call_is_still_valid(surface, name):
         for key in released.keys() & {"position", "default"}:
             assert now.get(key) == released[key], parameter
     added = current.keys() - RELEASED[name].keys()
-    assert not [parameter for parameter in added if current[parameter].get("required")]
+    required = [parameter for parameter in added if current[parameter].get("required")]
+    # A new section may have required keys, because no released recipe has that section.
+    assert not [parameter for parameter in required if parameter.rpartition(".")[0] not in added]
 
 
 def test_a_tagger_still_lists_its_types():

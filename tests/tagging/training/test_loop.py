@@ -33,11 +33,12 @@ def spy(monkeypatch):
     spy = EpochSpy()
     train_epoch = FinetuningTrainer._train_epoch
 
-    def watched_train_epoch(trainer, epoch, progress):
+    def watched_train_epoch(trainer, state, *arguments):
+        epoch = len(state.history) + 1
         if epoch == spy.interrupt_once_before:
             spy.interrupt_once_before = None
             raise KeyboardInterrupt
-        loss = train_epoch(trainer, epoch, progress)
+        loss = train_epoch(trainer, state, *arguments)
         spy.epochs.append(epoch)
         spy.after_epoch(epoch, trainer.engine.module)
         return loss
@@ -162,7 +163,7 @@ def test_training_agrees_with_a_plain_loop(tmp_path, bert, family, has_crf):
     expected_losses = train_plainly(reference, settings, schedule=[1 / 2, 1, 2 / 3, 1 / 3])
 
     model.cpu_chunk_tokens = 10  # Several micro-batches in each step.
-    (report,) = FinetuningTrainer(settings, model, None, NOTES, NOTES).run(tmp_path, [0.5])
+    (report,) = FinetuningTrainer(settings, model, None, NOTES, NOTES, tmp_path).run([0.5])
 
     assert [entry["loss"] for entry in report["epochs"]] == pytest.approx(expected_losses, rel=1e-4)
     torch.testing.assert_close(model.state_dict(), reference.state_dict(), atol=1e-5, rtol=0, check_device=False)
@@ -171,7 +172,7 @@ def test_training_agrees_with_a_plain_loop(tmp_path, bert, family, has_crf):
 def train_cnn(scratch, average_shares, **options):
     """Train for four epochs. Return the report and the classifier's weights for each share."""
     model, settings = new_model("cnn", epochs=4, **options)
-    reports = FinetuningTrainer(settings, model, None, NOTES, NOTES).run(scratch, average_shares)
+    reports = FinetuningTrainer(settings, model, None, NOTES, NOTES, scratch).run(average_shares)
     return [(report, model.classifier.weight.detach().clone()) for report in reports]
 
 
