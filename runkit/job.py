@@ -85,6 +85,17 @@ def exit_immediately(message: str, code: int) -> NoReturn:
     os._exit(code)
 
 
+def exit_finished_worker() -> None:
+    """Exit with 0, skipping Python's cleanup, if this process is part of a distributed job.
+
+    gloo's threads outlive the process group. One that frees a tensor during the cleanup aborts the process.
+    """
+    if "WORLD_SIZE" in os.environ and "RANK" in os.environ:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(0)
+
+
 def on_parent_exit(parent: int, action: Callable[[], object]) -> None:
     """Call `action` from a background thread when the parent process, whose id is `parent`, has died.
 
