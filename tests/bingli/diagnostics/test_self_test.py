@@ -56,6 +56,16 @@ def forget_micro_batches(monkeypatch):
     monkeypatch.setattr(DdpEngine, "accumulate", forgetful)
 
 
+def halve_gradients(monkeypatch):
+    """Make this process differ from the launched ones, as a mean in place of a sum over two processes would."""
+    accumulate = DdpEngine.accumulate
+
+    def halving(engine, batch, weight, *arguments, **options):
+        return accumulate(engine, batch, weight / 2, *arguments, **options)
+
+    monkeypatch.setattr(DdpEngine, "accumulate", halving)
+
+
 def freeze_learning(monkeypatch):
     monkeypatch.setattr(loop, "linear_schedule", lambda *_: 0.0)
 
@@ -84,7 +94,7 @@ def test_a_check_passes(tmp_path, name):
         ("micro-batches", forget_micro_batches, "micro-batches of one row"),
         ("finetune", freeze_learning, "trivial task"),
         pytest.param("resume", forget_optimizer, "differ from those of an unbroken run", marks=pytest.mark.slow),
-        pytest.param("ddp", mix_documents, "of each step", marks=pytest.mark.slow),
+        pytest.param("ddp", halve_gradients, "grad_norm of each step", marks=pytest.mark.slow),
     ],
 )
 def test_a_broken_kernel_fails_its_check(tmp_path, monkeypatch, name, break_kernel, message):
