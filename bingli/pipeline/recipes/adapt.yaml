@@ -30,6 +30,7 @@ pretrain:
   epochs: 5
   schedule: wsd                 # to train longer, set max_steps and run again with --overwrite
   warmup_share: 0.05
+  mask_rate: 0.3
   dropout: 0
   heldout_share: 0.05           # `bingli audit` uses the held-out patients as its control group
   heldout_tokens: 20000
