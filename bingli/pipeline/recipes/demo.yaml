@@ -23,7 +23,7 @@ pretrain:
   eval_every: 14
 
 finetune:
-  epochs: 3
+  epochs: 2
   learning_rate: 2.0e-4
   head_learning_rate: 3.0e-3
 
