@@ -4,7 +4,6 @@ title: bingli demo
 remark: >-
   These three hospitals are synthetic, filled in from templates. Synthetic scores do not predict real ones:
   they show only that every stage works on this machine.
-  三家医院的病历均由模板合成，分数不代表真实效果，只说明各阶段能在本机运行。
 
 notes: [data/lakeside-export.csv]
 
