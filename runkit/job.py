@@ -32,6 +32,11 @@ _PARENT_POLL_SECONDS = 0.1
 _JOB_VARIABLE_PREFIXES = ("RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE", "ACCELERATE_")
 
 
+def is_worker() -> bool:
+    """Return whether a launcher started this process as part of a distributed job."""
+    return "WORLD_SIZE" in os.environ and "RANK" in os.environ
+
+
 def is_main_process() -> bool:
     """Return whether this process is rank 0 of a distributed job, or the only process."""
     return os.environ.get("RANK", "0") == "0"
@@ -90,7 +95,7 @@ def exit_finished_worker() -> None:
 
     gloo's threads outlive the process group. One that frees a tensor during the cleanup aborts the process.
     """
-    if "WORLD_SIZE" in os.environ and "RANK" in os.environ:
+    if is_worker():
         sys.stdout.flush()
         sys.stderr.flush()
         os._exit(0)

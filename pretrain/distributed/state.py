@@ -85,7 +85,7 @@ def init_distributed(needs_process_group: bool = False) -> Iterator[DistributedS
     keep_freed_memory()
     if current_job := _current_job.get():
         yield current_job
-    elif "WORLD_SIZE" in os.environ and "RANK" in os.environ:
+    elif job.is_worker():
         with _join_job() as distributed:
             token = _current_job.set(distributed)
             try:
