@@ -1,6 +1,9 @@
 """Time a few pretraining steps of BERT-base, beside stock transformers."""
 
+import multiprocessing
+import os
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from itertools import islice
 from pathlib import Path
 
@@ -15,13 +18,17 @@ from pretrain.modeling.memory import keep_freed_memory, release_freed_memory
 from pretrain.settings import PretrainSettings
 from pretrain.training.flops import measure_peak_flops
 from pretrain.training.inputs import PretrainInputs
+from runkit import job
 
-# Timing stops after this long or after this many steps, whichever comes first.
+# Timing stops after this long, but not before the fewest steps: the padding of a single stock step varies too much.
 _SECONDS = 8
+_MIN_STEPS = 3
 _MAX_STEPS = 10
 # What one padded row of stock BERT-base may take, with its logits.
 _STOCK_GPU_BYTES_PER_ROW = 600e6
 _MAX_STOCK_GPU_ROWS = 64
+# OpenMP's own default. `import bingli` lowers it on some CPUs, which slows stock transformers down.
+_DEFAULT_OPENMP = {"GOMP_SPINCOUNT": "300000"}
 
 
 def measure_speed(folder: Path) -> CheckResult:
@@ -36,9 +43,9 @@ def measure_speed(folder: Path) -> CheckResult:
     settings = PretrainSettings(batch_size=batch_size, max_steps=10 * _MAX_STEPS)
     inputs = PretrainInputs.open(tokens, model, settings)
 
-    # Stock transformers goes first, with the default allocator.
-    stock_speed, _ = _rates(stock_steps(inputs, settings, stock_rows), num_warmup)
-    release_freed_memory()
+    spawn = multiprocessing.get_context("spawn")
+    with job.use_environment(dict(os.environ) | _DEFAULT_OPENMP), ProcessPoolExecutor(1, spawn) as own_process:
+        stock_speed = own_process.submit(_stock_speed, tokens, model, settings, stock_rows, num_warmup).result()
     keep_freed_memory()
     speed, flops = _rates(bingli_steps(inputs, settings), num_warmup)
     release_freed_memory()
@@ -52,13 +59,19 @@ def measure_speed(folder: Path) -> CheckResult:
     return CheckResult("ok", "speed", detail, figures)
 
 
+def _stock_speed(tokens: Path, model: Path, settings: PretrainSettings, rows_per_pass: int, num_warmup: int) -> float:
+    inputs = PretrainInputs.open(tokens, model, settings)
+    speed, _ = _rates(stock_steps(inputs, settings, rows_per_pass), num_warmup)
+    return speed
+
+
 def _rates(steps: Iterator[Measurement], num_warmup: int) -> tuple[float, float]:
     """Return the tokens and the FLOPs per second."""
     tokens = flops = seconds = 0.0
-    for step in islice(steps, num_warmup, num_warmup + _MAX_STEPS):
+    for num_steps, step in enumerate(islice(steps, num_warmup, num_warmup + _MAX_STEPS), 1):
         tokens += step.real_tokens
         flops += step.flops
         seconds += step.seconds
-        if seconds >= _SECONDS:
+        if seconds >= _SECONDS and num_steps >= _MIN_STEPS:
             break
     return tokens / seconds, flops / seconds
