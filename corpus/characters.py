@@ -18,7 +18,7 @@ _COUNT_CHUNK_CHARACTERS = 1 << 22
 
 def code_points(text: str) -> NDArray[np.uint32]:
     """Return the code point of each character, as a read-only array."""
-    return np.frombuffer(text.encode("utf-32-le"), dtype=np.uint32)
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), dtype=np.uint32)
 
 
 def count_characters(texts: Iterable[str]) -> NDArray[np.int64]:

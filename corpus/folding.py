@@ -35,7 +35,7 @@ def fold(text: str) -> str:
         return text.replace("\t", " ")
     points = code_points(text)
     folded = np.where(points < _BMP_SIZE, _folding_table()[points & 0xFFFF], points)
-    return folded.tobytes().decode("utf-32-le")
+    return folded.tobytes().decode("utf-32-le", "surrogatepass")
 
 
 def to_simplified(text: str) -> str:
@@ -46,6 +46,12 @@ def to_traditional(text: str) -> str:
     """Convert to Taiwan's Traditional script. If that would change the length, return `text` so that offsets hold."""
     converted = _opencc_converter("s2tw").convert(text)
     return converted if len(converted) == len(text) else text
+
+
+def fits_big5(text: str) -> bool:
+    """Return whether a Big5 file can hold the Chinese characters of `text`, in their Traditional forms."""
+    han = to_traditional("".join(HAS_HAN.findall(text))) if not text.isascii() else ""
+    return b"?" not in han.encode("cp950", "replace")
 
 
 def to_full_width(text: str) -> str:

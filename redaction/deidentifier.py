@@ -152,7 +152,7 @@ class Deidentifier:
 
     def decide(self, notes: Sequence[Document]) -> list[list[Decision]]:
         """Return each note's decisions, including the spans that a detector proposed but that are not hidden."""
-        return self.resolver.decide(notes, self.ensemble.find(notes))
+        return self.resolver.decide(notes, self.ensemble.find(notes), self.ensemble.allow_list)
 
 
 def _make_note(text: str, patient_id: str | None) -> Document:

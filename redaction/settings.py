@@ -136,6 +136,16 @@ class RewriteSettings(ListSettings):
     keep: list[str] = Field(
         default=[], description="A PHI type to leave unchanged, such as AGE, or YEAR. Ages over 89 are always hidden."
     )
+    shift_ages: bool = Field(
+        default=False,
+        description="With surrogates, also change ages under 90. A birth date in the notes still gives the true age.",
+    )
+
+    @model_validator(mode="after")
+    def _check_ages_have_surrogates(self) -> Self:
+        if self.shift_ages and self.mode != "surrogate":
+            raise ValueError("--shift-ages needs --mode surrogate")
+        return self
 
 
 class RedactSettings(RewriteSettings, ReadSettings):
@@ -146,7 +156,16 @@ class RedactSettings(RewriteSettings, ReadSettings):
     """
 
     also_field: list[str] = Field(
-        default=[], description="A column or key whose whole value is hidden, such as 姓名 or a note id."
+        default=[], description="A column or key whose whole value is hidden, such as a note id."
+    )
+    keep_field: list[str] = Field(
+        default=[], description="A column or key to copy unchanged and unchecked, such as 入院日期."
+    )
+    keep_file_names: bool = Field(
+        default=False, description="Copy the names of files, folders and archive members unchanged and unchecked."
+    )
+    keep_pictures: bool = Field(
+        default=False, description="Copy the pictures in Word, Excel and HTML files. bingli cannot check them for PHI."
     )
     log: Path | None = Field(default=None, description="Where to write the audit log. The default is OUT.audit.jsonl.")
     review: Path | None = Field(

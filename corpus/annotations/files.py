@@ -120,7 +120,7 @@ def _archive_of(source: Source) -> Path | None:
 def _relative_name(source: Source, root: Path) -> str:
     """Return a file's path inside its archive or below `root`, without `.gz` and without its suffix."""
     if source.member:
-        name = source.member
+        name = source.member_name if source.repeat else source.member
     elif source.path.is_relative_to(root):
         name = source.path.relative_to(root).as_posix()
     else:

@@ -20,7 +20,7 @@ from runkit.errors import UserError
 from runkit.files import AnyPath
 from runkit.progress import say_once
 
-__all__ = ["InputFile", "open_inputs", "readable_sources", "translate_archive_errors"]
+__all__ = ["InputFile", "assign_formats", "open_inputs", "readable_sources", "translate_archive_errors"]
 
 # With more files than this, one small unreadable file does not stop the job.
 _MANY_FILES = 10
@@ -40,6 +40,13 @@ def open_inputs(
     if not sources:
         raise UserError("No input was given. Name at least one file or folder of notes.")
 
+    files = assign_formats(sources, settings)
+    _check_files(files, settings.named_fields() if expects_named_fields else [])
+    return files
+
+
+def assign_formats(sources: list[Source], settings: ReadSettings) -> list[InputFile]:
+    """Choose the format of each readable file, and what counts as one note in each text file."""
     is_one_of_many = len(sources) > _MANY_FILES
     has_several_text_files = sum(source.suffix in PLAIN_TEXT.suffixes for source in sources) > 1
     settings_by_unit = {unit: settings.model_copy(update={"text_unit": unit}) for unit in ("file", "block", "line")}
@@ -54,8 +61,6 @@ def open_inputs(
                 else:
                     file_settings = settings_by_unit[unit]
         files.append(InputFile(source, file_format, file_settings, is_one_of_many))
-
-    _check_files(files, settings.named_fields() if expects_named_fields else [])
     if settings.text_unit == "auto":
         _report_text_units(files)
     return files
@@ -66,7 +71,7 @@ def _unique_sources(inputs: Iterable[AnyPath | Source]) -> list[Source]:
     sources = {}
     for item in inputs:
         for source in [item] if isinstance(item, Source) else find_readable_sources(Path(item)):
-            sources[source.path.resolve(), source.member] = source
+            sources[source.path.resolve(), source.member, source.repeat] = source
     return list(sources.values())
 
 

@@ -3,6 +3,8 @@
 import json
 import os
 import pickle
+import re
+import sqlite3
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -20,7 +22,17 @@ if TYPE_CHECKING:
     from sqlalchemy import Engine
 
 URL_VARIABLE = "BINGLI_DATABASE"
-_READ_ONLY_STATEMENTS = {"sqlite": "PRAGMA query_only = ON", "postgresql": "SET TRANSACTION READ ONLY"}
+_READ_ONLY_STATEMENTS = {
+    "sqlite": "PRAGMA query_only = ON",
+    **dict.fromkeys(("postgresql", "oracle"), "SET TRANSACTION READ ONLY"),
+    **dict.fromkeys(("mysql", "mariadb"), "SET SESSION TRANSACTION READ ONLY"),
+}
+# These refuse every write in a read-only transaction. Others commit some statements by themselves.
+_SAFE_DIALECTS = ("sqlite", "postgresql")
+_WRITING_STATEMENT = re.compile(
+    r"(?is)(?:^|;)(?:\s++|--[^\n]*+|/\*.*?\*/)*+"
+    r"(?:insert|update|delete|merge|replace|create|alter|drop|truncate|rename|grant|revoke|commit)\b"
+)
 
 Row = dict[str, Any]
 
@@ -36,6 +48,8 @@ def save_query(settings: CorpusSettings, path: Path) -> None:
         raise UserError(f"--query needs a database. Give its URL with --database, or in {URL_VARIABLE}.")
     query = _load_query(settings.query or "")
     engine = _create_engine(address)
+    if engine.dialect.name not in _SAFE_DIALECTS and _WRITING_STATEMENT.search(query):
+        raise UserError("The query would change the database, so it was not run. Give a SELECT statement.")
 
     # The rows wait in a nameless file, because a column of bytes is decoded only after all of it has been seen.
     with tempfile.TemporaryFile(dir=path.parent) as spool:
@@ -63,8 +77,10 @@ def _create_engine(address: str) -> "Engine":
     try:
         url = sa.make_url(address if "://" in address else f"sqlite:///{address}")
         if url.get_backend_name() == "sqlite":
-            # SQLite would create a file that is missing.
-            require_file(Path(url.database or ""))
+            file_uri = require_file(Path(url.database or "")).resolve().as_uri()
+            return sa.create_engine(
+                "sqlite://", creator=lambda: sqlite3.connect(f"{file_uri}?mode=ro", uri=True), poolclass=sa.NullPool
+            )
         return sa.create_engine(url, poolclass=sa.NullPool)
     except ImportError as error:
         raise UserError(f"This database needs the driver '{error.name}'. Install it with pip.") from None
@@ -76,7 +92,7 @@ def _fetch_rows(engine: "Engine", query: str, settings: CorpusSettings) -> Itera
     import sqlalchemy as sa
 
     try:
-        # The transaction is never committed, so the query changes nothing even where it cannot be made read-only.
+        # The transaction is never committed.
         with engine.connect() as connection:
             if statement := _READ_ONLY_STATEMENTS.get(engine.dialect.name):
                 connection.exec_driver_sql(statement)

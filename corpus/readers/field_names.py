@@ -53,12 +53,52 @@ _PHI_FIELDS = {
 # said, or a family history. To be safe in both directions, redaction hides them and the XML reader keeps them.
 _PERSON_FIELD = re.compile(".*(?:医师|医生|护士)|患者|病人|doctor|physician|author|family|given")
 
-# Weaker signs of a PHI type. They only choose the replacement for a field that the user has asked to hide.
-_PHI_TYPE_ENDINGS = {
-    "DATE": ("日期", "时间", "date", "time"),
-    "AGE": ("年龄", "age"),
-    "PROFESSION": ("职业", "occupation"),
+_PEOPLE = (
+    "patient|pt|client|member|subscriber|insured|guarantor|guardian|mother|father|parent|spouse|relative|kin|nok|contact"
+    "|emergency|doctor|dr|physician|provider|attending|surgeon|consultant|nurse|staff|author|user|operator|person"
+    "|signer|preferred|maiden|nick|fore|real|legal|birth|first|middle|last|full|family|given"
+)
+# More names of such fields, with the pinyin initials that Chinese systems use. Redaction hides these too. Reading keeps
+# them, because some of them can hold clinical text.
+_LIKELY_PHI_FIELDS = {
+    "PERSON": re.compile(
+        ".*(?:名字|曾用名|签字|签章|术者|主刀|助手|药师|技师|麻醉师|护理师|户主|病人名|患者名|用户名|家属|亲属)"
+        "|.*(?:操作|录入|审核|报告|检验|送检|申请|制表|导出|打印|经办|填表|创建|修改|陪护|监护|陈述|执行|随访|负责|委托)[人者员]"
+        "|姓|名|患儿|产妇|父亲|母亲|配偶"
+        f"|.*(?:{_PEOPLE})s?(?:names?|nm)|[fl]name|names|initials|nextofkin|emergencycontact|guardian|guarantor"
+        "|surgeon|nurse|attending|consultant|provider|clinician|creator|signature|[a-z]+edby"
+        "|(?:br|hz|ys|hs|lxr|js)?xm|xingming|lxr"
+    ),
+    "ID": re.compile(
+        ".*(?:(?:证件|护照|社保|医保|保单|登记|档案|就诊|急诊|门诊|住院|病案|病理|影像|检查|标本|条码|发票|处方|车牌|银行账|证)"
+        "(?:流水|编)?号码?|工号|车牌|健康卡|医保卡)"
+        "|.*(?:mrn|(?:patient|person|member|inpatient|outpatient|insurance|policy|account|accession|medicare|medicaid"
+        "|nhs|passport|licen[cs]e|medicalrecord|socialsecurity|hospital)(?:id|no|num|number))"
+        "|idno|idnum|hkid|passport|npi|empi|sfzh?|sfzhm|zjhm|zyh|mzh|bah|brid|ybkh|jzkh"
+    ),
+    "CONTACT": re.compile(
+        ".*(?:(?:电话|手机|传真|微信|qq)号?码?|电子邮件|座机|ip地址|(?:phone|mobile|tel|fax|cell)(?:no|num|number)|telecom"
+        "|emailaddress|ipaddress|wechat)|(?:home|work|contact|patient)(?:tel|mobile|cell)|mail|(?:lx|lxr|jt)dh|sjhm?|dhhm"
+    ),
+    "LOCATION": re.compile(
+        ".*(?:邮编|邮政编码|户籍地?|居住地|常住地|所在地|街道|乡镇|门牌号?|工作单位名称|工作地点|学校|经度|纬度"
+        "|street|postcode|postalcode|zipcode|birthplace|placeofbirth|employer|employername|latitude|longitude)"
+        "|单位名称|(?:home|patient)(?:addr|city)|town|workplace|jtzz|jtdz|xzz|hkdz|gzdw"
+    ),
+    "HOSPITAL": re.compile(".*(?:医院|医院名称|医疗机构|机构名称)|hospital|facility|facilityname"),
+    "DATE": re.compile(".*(?:出生日期|出生时间|生日|dob|birthdatetime|birthtime|dateofbirth)|csrq"),
+    "AGE": re.compile(".*年龄|(?:patient)?age|nl"),
+    "PROFESSION": re.compile(".*职业|工种|occupation|profession"),
 }
+# A remark in brackets or a number may follow the name, as in 姓名（必填） and phone_2.
+_NAME_SUFFIX = re.compile(r"(?:\(.*\)|#?\d+|[:*])+$")
+# A field with such a name holds a date, unless its value says otherwise: 凝血酶原时间 (prothrombin time) is a duration.
+_DATE_FIELD = re.compile(".*(?:日期|时间|年月|日|date|time|timestamp|rq|sj|dt|ts|edat|edon)|date.*")
+# Numbers in these fields are codes and measurements, however long they are.
+_CODE_FIELD = re.compile(
+    ".*(?:编码|代码|结果|数值|值|剂量|数量|金额|费用|范围|code|codes|icd|loinc|snomed|conceptid|result|value|dose|amount"
+    "|count|range|version|offset|unit)|icd.*|start|end"
+)
 
 # These XML tags give the field's name in an attribute: <section name="主诉">.
 GENERIC_TAGS = ("section", "field", "item", "element", "column", "章节", "段落", "字段", "项目")
@@ -97,10 +137,27 @@ def is_person_field(name: str) -> bool:
     return _PERSON_FIELD.fullmatch(canonical_name(fold(name))) is not None
 
 
-def phi_type_by_ending(name: str) -> str | None:
-    """Guess a field's PHI type from the end of its name, such as "DATE" for 入院时间 (admission time)."""
-    simplified = canonical_name(fold(name))
-    for phi_type, endings in _PHI_TYPE_ENDINGS.items():
-        if simplified.endswith(endings):
-            return phi_type
-    return None
+@lru_cache(maxsize=4096)
+def likely_phi_field_type(name: str) -> str | None:
+    """Return the PHI type that a field of this name usually holds, such as "PERSON" for 经办人 (handled by)."""
+    bare_name = _bare_name(name)
+    if phi_type := phi_field_type(bare_name):
+        # "E-mail address" ends like a place.
+        return "CONTACT" if _LIKELY_PHI_FIELDS["CONTACT"].fullmatch(bare_name) else phi_type
+    if is_person_field(bare_name):
+        return "PERSON"
+    return next((phi_type for phi_type, pattern in _LIKELY_PHI_FIELDS.items() if pattern.fullmatch(bare_name)), None)
+
+
+@lru_cache(maxsize=4096)
+def is_date_field(name: str) -> bool:
+    return _DATE_FIELD.fullmatch(_bare_name(name)) is not None
+
+
+@lru_cache(maxsize=4096)
+def is_code_field(name: str) -> bool:
+    return _CODE_FIELD.fullmatch(_bare_name(name)) is not None
+
+
+def _bare_name(name: str) -> str:
+    return _NAME_SUFFIX.sub("", canonical_name(fold(name)).replace("'", ""))

@@ -5,8 +5,9 @@ import io
 import os
 import zipfile
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
@@ -23,6 +24,7 @@ _MAX_COMPRESSION_RATIO = 400
 # An archive may always unpack to this size, whatever its ratio.
 _ALWAYS_ALLOWED_BYTES = 50_000_000
 _ZIP_ENCRYPTED_FLAG = 0x1
+_ZIP_UTF8_FLAG = 0x800
 
 # What a damaged or truncated archive raises.
 ARCHIVE_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, NotImplementedError)
@@ -34,11 +36,21 @@ class Source:
 
     path: Path
     member: str | None = None
+    # How many earlier members of the zip file have the same name.
+    repeat: int = 0
 
     def __str__(self) -> str:
-        name = f"{self.path}/{_decode_member_name(self.member)}" if self.member else str(self.path)
+        name = f"{self.path}/{self.member_name}" if self.member else str(self.path)
         # A name that was saved in another encoding must still fit in a UTF-8 table.
         return os.fsencode(name).decode("utf-8", "backslashreplace")
+
+    @property
+    def member_name(self) -> str:
+        """The member's path as people read it. A repeated one gets a number, as in "note (2).txt"."""
+        name = self.member or ""
+        if not self._entry.flag_bits & _ZIP_UTF8_FLAG:
+            name = _decode_member_name(name)
+        return numbered_name(name, self.repeat + 1) if self.repeat else name
 
     @property
     def is_gzipped(self) -> bool:
@@ -53,19 +65,30 @@ class Source:
     def size(self) -> int:
         """The size in bytes. For a gzipped file this is the compressed size."""
         if self.member:
-            return _open_zip(self.path).getinfo(self.member).file_size
+            return self._entry.file_size
         return self.path.stat().st_size
 
     def open(self) -> IO[bytes]:
         """Open the uncompressed content for reading."""
-        stream = _open_zip(self.path).open(self.member) if self.member else self.path.open("rb")
+        stream = _open_zip(self.path).open(self._entry) if self.member else self.path.open("rb")
         if self.is_gzipped:
             return io.BufferedReader(_BoundedGzip(stream, self), buffer_size=1 << 16)
         return stream
 
     @property
+    def _entry(self) -> zipfile.ZipInfo:
+        return _entries_by_name(_open_zip(self.path))[self.member or ""][self.repeat]
+
+    @property
     def _lower_name(self) -> str:
         return (self.member or self.path.name).lower()
+
+
+def numbered_name(path: str, number: int) -> str:
+    """Put a number before a file name's suffixes: "a/note (2).txt.gz"."""
+    folder, slash, name = path.rpartition("/")
+    stem, dot, suffixes = name.partition(".")
+    return f"{folder}{slash}{stem} ({number}){dot}{suffixes}"
 
 
 @contextmanager
@@ -89,7 +112,9 @@ def zip_members(path: Path) -> list[Source]:
     if any(entry.flag_bits & _ZIP_ENCRYPTED_FLAG for entry in entries):
         raise UserError(f"{path} is protected by a password. Unpack it, and name the folder.")
     names = sorted({entry.filename for entry in entries}, key=lambda name: name.split("/"))
-    return [Source(path, name) for name in names if not any(map(is_hidden, PurePosixPath(name).parts))]
+    visible = [name for name in names if not any(map(is_hidden, PurePosixPath(name).parts))]
+    entries_by_name = _entries_by_name(_open_zip(path))
+    return [Source(path, name, repeat) for name in visible for repeat in range(len(entries_by_name[name]))]
 
 
 def is_hidden(name: str) -> bool:
@@ -155,9 +180,17 @@ def _open_zip_cached(path: Path, *_cache_key: int) -> zipfile.ZipFile:
     return zipfile.ZipFile(path)
 
 
+@lru_cache(maxsize=4)
+def _entries_by_name(archive: zipfile.ZipFile) -> dict[str, list[zipfile.ZipInfo]]:
+    entries = defaultdict(list)
+    for entry in archive.infolist():
+        entries[entry.filename].append(entry)
+    return entries
+
+
 def _decode_member_name(member: str) -> str:
-    """Restore a GBK file name. Chinese Windows writes these into zip files without declaring the encoding."""
-    try:
-        return member.encode("cp437").decode("gb18030")
-    except UnicodeError:
-        return member
+    """Restore a name whose encoding the zip file does not declare: UTF-8 from macOS, or GBK from Chinese Windows."""
+    for encoding in ("utf-8", "gb18030"):
+        with suppress(UnicodeError):
+            return member.encode("cp437").decode(encoding)
+    return member

@@ -45,7 +45,7 @@ def value_lists(locale: str) -> Lists:
 
 @cache
 def name_table(locale: str, part: str) -> tuple[list[str], list[float]]:
-    """Return Faker's `first_names` or `last_names`, folded, and their cumulative census frequencies."""
+    """Return one of Faker's lists, such as `last_names`, folded, and their cumulative census frequencies."""
     provider = import_module(f"faker.providers.person.{locale}").Provider
     frequencies = getattr(provider, part)
     return [fold(name) for name in frequencies], list(accumulate(frequencies.values()))

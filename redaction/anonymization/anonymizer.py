@@ -10,7 +10,7 @@ from corpus.folding import fold
 from redaction.anonymization.ages import is_safe_age
 from redaction.anonymization.dates import is_recent_year
 from redaction.anonymization.keys import SecretKey
-from redaction.anonymization.surrogates import NoteSurrogates
+from redaction.anonymization.surrogates import NoteSurrogates, Origin
 from redaction.detection.findings import TYPES
 from redaction.detection.visible import VisibleText
 from redaction.settings import RewriteSettings
@@ -82,14 +82,17 @@ class Anonymizer:
         self._kept_types = {phi_type.upper() for phi_type in settings.keep}
         for unknown in self._kept_types - {*TYPES, _YEAR}:
             warn(f"--keep {unknown} is not one of the types {', '.join(TYPES)}.{did_you_mean(unknown, TYPES)}")
+        if self._uses_surrogates and not settings.shift_ages:
+            # All of a patient's dates move together, so the birth date and any other date still give the true age.
+            self._kept_types.add("AGE")
 
-    def anonymize(self, note: Document, spans: Sequence[Span]) -> AnonymizedText:
+    def anonymize(self, note: Document, spans: Sequence[Span], origin: Origin | None = None) -> AnonymizedText:
         """Replace `spans` of the note, which must be in order and must not overlap.
 
         A span is masked if no surrogate can be made for it, or if its surrogate equals the original.
         """
         mentions = [note.text[span.start : span.end] for span in spans]
-        surrogates = self._make_surrogates(note, spans, mentions)
+        surrogates = self._make_surrogates(note, spans, mentions, origin or Origin(note.text))
         replacements, actions = [], []
         for span, mention, surrogate in zip(spans, mentions, surrogates, strict=True):
             if self._should_keep(span.type, mention):
@@ -110,13 +113,15 @@ class Anonymizer:
         self._warn_if_one_time_key()
         return "P" + self._key.digest("identifier", identifier).hex()[:_PSEUDONYM_DIGITS]
 
-    def _make_surrogates(self, note: Document, spans: Sequence[Span], mentions: Sequence[str]) -> list[str | None]:
+    def _make_surrogates(
+        self, note: Document, spans: Sequence[Span], mentions: Sequence[str], origin: Origin
+    ) -> list[str | None]:
         if not self._uses_surrogates or not spans:
             return [None] * len(spans)
         self._warn_if_one_time_key()
         # Without the HTML tags and escapes that a mention may contain.
         plain_mentions = [VisibleText.from_text(mention).text for mention in mentions]
-        surrogates = NoteSurrogates(self._key, note, self._date_order).make(spans, plain_mentions)
+        surrogates = NoteSurrogates(self._key, note, origin, self._date_order).make(spans, plain_mentions)
         return [
             surrogate if surrogate and fold(surrogate).lower() != fold(mention).lower() else None
             for mention, surrogate in zip(plain_mentions, surrogates, strict=True)

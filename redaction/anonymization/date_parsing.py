@@ -1,6 +1,5 @@
 """Parse a Chinese or English date, and record where each of its parts is written."""
 
-import datetime as dt
 import re
 from dataclasses import dataclass
 
@@ -8,6 +7,9 @@ from corpus.surrogates.numerals import CHINESE_NUMERALS, read_number
 
 # Taiwan counts years from the founding of the Republic of China (ROC, 民国): year 109 is 2020.
 ROC_EPOCH = 1911
+# Ages and centuries are counted from this year, or from a later one in the note. With today's date in its place, one
+# key would give different results in different years.
+REFERENCE_YEAR = 2026
 # Not `calendar.month_name`, which follows the locale of the process.
 MONTH_NAMES = (
     *("January", "February", "March", "April", "May", "June"),
@@ -132,5 +134,5 @@ def _infer_epoch(year: int, year_text: str, folded: str, locale: str) -> int:
     is_roc_year = "民国" in folded or year > 99 or len(year_text) == 3 or (locale == "zh_TW" and year > 31)
     if is_roc_year:
         return ROC_EPOCH
-    next_year = dt.date.today().year % 100 + 1
+    next_year = REFERENCE_YEAR % 100 + 1
     return 2000 if year <= next_year else 1900

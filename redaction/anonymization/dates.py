@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from corpus.folding import detect_locale, fold
 from redaction.anonymization.ages import MAX_SAFE_AGE
 from redaction.anonymization.date_formatting import format_like
-from redaction.anonymization.date_parsing import ParsedDate, parse_date
+from redaction.anonymization.date_parsing import REFERENCE_YEAR, ParsedDate, parse_date
 
 # The locale of a note is guessed from this many characters at its start.
 LOCALE_SAMPLE_LENGTH = 2_000
@@ -34,7 +34,7 @@ def shift_dates(mentions: Sequence[str], note_text: str, days: int, order: str =
     parsed_dates = [parse_date(folded, locale, is_day_first) for folded in folded_mentions]
 
     full_dates = _full_dates(parsed_dates)
-    latest_year = max([*full_dates, dt.date.today()]).year
+    latest_year = max([REFERENCE_YEAR, *(date.year for date in full_dates)])
     reference = full_dates[0] if full_dates else None
 
     shifted: list[str | None] = []
@@ -52,7 +52,7 @@ def shift_dates(mentions: Sequence[str], note_text: str, days: int, order: str =
 def is_recent_year(mention: str) -> bool:
     """Return whether `mention` is only a year, and too recent to reveal an age over 89."""
     match = re.fullmatch(r"(\d{4})年?", fold(mention))
-    return match is not None and dt.date.today().year - int(match[1]) <= MAX_SAFE_AGE
+    return match is not None and REFERENCE_YEAR - int(match[1]) <= MAX_SAFE_AGE
 
 
 def _guess_day_first(mentions: Sequence[str], locale: str) -> bool:

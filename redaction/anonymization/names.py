@@ -8,9 +8,10 @@ import string
 from collections.abc import Callable
 from functools import cache
 
-from corpus.folding import HAS_HAN, fold
+from corpus.folding import HAS_HAN, fits_big5, fold
 from corpus.surrogates import Surrogates, name_table, value_lists
 from redaction.anonymization.casing import match_case
+from redaction.anonymization.given_names import characters_like, english_name_list
 
 # (locale, label) -> a generator whose seed depends on the key, the patient and the label.
 GeneratorFactory = Callable[[str, str], Surrogates]
@@ -47,8 +48,12 @@ def _replace_chinese_name(name: str, make_generator: GeneratorFactory) -> str:
 
     given_name = name.removeprefix(surname)
     given_generator = make_generator("zh_CN", f"given {given_name}")
-    template = "{given_character}" * len(given_name)
-    return new_surname + _draw_different(given_name, lambda: given_generator.grammar.text(template))
+    characters = characters_like(given_name)
+
+    def draw_given_name() -> str:
+        return "".join(given_generator.random.choices(characters, k=len(given_name)))
+
+    return new_surname + _draw_different(given_name, draw_given_name)
 
 
 def _replace_word(word: str, make_generator: GeneratorFactory) -> str:
@@ -56,20 +61,23 @@ def _replace_word(word: str, make_generator: GeneratorFactory) -> str:
     generator = make_generator("en_US", word.lower())
     if len(word) == 1:
         new_word = _draw_different(word, lambda: generator.random.choice(string.ascii_uppercase))
+    elif word.title() in _given_names():
+        names, weights = name_table("en_US", english_name_list(word.title()))
+        new_word = _draw_different(word, lambda: generator.random.choices(names, cum_weights=weights)[0])
     else:
-        list_name = "given" if word.title() in _given_names() else "surname"
-        new_word = _draw_different(word, lambda: generator.make(list_name))
+        new_word = _draw_different(word, lambda: generator.make("surname"))
     return match_case(new_word, word)
 
 
 def _draw_different(original: str, draw: Callable[[], str]) -> str:
-    """Call `draw` until the result differs from `original` and has none of its first four Chinese characters."""
+    """Call `draw` until the result does not contain `original`, and has none of its first four Chinese characters."""
     if not original:
         return ""
     forbidden = set(original[:_MAX_HAN_NAME_LENGTH])
     while True:
         candidate = draw()
-        if candidate.lower() != original.lower() and forbidden.isdisjoint(HAS_HAN.findall(candidate)):
+        is_different = original.lower() not in candidate.lower() and forbidden.isdisjoint(HAS_HAN.findall(candidate))
+        if is_different and fits_big5(candidate):
             return candidate
 
 

@@ -5,12 +5,14 @@ A surrogate depends on the key, the patient and the mention, so it is the same i
 
 import re
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from corpus.document import Document, Span
-from corpus.folding import HAS_HAN, detect_locale, fold, to_traditional
+from corpus.folding import HAS_HAN, detect_locale, fits_big5, fold, to_full_width, to_traditional
 from corpus.surrogates import Surrogates, value_lists
 from redaction.anonymization.ages import shift_age
 from redaction.anonymization.dates import LOCALE_SAMPLE_LENGTH, shift_dates
+from redaction.anonymization.identity_numbers import replace_valid_number
 from redaction.anonymization.keys import SecretKey
 from redaction.anonymization.names import replace_name
 
@@ -23,27 +25,37 @@ _MAX_DRAWS = 20
 _KEPT_PREFIX = re.compile(r"(?:https?://)?(?:www\.)?(?:[01](?=[\d -]{9}))?")
 
 
+class Origin(NamedTuple):
+    """Where a text comes from, as far as that decides its surrogates."""
+
+    # The note that the text belongs to, as the file has it. Without a patient id, the note stands for the patient.
+    note_text: str
+    is_big5: bool = False
+
+
 class NoteSurrogates:
     """Makes the surrogates of one note. `date_order` is "mdy", "dmy" or "auto"."""
 
-    def __init__(self, key: SecretKey, note: Document, date_order: str) -> None:
+    def __init__(self, key: SecretKey, note: Document, origin: Origin, date_order: str) -> None:
         self._key = key
-        self._note = note
         self._date_order = date_order
-        self._is_traditional = detect_locale(note.text[:LOCALE_SAMPLE_LENGTH]) == "zh_TW"
+        sample = origin.note_text[:LOCALE_SAMPLE_LENGTH]
+        self._is_traditional = origin.is_big5 or detect_locale(sample) == "zh_TW"
+        # A date field is read in the language of its note.
+        self._language_sample = sample if HAS_HAN.search(sample) else note.text
         if note.patient_id:
             self._patient = f"patient {note.patient_id}"
         else:
             # If all such notes shared one date offset, a single known date would reveal it.
-            self._patient = f"note {key.digest(note.text).hex()}"
+            self._patient = f"note {key.digest(origin.note_text).hex()}"
+        self._days = key.choose(_DATE_OFFSETS, self._patient, "days")
 
     def make(self, spans: Sequence[Span], mentions: Sequence[str]) -> list[str | None]:
         """Return a surrogate for each span, whose text is in `mentions`. It is None or empty where there is none."""
         typed_mentions = [(span.type, mention) for span, mention in zip(spans, mentions, strict=True)]
         # Dates are shifted together, because a partial date is completed from its neighbours.
         dates = [mention for phi_type, mention in typed_mentions if phi_type == "DATE"]
-        days = self._key.choose(_DATE_OFFSETS, self._patient, "days")
-        shifted_dates = iter(shift_dates(dates, self._note.text, days, self._date_order))
+        shifted_dates = iter(shift_dates(dates, self._language_sample, self._days, self._date_order))
         return [
             next(shifted_dates) if phi_type == "DATE" else self._replace(phi_type, mention)
             for phi_type, mention in typed_mentions
@@ -58,7 +70,7 @@ class NoteSurrogates:
         label = fold(mention).lower()
         if phi_type in ("ID", "CONTACT") or label.isdigit():
             generator = self._make_generator("en_US", label)
-            return _draw_without(mention, lambda: _replace_identifier(mention, generator))
+            return _draw_without(mention, lambda: _replace_identifier(mention, generator, self._days))
         generator = self._make_generator(_mention_locale(mention), label)
         return self._match_script(_draw_without(mention, lambda: generator.like(phi_type, mention)), mention)
 
@@ -77,7 +89,7 @@ def _draw_without(mention: str, draw: Callable[[], str | None]) -> str:
     original = fold(mention).lower()
     for _ in range(_MAX_DRAWS):
         candidate = draw()
-        if candidate and original not in fold(candidate).lower():
+        if candidate and original not in fold(candidate).lower() and fits_big5(candidate):
             return candidate
     return ""
 
@@ -88,7 +100,7 @@ def _mention_locale(mention: str) -> str:
     return "zh_TW" if fold(mention).startswith(taiwanese_places) else detect_locale(mention)
 
 
-def _replace_identifier(mention: str, generator: Surrogates) -> str | None:
+def _replace_identifier(mention: str, generator: Surrogates, days: int) -> str | None:
     """Replace the digits and Latin letters of an ID, a phone number, or an e-mail or web address.
 
     Return None if it has other letters, which would stay and could identify someone. One Chinese character is allowed.
@@ -98,6 +110,8 @@ def _replace_identifier(mention: str, generator: Surrogates) -> str | None:
     has_other_letters = any(character.isalnum() and not character.isascii() for character in without_han)
     if num_han > 1 or has_other_letters:
         return None
+    if number := replace_valid_number(folded, generator.random, days):
+        return to_full_width(number) if not mention[-1].isascii() else number
     if "@" in folded:
         user_name = mention[: folded.index("@")]
         return generator.same_shape(user_name) + "@example.com"

@@ -40,7 +40,7 @@ class DetectorEnsemble:
             self.detectors["bilstm"] = bilstm.with_gazetteer(detectors.get("gazetteer") or Gazetteer.shipped())
         rules = detectors.get("rules")
         rule_book = rules.book if isinstance(rules, RuleDetector) else shipped_rules()
-        self._allow_list = AllowList(rule_book.keep)
+        self.allow_list = AllowList(rule_book.keep)
 
     @classmethod
     def untrained(cls) -> Self:
@@ -79,7 +79,7 @@ class DetectorEnsemble:
         results = []
         for view, note_findings in zip(views, by_note, strict=True):
             findings = dict(zip(self.detectors, note_findings, strict=True))
-            findings = self._allow_list.filter(view.text, findings)
+            findings = self.allow_list.filter(view.text, findings)
             results.append({name: view.to_original_offsets(found) for name, found in findings.items()})
         return results
 

@@ -1,14 +1,20 @@
 """Protect the inputs and earlier outputs of `redact`, and publish new output only when it is complete."""
 
 import shutil
-import tempfile
+import signal
+import sys
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
+from redaction.release.report import report_path
 from redaction.settings import RedactSettings
 from runkit.errors import UserError
 from runkit.files import files_under
+from runkit.progress import warn
 
 
 def audit_log_path(out: Path, settings: RedactSettings) -> Path:
@@ -18,23 +24,31 @@ def audit_log_path(out: Path, settings: RedactSettings) -> Path:
 
 
 def check_outputs(
-    out: Path, targets: Sequence[Path], inputs: Sequence[Path], settings: RedactSettings, overwrite: bool
+    out: Path,
+    targets: Sequence[Path],
+    inputs: Sequence[Path],
+    model_folder: Path | None,
+    settings: RedactSettings,
+    overwrite: bool,
 ) -> None:
     """Raise a UserError if the run would replace a file that it must not. `targets` are the files to be written."""
-    log = audit_log_path(out, settings)
+    log, report = audit_log_path(out, settings), report_path(out)
     review_paths = [path for path in (settings.review, settings.corrections) if path]
     key_files = [settings.key_file] if settings.key_file else []
 
-    flag_paths = [out, log, *review_paths, *key_files]
+    flag_paths = [out, log, report, *review_paths, *key_files]
     if len({path.resolve() for path in flag_paths}) < len(flag_paths):
         raise UserError("--out, --log, --review, --corrections and --key-file must all be different paths.")
 
     protected = {_file_id(path) for path in (*inputs, *settings.list_files(), *key_files) if path.exists()}
-    for path in (*targets, log, *review_paths):
+    for path in (*targets, log, report, *review_paths):
         if path.exists() and _file_id(path) in protected:
             raise UserError(f"{path} is one of the inputs, and an input is never replaced. Choose another --out.")
+    _check_places(out, [log, *review_paths], key_files, model_folder)
 
-    for path in (*targets, *review_paths):
+    # What an earlier run has left beside its output goes with that output.
+    beside = [path for path in (log, report) if path == settings.log or not _is_written_by_redact(path)]
+    for path in (*targets, *review_paths, *beside):
         if path.is_file() and not overwrite:
             raise UserError(f"{path} exists. Pass --overwrite to replace it, or choose another path.")
 
@@ -46,6 +60,23 @@ def check_outputs(
         raise UserError(f"{out} is neither a folder nor a regular file that can take this input. Choose another --out.")
 
 
+def _check_places(out: Path, written: list[Path], key_files: list[Path], model_folder: Path | None) -> None:
+    for path in (*written, *key_files):
+        if path.resolve().is_relative_to(out.resolve()):
+            raise UserError(f"{path} is inside the output, and would be released with it. Choose another path.")
+    for path in (out, *written):
+        if model_folder and path.resolve().is_relative_to(model_folder.resolve()):
+            raise UserError(f"{path} is inside the de-identifier's folder. Choose another path.")
+
+
+def _is_written_by_redact(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        start = b"".join(stream.read(40).split())
+    return not start or start.startswith(b'{"format_version":')
+
+
 def _file_id(path: Path) -> tuple[int, int]:
     """Identify a file, whichever link or spelling of its path is used."""
     status = path.stat()
@@ -53,23 +84,70 @@ def _file_id(path: Path) -> tuple[int, int]:
 
 
 @contextmanager
-def draft_output(out: Path) -> Iterator[Path]:
-    """Yield a temporary path for a file or a folder, and move it to `out` if the block succeeds.
+def draft_output(out: Path, inputs: Sequence[Path], overwrite: bool) -> Iterator[Path]:
+    """Lock `out`, yield a temporary path for a file or a folder, and move it to `out` if the block succeeds.
 
     If `out` is an existing folder, the files are moved into it.
     """
     out = out.resolve()
     out.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(dir=out if out.is_dir() else out.parent, prefix=".draft-"))
-    draft = scratch / "draft"
-    try:
-        yield draft
-        if not out.is_dir():
-            draft.replace(out)
-        elif draft.is_dir():
-            for path in files_under(draft):
-                target = out / path.relative_to(draft)
-                target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                path.replace(target)
-    finally:
+    existed = out.exists()
+    scratch = out / ".draft" if out.is_dir() else out.with_name(f".draft-{out.name}")
+    with _locked(out):
+        if out.exists() and not existed:
+            raise UserError(f"Another job has just written {out}. Choose another --out.")
+        # A run that was killed leaves its draft behind.
         shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir(mode=0o700)
+        draft = scratch / "draft"
+        try:
+            yield draft
+            if not out.is_dir():
+                draft.replace(out)
+            elif draft.is_dir():
+                _move_into(out, draft, inputs, overwrite)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _move_into(out: Path, draft: Path, inputs: Sequence[Path], overwrite: bool) -> None:
+    targets = {path: out / path.relative_to(draft) for path in files_under(draft)}
+    protected = set(map(_file_id, inputs))
+    # A file that was renamed could not be checked before the run.
+    for target in targets.values():
+        if target.exists() and (not overwrite or _file_id(target) in protected):
+            raise UserError(f"{target} exists. Pass --overwrite to replace it, or choose another path.")
+    for path, target in targets.items():
+        target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.replace(target)
+    if num_others := len(files_under(out)) - len(targets):
+        warn(f"{out} also holds {num_others:,} file(s) that this run did not write or verify")
+
+
+@contextmanager
+def _locked(out: Path) -> Iterator[None]:
+    path = out.with_name(f".{out.name}.lock")
+    lock = FileLock(path, timeout=0, mode=0o600)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise UserError(f"Another job is writing to {out}. Wait for it to finish, or choose another --out.") from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            path.unlink()
+        lock.release()
+
+
+@contextmanager
+def exit_on_sigterm() -> Iterator[None]:
+    """Turn SIGTERM into `SystemExit`, so that drafts with unverified text are removed."""
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)

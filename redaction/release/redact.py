@@ -1,31 +1,35 @@
 """`redact`: write de-identified copies of notes, in the format of the input."""
 
+import re
+from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import count
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
-from corpus.document import Document
-from corpus.readers.fields import describe_fields
 from corpus.store import CORPUS, Corpus
 from redaction.anonymization.anonymizer import AnonymizedText
 from redaction.deidentifier import Deidentifier
 from redaction.detection.findings import Decision
 from redaction.release.audit_log import audit_lines
-from redaction.release.editing import Editor, TwoPasses
+from redaction.release.editing import Editor, Kind, Text
 from redaction.release.files.corpus_folder import is_corpus, rewrite_corpus
 from redaction.release.files.exports import Exports
-from redaction.release.outputs import audit_log_path, check_outputs, draft_output
+from redaction.release.outputs import audit_log_path, check_outputs, draft_output, exit_on_sigterm
+from redaction.release.passes import TwoPasses
+from redaction.release.report import build_report, print_summary, report_path
 from redaction.release.review import ReviewWriter
+from redaction.release.verification.verify import Verifier
 from redaction.settings import RedactSettings
 from runkit.errors import UserError
-from runkit.files import AnyPath, as_paths, atomic_text, files_under, fingerprint
+from runkit.files import AnyPath, as_paths, atomic_text, files_under, fingerprint, write_json
 from runkit.manifest import link_to
-from runkit.progress import Progress, say, warn
+from runkit.progress import Progress, warn
 from runkit.settings import Settings
 from runkit.stage import open_stage
 
-_MAX_LISTED_FIELDS = 50
+Report = dict[str, Any]
+# Passes the input through an editor, and writes it to a path unless that is None. Returns the counts of files.
+Rewrite = Callable[[Editor, Path | None], Report]
 
 
 def redact(
@@ -36,9 +40,10 @@ def redact(
     *,
     overwrite: bool = False,
 ) -> Path:
-    """De-identify notes by masking or replacing their PHI, and write an audit log.
+    """De-identify notes by masking or replacing their PHI, and write an audit log and a release report.
 
-    The output has the format and layout of the input. Nothing appears at `out` until everything is written.
+    The output has the format and layout of the input. Nothing appears at `out` until everything is written and
+    verified.
 
     Args:
         inputs: Files or folders of notes, or one corpus folder.
@@ -50,10 +55,11 @@ def redact(
 
     Returns:
         The file or folder that was written. The audit log is `OUT.audit.jsonl`, unless `settings.log` is set.
+        The release report is `OUT.release.json`.
 
     Raises:
-        UserError: If an input cannot be read or rewritten, or if the output would replace an input or (without
-            `overwrite`) earlier output.
+        UserError: If an input cannot be read or rewritten, if verification finds PHI in the output, or if the
+            output would replace an input or (without `overwrite`) earlier output.
 
     Example:
         >>> settings = bingli.RedactSettings(mode="surrogate", key_file="secret.key")
@@ -63,13 +69,15 @@ def redact(
     paths = as_paths(inputs)
     if not paths:
         raise UserError("No input was given. Pass at least one file or folder of notes.")
-    if is_corpus(paths):
-        return _redact_corpus(paths[0], Path(out), deidentifier, settings, overwrite)
-    return _redact_files(paths, Path(out), deidentifier, settings, overwrite)
+    model_folder = None if deidentifier is None else Path(deidentifier)
+    with exit_on_sigterm():
+        if is_corpus(paths):
+            return _redact_corpus(paths[0], Path(out), model_folder, settings, overwrite)
+        return _redact_files(paths, Path(out), model_folder, settings, overwrite)
 
 
 def _redact_files(
-    paths: list[Path], out: Path, deidentifier_folder: AnyPath | None, settings: RedactSettings, overwrite: bool
+    paths: list[Path], out: Path, model_folder: Path | None, settings: RedactSettings, overwrite: bool
 ) -> Path:
     exports = Exports.from_settings(paths, settings)
     if exports.is_one_file and out.is_dir():
@@ -79,95 +87,91 @@ def _redact_files(
     if any(path.is_dir() and out.resolve().is_relative_to(path.resolve()) for path in paths):
         raise UserError(f"{out} is inside the input folder, among notes with PHI. Choose another --out.")
     targets = [exports.target(path, out) for path in exports.paths]
-    check_outputs(out, targets, exports.paths, settings, overwrite)
+    check_outputs(out, targets, exports.paths, model_folder, settings, overwrite)
 
-    deidentifier = Deidentifier.load(deidentifier_folder, settings)
-    with atomic_text(audit_log_path(out, settings)) as log, draft_output(out) as draft:
+    def rewrite(editor: Editor, draft: Path | None) -> Report:
+        written = exports.rewrite(editor, draft)
+        # A suffix is part of a file's name, so only a plain one is reported.
+        suffixes = (
+            source.suffix if re.fullmatch(r"\.[a-z]{1,5}", source.suffix) else "other" for source in exports.withheld
+        )
+        return {"rewritten": written.num_files, "renamed": written.num_renamed, "withheld": Counter(suffixes)}
 
-        def walk(editor: Editor, is_final_pass: bool) -> None:
-            exports.rewrite(editor, draft if is_final_pass else None)
-
-        _run_passes(walk, deidentifier, settings, log, exports.characters)
+    with draft_output(out, exports.paths, overwrite) as draft:
+        num_characters = exports.check()
+        deidentifier = Deidentifier.load(model_folder, settings)
+        with atomic_text(audit_log_path(out, settings)) as log:
+            report = _release(rewrite, draft, out, deidentifier, settings, log, num_characters)
+    _write_report(report, out)
     return out
 
 
 def _redact_corpus(
-    folder: Path, out: Path, deidentifier_folder: AnyPath | None, settings: RedactSettings, overwrite: bool
+    folder: Path, out: Path, model_folder: Path | None, settings: RedactSettings, overwrite: bool
 ) -> Path:
     if out.resolve().is_relative_to(folder.resolve()):
         raise UserError(f"{out} is the input or is inside it, and the input is never replaced. Choose another --out.")
     corpus = Corpus(folder)
     # If `out` exists, `open_stage` decides whether it may be replaced.
-    check_outputs(out, [], files_under(folder), settings, overwrite or out.exists())
+    check_outputs(out, [], files_under(folder), model_folder, settings, overwrite or out.exists())
 
-    deidentifier = Deidentifier.load(deidentifier_folder, settings)
-    deidentifier_files = files_under(Path(deidentifier_folder)) if deidentifier_folder else []
+    deidentifier = Deidentifier.load(model_folder, settings)
+    deidentifier_files = files_under(model_folder) if model_folder else []
+    # Flags at their defaults add nothing, so that a folder from before they existed still counts as finished.
+    other_flags = settings.model_dump(include={"shift_ages", "keep_field"}, exclude_defaults=True)
     fingerprints = {
         "notes": corpus.fingerprint,
         "de-identifier": fingerprint([*deidentifier_files, *settings.list_files()]),
-        "rewriting": f"{settings.mode} {settings.date_order} {sorted(settings.keep)}",
+        "rewriting": f"{settings.mode} {settings.date_order} {sorted(settings.keep)}{other_flags or ''}",
         # A pseudonym tells two keys apart without revealing either.
         "key": deidentifier.anonymizer.pseudonym("") if settings.key_file else "one-time",
     }
+
+    def rewrite(editor: Editor, draft: Path | None) -> Report:
+        rewrite_corpus(folder, corpus, settings, editor, draft)
+        return {"rewritten": len(corpus.parts), "renamed": 0, "withheld": {}}
+
     with open_stage(out, CORPUS, Settings(), fingerprints, overwrite) as stage:
         if stage.complete:
             return out
-
-        def walk(editor: Editor, is_final_pass: bool) -> None:
-            rewrite_corpus(folder, corpus, editor, stage.draft if is_final_pass else None)
-
         with atomic_text(audit_log_path(out, settings)) as log:
-            _run_passes(walk, deidentifier, settings, log, corpus.characters)
+            report = _release(rewrite, stage.draft, out, deidentifier, settings, log, corpus.characters)
         stage.publish(original=link_to(folder, out))
+    _write_report(report, out)
     return out
 
 
-def _run_passes(
-    walk: Callable[[Editor, bool], None],
+def _release(
+    rewrite: Rewrite,
+    draft: Path,
+    out: Path,
     deidentifier: Deidentifier,
     settings: RedactSettings,
     log: TextIO,
     num_characters: int,
-) -> None:
-    """Run both passes over the input, write the audit log and the review files, and print a summary."""
+) -> Report:
+    """Write the draft, the audit log and the review files, and verify the draft. Return the release report."""
     review = ReviewWriter(settings)
-    note_numbers = count(1)
+    with TwoPasses(deidentifier, settings.keep_pictures) as passes:
+        tally = passes.tally
 
-    def on_rewrite(note: Document, decisions: Sequence[Decision], anonymized: AnonymizedText) -> None:
-        note_number = next(note_numbers)
-        log.writelines(audit_lines({"note": note_number}, note, decisions, anonymized))
-        review.add(note_number, note, decisions)
+        def on_rewrite(text: Text, decisions: Sequence[Decision], anonymized: AnonymizedText) -> None:
+            if text.kind is Kind.NOTE:
+                tally.num_notes += 1
+                log.writelines(audit_lines({"note": tally.num_notes}, text, decisions, anonymized))
+            review.add(tally.num_notes, text, decisions)
 
-    with Progress("redact", num_characters) as progress:
-        passes = TwoPasses(deidentifier, on_rewrite, progress.advance)
-        passes.run(walk)
+        with Progress("redact", num_characters) as progress:
+            files = passes.run(
+                lambda editor, is_final: rewrite(editor, draft if is_final else None), on_rewrite, progress.advance
+            )
+        verifier = Verifier(passes.identifiers, settings.encoding, settings.keep_file_names, settings.keep_pictures)
+        verified = verifier.verify(draft, shown_as=out)
     review.write()
-    _print_summary(passes)
+    kept = {"types": sorted(settings.keep), "file_names": settings.keep_file_names, "pictures": settings.keep_pictures}
+    return build_report(tally, files, kept, verified)
 
 
-def _print_summary(passes: TwoPasses) -> None:
-    counts = passes.counts
-    say(
-        f"redact: {counts['notes']:,} notes; {counts['mask']:,} spans masked, {counts['surrogate']:,} replaced, "
-        f"{counts['kept']:,} kept on request"
-    )
-    may_identify = passes.unchanged_fields.may_identify
-    if may_identify:
-        say(f"redact: fields left alone: {_list_fields(list(may_identify))}")
-    suspicious = [name for name in may_identify if may_identify[name]]
-    if suspicious:
-        warn(
-            f"these fields were copied unchanged, and may identify someone: {_list_fields(suspicious)}. "
-            "Use --also-field NAME to hide one."
-        )
-
-
-def _list_fields(names: list[str]) -> str:
-    """List field names for a message. In a file without a header the "names" are data, which must not be printed."""
-    shown = []
-    for name in names[:_MAX_LISTED_FIELDS]:
-        quoted = f"'{name}'"
-        # `describe` quotes a name only if it does not look like data.
-        is_printable = not name or quoted in describe_fields([name])
-        shown.append(quoted if is_printable else "one more")
-    return ", ".join(shown)
+def _write_report(report: Report, out: Path) -> None:
+    write_json(report_path(out), report)
+    print_summary(report, report_path(out))

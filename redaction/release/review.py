@@ -12,6 +12,7 @@ from corpus.document import Document
 from corpus.settings import ConvertSettings
 from redaction.detection.findings import SURE, Decision, hidden_spans
 from redaction.detection.profile import is_doubtful
+from redaction.release.editing import Kind, Text
 from redaction.settings import RedactSettings
 from runkit.page import write_page
 
@@ -30,8 +31,8 @@ class ReviewWriter:
         self._num_spans = 0
         self._annotated_notes: list[Document] = []
 
-    def add(self, note_number: int, note: Document, decisions: Sequence[Decision]) -> None:
-        if self._settings.corrections:
+    def add(self, note_number: int, note: Text, decisions: Sequence[Decision]) -> None:
+        if self._settings.corrections and note.kind is Kind.NOTE:
             spans = tuple(hidden_spans(decisions))
             self._annotated_notes.append(
                 Document(f"note-{note_number}", note.text, note.source, note.metadata, spans, dict(note.metadata))

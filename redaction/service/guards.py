@@ -8,13 +8,22 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from redaction.release.fhir.datatypes import UnsupportedResourceError
+from redaction.release.verification.verify import LeakError
 from runkit.errors import UserError
 from runkit.progress import warn
 
 FHIR_JSON = "application/fhir+json"
 
 # The FHIR issue type for each HTTP status. Any other status is "not-supported".
-_ISSUE_TYPES = {400: "invalid", 401: "login", 403: "forbidden", 404: "not-found", 413: "too-long", 500: "exception"}
+_ISSUE_TYPES = {
+    400: "invalid",
+    401: "login",
+    403: "forbidden",
+    404: "not-found",
+    408: "timeout",
+    413: "too-long",
+    500: "exception",
+}
 
 
 def add_guards(app: FastAPI, token: bytes | None, is_loopback: Callable[[str], bool]) -> None:
@@ -29,7 +38,7 @@ def add_guards(app: FastAPI, token: bytes | None, is_loopback: Callable[[str], b
             return _error_response(request, 403, "Without a token, the service accepts only a loopback host name.")
         try:
             response = await call_next(request)
-        except UnsupportedResourceError as error:
+        except (UnsupportedResourceError, LeakError) as error:
             response = _error_response(request, 422, str(error))
         except UserError as error:
             response = _error_response(request, 400, str(error))
@@ -53,6 +62,8 @@ def _has_token(request: Request, token: bytes) -> bool:
 def _error_response(request: Request, status: int, message: str) -> Response:
     """Return an `OperationOutcome` on the FHIR routes, and `{"error": message}` on the others."""
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
+    if status == 408:
+        headers["Connection"] = "close"
     is_fhir_route = "$" in request.url.path or request.url.path.startswith("/fhir")
     if not is_fhir_route:
         return JSONResponse({"error": message}, status, headers)

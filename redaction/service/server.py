@@ -28,6 +28,7 @@ def serve(folder: AnyPath | None, settings: ServeSettings) -> None:
     import_extra("fastapi", "serve", "`bingli serve`")
     # Imported here, because FastAPI is an optional dependency.
     from redaction.service.app import RedactionService, make_app
+    from redaction.service.protocol import TimedProtocol
 
     deidentifier = Deidentifier.load(folder, settings)
     with (
@@ -39,7 +40,9 @@ def serve(folder: AnyPath | None, settings: ServeSettings) -> None:
         port = listener.getsockname()[1]
         print(f"http://{host}:{port}", flush=True)
         # The access log is off, because a client may put note text in a URL.
-        config = uvicorn.Config(app, access_log=False, log_level="warning", limit_concurrency=_MAX_CONNECTIONS)
+        config = uvicorn.Config(
+            app, http=TimedProtocol, access_log=False, log_level="warning", limit_concurrency=_MAX_CONNECTIONS
+        )
         uvicorn.Server(config).run([listener])
 
 

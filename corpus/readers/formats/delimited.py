@@ -32,7 +32,7 @@ _DELIMITERS = ",\t;|"
 _NO_DELIMITER = "\x1f"
 # Excel lets a first line such as "sep=;" declare the delimiter.
 _DELIMITER_DECLARATION = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
-_UNCLOSED_QUOTE = 'a quoted cell starts here and does not end properly. Close it, and double each quote inside it ("").'
+UNCLOSED_QUOTE = 'a quoted cell starts here and does not end properly. Close it, and double each quote inside it ("").'
 
 
 class ParsedRow(NamedTuple):
@@ -56,8 +56,7 @@ def read_delimited(source: Source, settings: ReadSettings) -> Records:
 
 def read_header(source: Source, settings: ReadSettings) -> ParsedRow | None:
     """Find the header, and with it the delimiter. Return None for a file without rows."""
-    csv.field_size_limit(MAX_LINE_CHARS)
-    candidates = _parse_first_rows(source, settings)
+    candidates = parse_first_rows(source, settings)
     index = find_header([row.cells for row in candidates], settings)
     if index is None:
         if names := guess_header(row.cells for row in candidates):
@@ -72,7 +71,7 @@ def read_header(source: Source, settings: ReadSettings) -> ParsedRow | None:
 
 def has_table_header(source: Source, settings: ReadSettings) -> bool:
     """Return whether a .txt file is a table of notes, as Excel's "Unicode Text" format is."""
-    rows = [row.cells for row in _parse_first_rows(source, settings)]
+    rows = [row.cells for row in parse_first_rows(source, settings)]
     index = find_header(rows, settings)
     if index is None:
         return False
@@ -88,8 +87,9 @@ def rows_with_raw_text(lines: Iterable[str], delimiter: str) -> Iterator[tuple[s
         row_lines.clear()
 
 
-def _parse_first_rows(source: Source, settings: ReadSettings) -> list[ParsedRow]:
+def parse_first_rows(source: Source, settings: ReadSettings) -> list[ParsedRow]:
     """Parse the first lines once with each possible delimiter, and return all the rows in line order."""
+    csv.field_size_limit(MAX_LINE_CHARS)
     with open_text(source, settings.encoding, newline="") as stream:
         lines = [line[:10_000] for line in islice(bounded_lines(stream, source), ROWS_SEARCHED)]
     delimiters = _DELIMITERS
@@ -113,19 +113,19 @@ def _parse_data_rows(lines: Iterable[str], header: ParsedRow, file_name: str) ->
         row_lines.clear()
         try:
             cells = next(reader)
-            _check_quotes(row_lines, header.delimiter)
+            check_quotes(row_lines, header.delimiter)
         except StopIteration:
             return
         except csv.Error as error:
             if len(row_lines) > 1:
                 # The open quote has swallowed other rows, so more than one record is lost.
-                raise UserError(f"{location}: {_UNCLOSED_QUOTE}") from error
-            yield BadRecord(location, _UNCLOSED_QUOTE)
+                raise UserError(f"{location}: {UNCLOSED_QUOTE}") from error
+            yield BadRecord(location, UNCLOSED_QUOTE)
         else:
             yield location, cells
 
 
-def _check_quotes(row_lines: list[str], delimiter: str) -> None:
+def check_quotes(row_lines: list[str], delimiter: str) -> None:
     """Raise `csv.Error` if a quote in the row is left open. Only the strict parser notices that."""
     if len(row_lines) == 1 and row_lines[0].count('"') % 2 == 0:
         return

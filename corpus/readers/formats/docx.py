@@ -1,8 +1,10 @@
 """Read Word documents. A file is one note, with its tracked changes accepted."""
 
 import io
+import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import IO
 
 from corpus.cleaning.markup import to_superscript
 from corpus.document import BadRecord
@@ -20,13 +22,25 @@ _SKIPPED_TAGS = ("Fallback", "moveFrom", "del", "pPr")
 
 def read_docx(source: Source, settings: ReadSettings) -> Records:
     try:
-        with source.open() as stream, open_office_file(stream, source).open("word/document.xml") as body:
+        with source.open() as stream, _open_main_part(open_office_file(stream, source)) as body:
             events = xml_events(io.TextIOWrapper(body, encoding="utf-8-sig"))
             text = "".join(_visible_text(events))
     except (*ARCHIVE_ERRORS, zipfile.LargeZipFile, KeyError, BrokenXml, ValueError):
         yield BadRecord(str(source), "the file is damaged, locked, or not a Word document. Save it again as .docx.")
     else:
         yield Record(str(source), {"text": text.strip()})
+
+
+def main_part_name(part_names: Iterable[str]) -> str:
+    """Return the part that holds the body, which Word Online calls document2.xml. Raise KeyError if there is none."""
+    names = sorted(filter(re.compile(r"word/document\d*\.xml").fullmatch, part_names))
+    if not names:
+        raise KeyError("word/document.xml")
+    return names[0]
+
+
+def _open_main_part(archive: zipfile.ZipFile) -> IO[bytes]:
+    return archive.open(main_part_name(archive.namelist()))
 
 
 def _visible_text(events: Iterator[Event]) -> Iterator[str]:

@@ -50,10 +50,15 @@ def find_header(rows: Sequence[Iterable[Any]], settings: ReadSettings) -> int | 
             # A one-word title such as 病历 (medical record) is a usual field name too, so a wider match wins.
             if one_cell_match is None:
                 one_cell_match = index
-        elif len(names) > 1 and any(map(metadata_role, names)):
+        elif len(names) > 1 and any(map(metadata_role, names)) and not _has_long_number(names):
             # This is the header, and it has no text field. The rows below it are data.
             break
     return one_cell_match
+
+
+def _has_long_number(cells: list[str]) -> bool:
+    """Return whether the row holds a value, as a title row does that gives one patient's number."""
+    return any(re.search(r"\d{4}", cell) for cell in cells)
 
 
 def _looks_like_data(cells: list[str]) -> bool:

@@ -35,6 +35,19 @@ _CHINESE_PLACEHOLDERS = ("不详", "未知", "本人", "患者", "家属")
 _LATIN_PLACEHOLDERS = ("none", "null", "nan", "n/a", "unknown")
 _MIN_LATIN_NAME_LENGTH = 3
 _MIN_LATIN_TERM_LENGTH = 5
+_MIN_LOWERCASE_NAME_LENGTH = 4
+_NAMES_THAT_ARE_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        """amber back baker ball banks bell berry best bill bird black blood bond bone bright brown burn burns butler
+        care carry case chance child church cook cross dawn dean drew early field fields fish foot ford frank free
+        french frost gold good grace grant gray green grey hall hand hands hard head heart hill home hope house hunt
+        june king knight lane large light little long love lower major march mark marks mills moody moon more much
+        noble north nurse page paine park patch payer pike pink pool post power price read reed rest rice rich rose
+        sharp short small smart snow south spring stone street strong summer swift walker wall ward waters weeks well
+        wells west white will winter wise wood wound young""",
+    )
+)
 
 # The PHI type and the confidence of each folded, lowercase term.
 Entries = dict[str, tuple[str, float]]
@@ -84,7 +97,7 @@ class Gazetteer:
     def find_in(self, text: str, record_mentions: Iterable[Mention] = ()) -> list[Finding]:
         """Find the entries, and `record_mentions`, in one text."""
         folded_text = fold(text)
-        return merge_overlaps([*self._find_entries(folded_text), *_find_mentions(folded_text, record_mentions)])
+        return merge_overlaps([*self._find_entries(folded_text), *find_mentions(folded_text, record_mentions)])
 
     def _find_entries(self, text: str) -> Iterator[Finding]:
         # Consecutive places, such as a province and its city, are one finding and are context for each other.
@@ -92,7 +105,7 @@ class Gazetteer:
         for term, start, end in self._matcher.find(text):
             phi_type, confidence = self.entries[term]
             is_lowercase_word = term.isascii() and " " not in term and text[start].islower()
-            if is_lowercase_word and phi_type != "PROFESSION":  # Names and places start with a capital.
+            if is_lowercase_word and _needs_capital(term, phi_type, confidence):
                 continue
             if phi_type == "LOCATION" and confidence < CERTAIN:
                 suffix = _DIVISION_SUFFIX.match(text, end)
@@ -106,6 +119,13 @@ class Gazetteer:
             yield Finding(start, end, phi_type, confidence)
 
 
+def _needs_capital(term: str, phi_type: str, confidence: float) -> bool:
+    """Return whether `term` in lower case is an ordinary word, as "brown" is, and not a name typed in a hurry."""
+    if phi_type == "PERSON" and confidence == CERTAIN:
+        return len(term) < _MIN_LOWERCASE_NAME_LENGTH or term in _NAMES_THAT_ARE_WORDS
+    return phi_type != "PROFESSION"
+
+
 def _identity_field_values(note: Document) -> Iterator[Mention]:
     """Yield the values of the record's fields that identify the patient, such as a name or a phone number."""
     for field_name, value in (*note.record.items(), *note.metadata.items()):
@@ -114,7 +134,8 @@ def _identity_field_values(note: Document) -> Iterator[Mention]:
             yield from ((str(item), phi_type) for item in items if isinstance(item, str | int))
 
 
-def _find_mentions(folded_text: str, mentions: Iterable[Mention]) -> Iterator[Finding]:
+def find_mentions(folded_text: str, mentions: Iterable[Mention]) -> Iterator[Finding]:
+    """Find each of `mentions`, in any case and in its usual other spellings."""
     types_by_term = _types_by_spelling(mentions)
     if not types_by_term:
         return

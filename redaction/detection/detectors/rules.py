@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, chain
 from pathlib import Path
 from typing import Self
@@ -21,6 +21,12 @@ _CUE_WINDOW = 72
 _NUMBER = re.compile(rf"\d+|[{CHINESE_NUMERALS}]+(?=[年月岁周])")
 # Named groups, back-references and global flags, which break when patterns are joined with `|`.
 _NOT_JOINABLE = re.compile(r"\(\?P|\\[1-9]|^\(\?[a-z]+\)")
+
+# A printout of fixed width may break a line inside a date or a number.
+_BREAK_IN_NUMBER = re.compile(r"(?<=[\d年月/.-]) *\r?\n *(?=\d)|(?<=\d) *\r?\n *(?=[年月日/-])")
+_BREAK_WINDOW = 20
+# Two numbers on two lines are often just two numbers, so only the most specific rules may join them.
+_MIN_CONFIDENCE_OVER_BREAK = 0.97
 
 _CompiledRule = tuple[Rule, re.Pattern[str]]
 _RuleMatch = tuple[Rule, re.Match[str]]
@@ -62,11 +68,21 @@ class RuleDetector:
     def find_in(self, text: str) -> list[Finding]:
         """Find PHI in one text. The spans are a pattern's groups or, if it has none, its whole match."""
         text = fold(text)
-        findings = []
-        for rule, match in chain(self._match_anywhere(text), self._match_at_numbers(text), self._match_at_cues(text)):
-            groups = range(1, match.re.groups + 1) if match.re.groups else [0]
-            findings += [Finding(*match.span(group), rule.type, rule.confidence) for group in groups if match[group]]
+        matches = chain(self._match_anywhere(text), self._match_at_numbers(text), self._match_at_cues(text))
+        findings = _to_findings(matches)
+        if "\n" in text:
+            findings += self._find_over_line_breaks(text)
         return merge_overlaps(findings)
+
+    def _find_over_line_breaks(self, text: str) -> Iterator[Finding]:
+        for line_break in _BREAK_IN_NUMBER.finditer(text):
+            window_start = max(line_break.start() - _BREAK_WINDOW, 0)
+            before = text[window_start : line_break.start()]
+            after = text[line_break.end() : line_break.end() + _BREAK_WINDOW]
+            for finding in _to_findings(self._match_at_numbers(before + after)):
+                if finding.start < len(before) < finding.end and finding.confidence >= _MIN_CONFIDENCE_OVER_BREAK:
+                    end = line_break.end() + finding.end - len(before)
+                    yield finding._replace(start=window_start + finding.start, end=end)
 
     def _match_anywhere(self, text: str) -> Iterator[_RuleMatch]:
         for rule, pattern in self._anywhere_rules:
@@ -89,6 +105,14 @@ class RuleDetector:
                 match = pattern.match(text, start) if starts_with_cue else _match_around(pattern, text, start, end)
                 if match:
                     yield rule, match
+
+
+def _to_findings(matches: Iterable[_RuleMatch]) -> list[Finding]:
+    findings = []
+    for rule, match in matches:
+        groups = range(1, match.re.groups + 1) if match.re.groups else [0]
+        findings += [Finding(*match.span(group), rule.type, rule.confidence) for group in groups if match[group]]
+    return findings
 
 
 def _match_around(pattern: re.Pattern[str], text: str, cue_start: int, cue_end: int) -> re.Match[str] | None:
@@ -116,14 +140,16 @@ class AllowList:
         """Drop the findings, of every detector, that lie wholly inside one of the terms."""
         if not any(findings.values()):
             return findings
-        allowed = sorted((start, end) for _, start, end in self._matcher.find(fold(text)))
-        if not allowed:
-            return findings
+        is_allowed = self.spans_in(fold(text))
+        return {
+            name: [finding for finding in found if not is_allowed(finding.start, finding.end)]
+            for name, found in findings.items()
+        }
+
+    def spans_in(self, folded_text: str) -> Callable[[int, int], bool]:
+        """Return a function that says whether a span of the text lies wholly inside one of the terms."""
+        allowed = sorted((start, end) for _, start, end in self._matcher.find(folded_text))
         starts = [start for start, _ in allowed]
         # Item n is the furthest end of the first n allowed spans.
         furthest_ends = [0, *accumulate((end for _, end in allowed), max)]
-
-        def is_allowed(finding: Finding) -> bool:
-            return finding.end <= furthest_ends[bisect_right(starts, finding.start)]
-
-        return {name: [finding for finding in found if not is_allowed(finding)] for name, found in findings.items()}
+        return lambda start, end: end <= furthest_ends[bisect_right(starts, start)]

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from ahocorasick_rs import AhoCorasick, MatchKind
 
+from redaction.detection.detectors.rules import AllowList
 from redaction.detection.detectors.terms import is_on_word_boundaries
 from redaction.detection.findings import Decision
 
@@ -16,6 +17,7 @@ _CONFIDENT_VOTE = 0.8
 _MIN_LENGTH = {"PERSON": 2, "HOSPITAL": 4, "LOCATION": 3, "ID": 5, "CONTACT": 5}
 _MIN_ASCII_LENGTH = 4
 _LATIN_NAME_PART = re.compile("[A-Z][a-z]{3,}")
+_NOTHING_ALLOWED = AllowList([])
 
 
 def confident_mentions(folded_text: str, decisions: Sequence[Decision]) -> dict[str, str]:
@@ -35,8 +37,14 @@ def confident_mentions(folded_text: str, decisions: Sequence[Decision]) -> dict[
     return mentions
 
 
-def hide_known_mentions(folded_text: str, decisions: Sequence[Decision], mentions: Mapping[str, str]) -> list[Decision]:
-    """Hide every occurrence of `mentions`. It replaces the hidden spans inside it, and never cuts into a longer one."""
+def hide_known_mentions(
+    folded_text: str, decisions: Sequence[Decision], mentions: Mapping[str, str], allow_list: AllowList | None = None
+) -> list[Decision]:
+    """Hide every occurrence of `mentions`, except inside a term of `allow_list`, such as "Parkinson disease".
+
+    An occurrence replaces the hidden spans inside it, and never cuts into a longer one.
+    """
+    is_allowed = (allow_list or _NOTHING_ALLOWED).spans_in(folded_text)
     hidden_at = {
         offset: decision
         for decision in decisions
@@ -49,7 +57,7 @@ def hide_known_mentions(folded_text: str, decisions: Sequence[Decision], mention
         # One item for each character of the occurrence that is already hidden.
         overlapping = [hidden_at[offset] for offset in range(start, end) if offset in hidden_at]
         is_already_hidden = len(overlapping) == end - start
-        if is_already_hidden or not is_on_word_boundaries(folded_text, start, end):
+        if is_already_hidden or is_allowed(start, end) or not is_on_word_boundaries(folded_text, start, end):
             continue
         if any(decision.start < start or decision.end > end for decision in overlapping):
             continue

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from corpus.document import Document
 from corpus.folding import fold
+from redaction.detection.detectors.rules import AllowList
 from redaction.detection.findings import Decision, Findings
 from redaction.detection.fusion import calibration
 from redaction.detection.fusion.boundaries import adjust_boundaries
@@ -31,7 +32,9 @@ class SpanResolver:
     keeps_consistent: bool = True
     threshold: float = calibration.OFF
 
-    def decide(self, notes: Sequence[Document], findings: Sequence[Findings]) -> list[list[Decision]]:
+    def decide(
+        self, notes: Sequence[Document], findings: Sequence[Findings], allow_list: AllowList | None = None
+    ) -> list[list[Decision]]:
         """Run both passes on notes that are all in memory. To stream notes, call the three methods below."""
         initial = self.decide_within_notes(notes, findings)
         # A note without a patient id counts as a patient of its own.
@@ -40,7 +43,7 @@ class SpanResolver:
         for patient, note, decisions in zip(patients, notes, initial, strict=True):
             mentions_by_patient[patient].update(self.mentions(note, decisions))
         return [
-            self.finalize(note, decisions, mentions_by_patient[patient])
+            self.finalize(note, decisions, mentions_by_patient[patient], allow_list)
             for patient, note, decisions in zip(patients, notes, initial, strict=True)
         ]
 
@@ -62,10 +65,16 @@ class SpanResolver:
             return {}
         return confident_mentions(fold(note.text), decisions)
 
-    def finalize(self, note: Document, decisions: Sequence[Decision], mentions: Mapping[str, str]) -> list[Decision]:
+    def finalize(
+        self,
+        note: Document,
+        decisions: Sequence[Decision],
+        mentions: Mapping[str, str],
+        allow_list: AllowList | None = None,
+    ) -> list[Decision]:
         """Run steps 3 and 4, given the `mentions` from all of the patient's notes. The result has no overlaps."""
         if mentions:
-            decisions = hide_known_mentions(fold(note.text), decisions, mentions)
+            decisions = hide_known_mentions(fold(note.text), decisions, mentions, allow_list)
         hidden = [decision for decision in decisions if decision.is_hidden]
         not_hidden = [decision for decision in decisions if not decision.is_hidden]
         resolved = sorted([*hidden, *subtract_decisions(not_hidden, hidden)], key=lambda decision: decision.start)

@@ -1,134 +1,118 @@
 """De-identify FHIR R4 resources.
 
-The result is built from an allow-list of elements, so an element that is not named here never reaches the output.
+The result is built from an allow-list of elements, so an element that is not named there never reaches the output.
 """
 
-from collections.abc import Callable
+import json
+import re
+from dataclasses import dataclass
 
-from redaction.release.editing import Editor
-from redaction.release.fhir.datatypes import DataTypeCleaner, UnsupportedResourceError, clean_elements
+from redaction.release.editing import Editor, Text
+from redaction.release.fhir.clinical import CLEANERS
+from redaction.release.fhir.datatypes import ABSENT, DataTypeCleaner, UnsupportedResourceError, clean_elements, one_of
 from redaction.release.fhir.people import Json, PeopleIndex
 from runkit.errors import UserError
 
-_SUPPORTED_TYPES = ("Bundle", "DocumentReference", "Patient", "Practitioner", "Organization")
+# Stands in for a withheld resource where a file must have some value.
+WITHHELD_RESOURCE = {"resourceType": "OperationOutcome", "issue": [{"severity": "warning", "code": "suppressed"}]}
 
-
-def _one_of(codes: str) -> Callable[[str], str]:
-    """Make a cleaner that accepts only these space-separated codes. Any other value could be PHI."""
-    allowed = codes.split()
-
-    def check(code: str) -> str:
-        if code not in allowed:
-            raise ValueError("unknown code")
-        return code
-
-    return check
-
-
-_check_status = _one_of("current superseded entered-in-error")
-_check_doc_status = _one_of("preliminary final amended entered-in-error")
-_check_relation = _one_of("replaces transforms signs appends")
-_check_gender = _one_of("male female other unknown")
-_check_method = _one_of("GET HEAD POST PUT DELETE PATCH")
-_check_bundle_type = _one_of(
+_BUNDLE_TYPE = one_of(
     "document message transaction transaction-response batch batch-response history searchset collection"
 )
+_METHOD = one_of("GET HEAD POST PUT DELETE PATCH")
+_TYPE_NAME = re.compile("(?:[A-Z][a-z]+){1,5}")
+_STATUS_CODE = re.compile(r"[1-5]\d\d")
 
 
-def deidentify_resource(resource: Json, editor: Editor, source: str) -> Json:
-    """Return a de-identified copy of a resource. `source` names it in error messages, which never quote it.
+def deidentify_resource(resource: Json, editor: Editor, source: str, file: Text, is_strict: bool = False) -> Json:
+    """Return a de-identified copy of a resource, which is empty if the whole resource is withheld.
+
+    `source` names it in error messages, which never quote it. `file` describes the file or request that holds it.
 
     Raises:
-        UnsupportedResourceError: If the resource is valid, but has a part that cannot be de-identified.
+        UnsupportedResourceError: With `is_strict`, if the resource itself, or its attachment, would be withheld.
         UserError: If the resource is malformed.
     """
     try:
-        return _clean_resource(resource, editor, PeopleIndex(resource), source)
+        return _ResourceCleaner(editor, PeopleIndex(resource, file), source).clean(resource, is_strict)
     except (AttributeError, TypeError, LookupError, ValueError, RecursionError) as error:
         raise UserError(f"{source}: the resource does not have a valid FHIR structure. Correct it.") from error
 
 
-def _clean_resource(resource: Json, editor: Editor, people: PeopleIndex, source: str) -> Json:
-    resource_type = resource["resourceType"]
-    if resource_type not in _SUPPORTED_TYPES or resource.get("modifierExtension"):
-        raise UnsupportedResourceError(
-            f"{source}: only DocumentReference, Bundle, Patient, Practitioner and Organization resources without "
-            "modifier extensions can be de-identified. Remove the others."
-        )
-    # Each resource has its own cleaner, because the resources of a Bundle may be about different patients.
-    cleaner = DataTypeCleaner(editor, people.note_template(resource, source))
+@dataclass(frozen=True)
+class _ResourceCleaner:
+    editor: Editor
+    people: PeopleIndex
+    source: str
 
-    def clean_nested(nested: Json) -> Json:
-        return _clean_resource(nested, editor, people, source)
+    def clean(self, resource: Json, is_strict: bool = False, container: Text | None = None) -> Json:
+        resource_type = resource["resourceType"]
+        # Each resource has its own record, because the resources of a Bundle may be about different patients.
+        record = container or self.people.record(resource, self.source)
+        self.people.learn(resource, record, self.editor)
+        if (resource_type != "Bundle" and resource_type not in CLEANERS) or _has_modifier(resource):
+            if is_strict or not _TYPE_NAME.fullmatch(resource_type):
+                raise UnsupportedResourceError(
+                    f"{self.source}: only Bundle, {', '.join(CLEANERS)} resources without modifier extensions can be "
+                    "de-identified. Remove the others."
+                )
+            self.editor.withhold("FHIR resources")
+            return {}
 
-    cleaned = {"resourceType": resource_type}
-    cleaned |= clean_elements(
-        resource, id=cleaner.clean_id, identifier=cleaner.clean_identifier, contained=clean_nested
-    )
-    if resource_type == "Bundle":
-        cleaned |= _clean_bundle(resource, cleaner, clean_nested)
-    elif resource_type == "DocumentReference":
-        cleaned |= _clean_document_reference(resource, cleaner)
-    elif resource_type == "Patient":
-        cleaned |= clean_elements(resource, gender=_check_gender)
-    return cleaned
+        cleaner = DataTypeCleaner(self.editor, record, is_strict and resource_type == "DocumentReference")
+        cleaned = {"resourceType": resource_type}
+        cleaned |= clean_elements(resource, id=cleaner.clean_id, identifier=cleaner.clean_identifier)
+        if resource_type == "Bundle":
+            return cleaned | self._clean_bundle(resource, cleaner, cleaned)
+        contained = clean_elements(resource, contained=lambda inner: self.clean(inner, container=record))
+        cleaned |= CLEANERS[resource_type](resource, cleaner)
+        return cleaned | _referenced_only(contained.get("contained", []), cleaned)
 
+    def _clean_bundle(self, bundle: Json, cleaner: DataTypeCleaner, identity: Json) -> Json:
+        bundle_type = _BUNDLE_TYPE(bundle["type"])
 
-def _clean_bundle(bundle: Json, cleaner: DataTypeCleaner, clean_nested: Callable[[Json], Json]) -> Json:
-    def clean_entry(entry: Json) -> Json:
-        cleaned = clean_elements(entry, fullUrl=cleaner.clean_full_url, resource=clean_nested)
-        if request := entry.get("request"):
-            # The URL is TYPE/ID, or TYPE with an optional query, which may hold PHI.
-            has_id = "/" in request["url"].partition("?")[0]
-            url = cleaner.clean_url(request["url"]) if has_id else None
-            cleaned["request"] = {
-                "method": _check_method(request["method"]),
-                "url": url or cleaned["resource"]["resourceType"],
-            }
+        def clean_entry(entry: Json) -> Json:
+            cleaned = clean_elements(entry, fullUrl=cleaner.clean_full_url, resource=self.clean)
+            if entry.get("resource") and "resource" not in cleaned:
+                return {}
+            if request := entry.get("request"):
+                # The URL is TYPE/ID, or TYPE with an optional query, which may hold PHI.
+                has_id = "/" in request["url"].partition("?")[0]
+                url = (cleaner.clean_url(request["url"]) if has_id else None) or cleaned.get("resource", {}).get(
+                    "resourceType"
+                )
+                if not url:
+                    self.editor.withhold("FHIR resources")
+                    return {}
+                cleaned["request"] = {"method": _METHOD(request["method"]), "url": url}
+            if bundle_type == "history" or bundle_type.endswith("response"):
+                status = _STATUS_CODE.match(entry.get("response", {}).get("status", ""))
+                cleaned["response"] = {"status": status[0] if status else "200"}
+            return cleaned
+
+        # The MessageHeader that a message must start with is withheld.
+        cleaned: Json = {"type": "collection" if bundle_type == "message" else bundle_type}
+        cleaned |= clean_elements(bundle, timestamp=cleaner.clean_date, entry=clean_entry)
+        if bundle_type == "document":
+            # A document must have a time, and an identifier with a system.
+            value = identity.get("identifier", {}).get("value") or cleaner.clean_id(json.dumps(bundle))
+            cleaned["identifier"] = {"system": "http://example.org/fhir/documents", "value": value}
+            cleaned |= {} if "timestamp" in cleaned else {"_timestamp": ABSENT}
         return cleaned
 
-    bundle_type = _check_bundle_type(bundle["type"])
-    return {"type": bundle_type} | clean_elements(bundle, timestamp=cleaner.clean_date, entry=clean_entry)
+
+def _has_modifier(value: object) -> bool:
+    """Return whether an extension changes the meaning of the resource, or of a part of it."""
+    if isinstance(value, list):
+        return any(map(_has_modifier, value))
+    if not isinstance(value, dict):
+        return False
+    parts = (item for key, item in value.items() if key not in ("resource", "contained"))
+    return bool(value.get("modifierExtension")) or any(map(_has_modifier, parts))
 
 
-def _clean_document_reference(document: Json, cleaner: DataTypeCleaner) -> Json:
-    def clean_relation(relation: Json) -> Json:
-        return clean_elements(relation, code=_check_relation, target=cleaner.clean_reference)
-
-    def clean_content(content: Json) -> Json:
-        attachment = cleaner.clean_attachment(content["attachment"])
-        return {"attachment": attachment} | clean_elements(content, format=cleaner.clean_coding)
-
-    def clean_context(context: Json) -> Json:
-        return clean_elements(
-            context,
-            encounter=cleaner.clean_reference,
-            sourcePatientInfo=cleaner.clean_reference,
-            related=cleaner.clean_reference,
-            event=cleaner.clean_concept,
-            facilityType=cleaner.clean_concept,
-            practiceSetting=cleaner.clean_concept,
-            period=cleaner.clean_period,
-        )
-
-    if not document.get("content"):
-        raise KeyError("content")
-    status = _check_status(document["status"])
-    return {"status": status} | clean_elements(
-        document,
-        text=cleaner.clean_narrative,
-        masterIdentifier=cleaner.clean_identifier,
-        docStatus=_check_doc_status,
-        type=cleaner.clean_concept,
-        category=cleaner.clean_concept,
-        securityLabel=cleaner.clean_concept,
-        subject=cleaner.clean_reference,
-        author=cleaner.clean_reference,
-        authenticator=cleaner.clean_reference,
-        custodian=cleaner.clean_reference,
-        date=cleaner.clean_date,
-        description=cleaner.clean_text,
-        relatesTo=clean_relation,
-        content=clean_content,
-        context=clean_context,
-    )
+def _referenced_only(contained: list[Json], container: Json) -> Json:
+    """Return the `contained` element, without the resources that nothing refers to any more. FHIR forbids those."""
+    references = json.dumps([container, contained])
+    referenced = [resource for resource in contained if f'"#{resource.get("id")}"' in references]
+    return {"contained": referenced} if referenced else {}

@@ -3,30 +3,30 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple, Self, cast
 
 from corpus.annotations.files import LabelledFile, find_labelled
 from corpus.annotations.i2b2 import is_i2b2
-from corpus.annotations.inputs import open_notes
-from corpus.annotations.json_shapes import has_hidden_text
-from corpus.readers import file_formats, open_inputs, readable_sources, translate_archive_errors
+from corpus.readers import assign_formats, file_formats, translate_archive_errors
 from corpus.readers.discovery import all_sources
 from corpus.readers.field_names import canonical_name
 from corpus.readers.source import Source
-from redaction.release.editing import Editor
+from redaction.anonymization.anonymizer import AnonymizedText
+from redaction.release.editing import Editor, Text
 from redaction.release.files.context import RewriteContext
 from redaction.release.files.delimited import rewrite_delimited
 from redaction.release.files.docx import rewrite_docx
 from redaction.release.files.html_files import rewrite_html
 from redaction.release.files.json_files import rewrite_json
 from redaction.release.files.labelled import rewrite_labelled
+from redaction.release.files.names import Parts, Renamer, file_scopes, path_parts
 from redaction.release.files.outputs import OutputFiles
 from redaction.release.files.parquet import rewrite_parquet
 from redaction.release.files.plain_text import rewrite_plain_text
 from redaction.release.files.xlsx import rewrite_xlsx
 from redaction.release.files.xml_files import rewrite_xml
+from redaction.release.reading import check_decoded, is_trivial
 from redaction.settings import RedactSettings
 from runkit.errors import UserError
 from runkit.progress import warn
@@ -44,6 +44,7 @@ REWRITERS: dict[file_formats.FileFormat, Rewriter] = {
     file_formats.HTML: rewrite_html,
     file_formats.DOCX: rewrite_docx,
 }
+_REWRITTEN_SUFFIXES = frozenset(suffix for file_format in REWRITERS for suffix in file_format.suffixes)
 _MAX_WITHHELD_NAMED = 10
 
 
@@ -55,113 +56,159 @@ class FileToRewrite(NamedTuple):
     settings: RedactSettings
 
 
+class Written(NamedTuple):
+    """What one pass over the files has done."""
+
+    num_files: int
+    num_renamed: int
+    # The canonical names of the fields that the input has, as far as a flag names them.
+    named_fields: set[str]
+
+
 @dataclass(frozen=True)
 class Exports:
-    """The input files of one `redact` run, checked and ready to be rewritten."""
+    """The input files of one `redact` run."""
 
     files: list[FileToRewrite]
     # BRAT, i2b2 and CoNLL files. Labelled JSON is among `files`.
     labelled_files: list[LabelledFile]
+    withheld: list[Source]
     settings: RedactSettings
-    # The total length of the notes, for the progress bar.
-    characters: int
-    # Each file's path below this folder is also its path below --out.
+    # Each file's path below this folder is also its path below --out, unless it holds PHI.
     input_root: Path
     # Whether --out is a file, and not a folder.
     is_one_file: bool
 
     @classmethod
     def from_settings(cls, inputs: Sequence[Path], settings: RedactSettings) -> Self:
-        """Find and check the files that `inputs` name, and report those that are withheld."""
-        characters = _check_records(inputs, settings)
+        """Find the files that `inputs` name, and report those that are withheld."""
         files, labelled_files, other_sources = _split_off_labelled(inputs, settings)
+        known = [source for source in other_sources if source.suffix in _REWRITTEN_SUFFIXES and source.size]
+        for file in assign_formats(known, settings):
+            files.append(FileToRewrite(file.source, REWRITERS[file.format], cast(RedactSettings, file.settings)))
+        messages = [source for source in other_sources if source.suffix == ".hl7" and source.size]
+        files += [FileToRewrite(source, rewrite_plain_text, settings) for source in messages]
 
-        withheld = []
-        readable = readable_sources(other_sources)
-        for file in open_inputs(readable, settings, expects_named_fields=False) if readable else []:
-            if rewriter := REWRITERS.get(file.format):
-                files.append(FileToRewrite(file.source, rewriter, cast(RedactSettings, file.settings)))
-            else:
-                withheld.append(file.source)
+        withheld = sorted(set(other_sources) - {*known, *messages}, key=str)
+        if not files and not labelled_files:
+            reason = _describe_withheld(withheld) if withheld else "the input holds no file with notes."
+            raise UserError(f"Nothing was written: {reason}")
         if withheld:
-            _report_withheld(withheld, is_everything=not files and not labelled_files)
-
+            warn(_describe_withheld(withheld))
         # A BRAT note is two files, unless they are inside one archive.
         has_brat_pair = any(file.text_file and not file.source.member for file in labelled_files)
         is_one_file = len(inputs) == 1 and inputs[0].is_file() and not has_brat_pair
-        return cls(files, labelled_files, settings, characters, _common_folder(inputs), is_one_file)
+        return cls(files, labelled_files, withheld, settings, _common_folder(inputs), is_one_file)
+
+    @property
+    def sources(self) -> list[Source]:
+        labelled = (source for file in self.labelled_files for source in file.sources)
+        return list(dict.fromkeys([*(file.source for file in self.files), *labelled]))
 
     @property
     def paths(self) -> list[Path]:
         """The files on disk that are rewritten. An archive is listed once."""
-        sources = [file.source for file in self.files]
-        sources += [source for file in self.labelled_files for source in file.sources]
-        return list(dict.fromkeys(source.path for source in sources))
+        return list(dict.fromkeys(source.path for source in self.sources))
 
     def target(self, path: Path, out: Path) -> Path:
-        """Return where the input file `path` is written to."""
+        """Return where the input file `path` is written to, unless its name holds PHI."""
         return out if self.is_one_file else out / _absolute(path).relative_to(self.input_root)
 
-    def rewrite(self, editor: Editor, out: Path | None) -> None:
-        """Pass every file through `editor`, and write the results to `out` unless that is None."""
-        with OutputFiles(partial(self.target, out=out) if out else None) as outputs:
+    def check(self) -> int:
+        """Read every record once, so that a bad one stops the run before any long work. Return the length of the texts."""
+        counter = _CharacterCounter()
+        seen = self.rewrite(counter, None).named_fields
+        settings = self.settings
+        for name in (*settings.named_fields(), *settings.also_field, *settings.keep_field):
+            if canonical_name(name) not in seen:
+                raise UserError(f"No input has the field '{name}'. Check its spelling, or remove that flag.")
+        return counter.num_characters
+
+    def rewrite(self, editor: Editor, out: Path | None) -> Written:
+        """Pass every file and its name through `editor`, and write the results to `out` unless that is None."""
+        parts_of = {source: path_parts(source, self.input_root) for source in self.sources}
+        renamer = Renamer(parts_of.values(), editor, self.settings.keep_file_names)
+        named_fields = set[str]()
+
+        def open_context(source: Source, settings: RedactSettings = self.settings) -> RewriteContext:
+            context = RewriteContext(source, file_scopes(parts_of[source]), settings, editor)
+            context.named_fields_seen = named_fields
+            return context
+
+        def place_of(source: Source) -> tuple[Path | None, str]:
+            return self._place(source, renamer.rename(parts_of[source]), out)
+
+        def new_stem(source: Source) -> str:
+            return renamer.rename(parts_of[source])[-1].removesuffix(".gz").rpartition(".")[0]
+
+        with OutputFiles() as outputs:
             for source, rewriter, settings in self.files:
-                with outputs.open(source) as stream, translate_archive_errors(source):
-                    rewriter(RewriteContext(source, settings, editor), stream)
-            for source, content in rewrite_labelled(self.labelled_files, self.settings.encoding, editor):
-                with outputs.open(source) as stream:
+                with outputs.open(source, *place_of(source)) as stream, translate_archive_errors(source):
+                    rewriter(open_context(source, settings), stream)
+            for source, content in rewrite_labelled(self.labelled_files, open_context, new_stem):
+                with outputs.open(source, *place_of(source)) as stream:
                     stream.write(content.encode())
+        # --out names a single file.
+        first = 1 if self.is_one_file else 0
+        num_renamed = sum(renamer.rename(parts)[first:] != parts[first:] for parts in parts_of.values())
+        return Written(len(parts_of), num_renamed, named_fields)
+
+    def _place(self, source: Source, new_parts: Parts, out: Path | None) -> tuple[Path | None, str]:
+        """Return the output file for `source`, and its name inside that file if that is an archive."""
+        depth = len(_absolute(source.path).relative_to(self.input_root).parts)
+        member = "/".join(new_parts[depth:])
+        return (out if out is None or self.is_one_file else out.joinpath(*new_parts[:depth])), member
 
 
-def _check_records(inputs: Sequence[Path], settings: RedactSettings) -> int:
-    """Read every record once, so that a bad one stops the run before any long work. Return the number of characters."""
-    characters = 0
-    field_names = set[str]()
-    for note in open_notes(inputs, settings):
-        characters += len(note.text)
-        if settings.also_field:
-            field_names.update(note.record)
-    for name in settings.also_field:
-        if "." not in name and canonical_name(name) not in map(canonical_name, field_names):
-            raise UserError(f"No input has the field '{name}'. Check the spelling of --also-field.")
-    return characters
+class _CharacterCounter(Editor):
+    def __init__(self) -> None:
+        self.num_characters = 0
+
+    def deidentify(self, text: Text) -> AnonymizedText:
+        check_decoded(text)
+        if not is_trivial(text):
+            self.num_characters += len(text.text)
+        return AnonymizedText(text.text)
 
 
 def _split_off_labelled(
     inputs: Sequence[Path], settings: RedactSettings
 ) -> tuple[list[FileToRewrite], list[LabelledFile], list[Source]]:
-    """Sort the input files into three: JSON that the usual reader would miss, other labelled files, and the rest."""
+    """Sort the input files into three: JSON with another suffix, other labelled files, and the rest."""
     json_files, labelled_files, other_sources = [], [], []
+    seen = set[tuple[Path, str | None, int]]()
+
+    def is_new(source: Source) -> bool:
+        """Return False for a file that two inputs name."""
+        identity = (_absolute(source.path), source.member, source.repeat)
+        was_seen = identity in seen
+        seen.add(identity)
+        return not was_seen
+
     for path in inputs:
         candidates, unlabelled = find_labelled(path, settings.encoding, may_be_notes=True)
-        other_sources += unlabelled
-        for file in candidates:
+        other_sources += filter(is_new, unlabelled)
+        for file in (file for file in candidates if is_new(file.source)):
             source = file.source
-            if file.format == "json":
-                if source.suffix not in file_formats.JSON.suffixes or has_hidden_text(source, settings):
-                    json_files.append(FileToRewrite(source, rewrite_json, settings))
-                else:
-                    other_sources.append(source)
-            elif file.format == "i2b2" and not is_i2b2(source, settings.encoding):
+            with translate_archive_errors(source):
+                is_plain_xml = file.format == "i2b2" and not is_i2b2(source, settings.encoding)
+            if file.format == "json" and source.suffix not in file_formats.JSON.suffixes:
+                json_files.append(FileToRewrite(source, rewrite_json, settings))
+            elif file.format == "json" or is_plain_xml:
                 other_sources.append(source)
             else:
                 labelled_files.append(file)
     return json_files, labelled_files, other_sources
 
 
-def _report_withheld(sources: list[Source], is_everything: bool) -> None:
-    """Warn about the files that are left out of the output, or raise if no other file remains."""
-    suffixes = ", ".join(sorted({source.suffix for source in sources}))
+def _describe_withheld(sources: list[Source]) -> str:
     names = ", ".join(map(str, sources[:_MAX_WITHHELD_NAMED]))
     if len(sources) > _MAX_WITHHELD_NAMED:
         names += f" and {len(sources) - _MAX_WITHHELD_NAMED:,} more"
-    message = (
-        f"withheld {len(sources):,} file(s), because bingli can read {suffixes} files but cannot rewrite them: "
-        f"{names}. To release their notes, run `bingli corpus` on them and redact the corpus folder."
-    )
-    if is_everything:
-        raise UserError(f"Nothing was written: {message}")
-    warn(message)
+    message = f"withheld {len(sources):,} file(s) that are empty, or in a format that bingli cannot rewrite: {names}."
+    if any(map(file_formats.is_read_by_plugin, sources)):
+        message += " If a plug-in reads them, run `bingli corpus` on them and redact the corpus folder."
+    return message
 
 
 def _common_folder(inputs: Sequence[Path]) -> Path:

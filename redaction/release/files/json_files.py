@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import IO, Any, TextIO
 
 from corpus.readers.formats.json_records import JSON_DECODER, skip_separators
-from redaction.release.fhir.resources import deidentify_resource
+from corpus.readers.source import MAX_LINE_CHARS
+from redaction.release.fhir.resources import WITHHELD_RESOURCE, deidentify_resource
 from redaction.release.files.context import RewriteContext
 from redaction.release.files.json_records import rewrite_json_record
 from runkit.errors import UserError
@@ -16,13 +17,17 @@ _SCALAR_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[^\s",:\[\]{}]+', re.DOTALL)
 
 
 def rewrite_json(context: RewriteContext, out: IO[bytes]) -> None:
+    is_by_line = context.source.suffix in (".jsonl", ".ndjson")
     with context.text_streams(out) as (reader, writer):
         for location, raw, value in _parse_and_copy_separators(reader, writer, str(context.source)):
-            if isinstance(value, dict) and "resourceType" in value:
+            if not isinstance(value, dict):
+                raise UserError(f'{location}: the record is not a JSON object. Write it as {{"text": ...}}.')
+            if "resourceType" in value:
                 # A FHIR resource loses whole elements, so its text cannot be patched.
-                writer.write(_dump_like(raw, deidentify_resource(value, context.editor, location)))
+                resource = deidentify_resource(value, context.editor, location, context.file)
+                writer.write(_dump_like(raw, resource or WITHHELD_RESOURCE) if resource or not is_by_line else "")
             else:
-                writer.write(_patch_text(raw, value, rewrite_json_record(context, value, location)))
+                writer.write(patch_text(raw, value, rewrite_json_record(context, value, location)))
 
 
 def _parse_and_copy_separators(reader: TextIO, writer: TextIO, file_name: str) -> Iterator[tuple[str, str, Any]]:
@@ -35,13 +40,15 @@ def _parse_and_copy_separators(reader: TextIO, writer: TextIO, file_name: str) -
         line += buffer.count("\n", position, start)
         try:
             value, position = JSON_DECODER.raw_decode(buffer, start)
+        except RecursionError:
+            raise UserError(f"{file_name}:{line}: the record is nested too deeply. Fix it or remove it.") from None
         except ValueError:
             # The value may only be incomplete. Read more, and try again.
             unparsed = buffer[start:]
             more = reader.read(max(1 << 20, len(unparsed)))
             if not more and not unparsed:
                 return
-            if not more:
+            if not more or len(unparsed) > MAX_LINE_CHARS:
                 raise UserError(f"{file_name}:{line}: the record is not valid JSON. Fix it or remove it.") from None
             buffer, position = unparsed + more, 0
             continue
@@ -49,11 +56,11 @@ def _parse_and_copy_separators(reader: TextIO, writer: TextIO, file_name: str) -
         line += buffer.count("\n", start, position)
 
 
-def _patch_text(raw: str, old_value: Any, new_value: Any) -> str:
+def patch_text(raw: str, old_value: Any, new_value: Any) -> str:
     """Turn `raw`, the JSON text of `old_value`, into that of `new_value` by replacing only the scalars that differ."""
     tokens = list(_SCALAR_TOKEN.finditer(raw))
     old_scalars, new_scalars = list(_scalars(old_value)), list(_scalars(new_value))
-    if not len(tokens) == len(old_scalars) == len(new_scalars):
+    if '"resourceType"' in raw or not len(tokens) == len(old_scalars) == len(new_scalars):
         return _dump_like(raw, new_value)
 
     ensure_ascii = _escapes_non_ascii(raw)

@@ -1,131 +1,216 @@
-"""De-identify one parsed JSON value: a record, a wrapper around records, or a labelled note."""
+"""De-identify one parsed JSON value: a record, a wrapper around records, or a labelled note.
+
+Every key and every value is visited, at any depth.
+"""
 
 from copy import deepcopy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from corpus.annotations.json_shapes import SPAN_KEYS, is_label_studio_task
-from corpus.readers.field_names import canonical_name, metadata_role
+from corpus.readers.field_names import canonical_name, is_person_field
+from corpus.readers.fields import is_inherited_field
 from corpus.readers.formats.json_records import get_dotted
-from redaction.release.files.context import RewriteContext
-from redaction.release.files.json_labels import find_entities, find_text_areas, rewrite_labelled_note
+from redaction.detection.clues import fits_type
+from redaction.identity import field_type
+from redaction.release.editing import Kind, Text
+from redaction.release.fhir.resources import deidentify_resource
+from redaction.release.files.json_labels import MOVED_KEYS, find_entities, rewrite_labelled_note, rewrite_tokens
+from redaction.release.grids import learn_from_grid
+from redaction.release.records import RecordEditor, as_own_note
 from runkit.errors import UserError
 
 JsonObject = dict[str, Any]
 
+# More objects than this side by side are separate records, and not the parts of one.
+_MAX_PARTS = 50
+_TOKEN_KEYS = ("tokens", "words", "chars", "characters")
+# Inside a field such as "address", these say what kind of value it is.
+_QUALIFIER_KEYS = ("use", "type", "system", "relation", "relationship", "sex", "gender", "类型", "关系", "性别")
 
-def rewrite_json_record(context: RewriteContext, value: Any, location: str) -> Any:
+
+def rewrite_json_record(records: RecordEditor, value: Any, location: str) -> Any:
     """Return the de-identified form of a top-level value, and leave `value` unchanged."""
     if isinstance(value, dict) and any(map(_is_nested, value.values())):
         # Labels are updated in place.
         value = deepcopy(value)
-    return _RecordRewriter(context, location).rewrite(value, inherited={}, path="")
+    return _RecordRewriter(records, location).rewrite(value, _Place())
+
+
+@dataclass(frozen=True)
+class _Place:
+    """Where a value stands in the top-level value."""
+
+    # The name of its field, and the dotted path to the objects inside it, such as "meta.".
+    name: str = ""
+    path: str = ""
+    # The record around it, and whether it is a part of that record or one of many separate ones.
+    record: Text | None = None
+    is_part: bool = False
+    # The fields of the objects around it that say who the patient is.
+    inherited: JsonObject | None = None
+    # The PHI type of a field around it, such as "address".
+    phi_type: str | None = None
 
 
 class _RecordRewriter:
-    """Walks one top-level value.
+    """Walks one top-level value."""
 
-    In its methods, `path` is the dotted path to the current object, such as "meta.", and `inherited` holds the fields
-    of the objects around it, which may say who the patient is.
-    """
-
-    def __init__(self, context: RewriteContext, location: str) -> None:
-        self._context = context
+    def __init__(self, records: RecordEditor, location: str) -> None:
+        self._records = records
         self._location = location
-        named_fields = (*context.settings.named_fields(), *context.settings.also_field)
+        settings = records.settings
+        named_fields = (*settings.named_fields(), *settings.also_field, *settings.keep_field)
         self._dotted_names = [name for name in named_fields if "." in name]
+        # The `id()` of each entity whose offsets and mention have been moved with its note.
+        self._moved_entities = set[int]()
 
-    def rewrite(self, value: Any, inherited: JsonObject, path: str) -> Any:
+    def rewrite(self, value: Any, place: _Place) -> Any:
         if isinstance(value, list):
-            return [self.rewrite(item, inherited, path) for item in value]
+            return self._rewrite_list(value, place)
         if not isinstance(value, dict):
-            return value
-
-        flat_fields = {self._field_name(path, key): item for key, item in value.items() if not _is_nested(item)}
-        dotted_fields = self._dotted_metadata(value) if not path else {}
-        known_fields = inherited | dotted_fields | flat_fields
+            record = place.record or self._records.file
+            return self._records.rewrite_field(place.name, value, record, place.phi_type)
+        if isinstance(value.get("resourceType"), str):
+            return deidentify_resource(value, self._records.editor, self._location, self._records.file)
         if is_label_studio_task(value):
-            return self._rewrite_label_studio_task(value, known_fields)
-
+            labels = [value.get("annotations"), value.get("predictions"), value.get("drafts")]
+            inherited = (place.inherited or {}) | _flat(value)
+            record = self._records.record(inherited | _flat(value["data"]), self._location)
+            place = replace(place, record=record, is_part=True, inherited=inherited)
+            data = self._rewrite_object(value["data"], labels, replace(place, path="data."))
+            return self._rewrite_object(value, [], place, done={"data": data})
         labels = [item for key, item in value.items() if canonical_name(key) in SPAN_KEYS]
-        if not self._context.text_fields(known_fields, self._location) and labels:
-            # HwaMei keeps the text of a labelled note under "tokens", and doccano under "data".
-            text_keys = [key for key in ("tokens", "data") if key in flat_fields]
-            if text_keys and value[text_keys[0]]:
-                return self._rewrite_with_text_under(text_keys[0], value, inherited, path)
-        return self._rewrite_object(value, known_fields, labels, path)
+        return self._rewrite_object(value, labels, place)
 
-    def _rewrite_label_studio_task(self, task: JsonObject, known_fields: JsonObject) -> JsonObject:
-        labels = [task.get("annotations"), task.get("predictions"), task.get("drafts")]
-        for lines in find_text_areas(labels):
-            lines[:] = [self._context.rewrite_text(str(line), self._location) for line in lines]
-        data = self._rewrite_object(task["data"], known_fields | task["data"], labels, "data.")
-        return task | {"data": data}
+    def _rewrite_list(self, items: list[Any], place: _Place) -> list[Any]:
+        record = place.record or self._records.file
+        if id(items) in self._moved_entities:
+            return [*items[:2], self._records.rewrite_name(items[2])]
+        rows = [item for item in items if isinstance(item, list) and not _is_nested(item)]
+        learn_from_grid(
+            rows or [[item for item in items if isinstance(item, str)][:_MAX_PARTS]], record, self._records.editor
+        )
+        if len(items) > _MAX_PARTS:
+            place = replace(place, is_part=False)
+        return [self.rewrite(item, place) for item in items]
 
-    def _rewrite_with_text_under(
-        self, text_key: str, value: JsonObject, inherited: JsonObject, path: str
+    def _rewrite_object(
+        self, value: JsonObject, labels: list[Any], place: _Place, done: JsonObject | None = None
     ) -> JsonObject:
-        """Rewrite a note whose text is a string or a list of characters under another key than "text"."""
-        note = {key: item for key, item in value.items() if key != text_key}
-        note["text"] = "".join(value[text_key])
-        new_note = self.rewrite(note, inherited, path)
-        result = {key: new_note.get(key) for key in value}
-        result[text_key] = list(new_note["text"]) if isinstance(value[text_key], list) else new_note["text"]
-        return result
+        """Rewrite each field of an object, except those in `done`. The spans in `labels` move with its first note."""
+        records = self._records
+        done = dict(done or {})
+        if id(value) in self._moved_entities:
+            done |= {key: item for key, item in value.items() if canonical_name(key) in MOVED_KEYS}
+        names = {key: place.path + key if place.path + key in self._dotted_names else key for key in value}
+        fields = {names[key]: item for key, item in _flat(value).items() if key not in done}
+        known_fields = (place.inherited or {}) | (self._dotted_metadata(value) if not place.path else {}) | fields
+        record = self._record(known_fields, place)
+        text_fields = [name for name in records.text_fields(known_fields) if name in fields]
+        types = records.field_types(fields, record, holder=place.name)
+        self._learn_from_columns(value, record)
 
-    def _rewrite_object(self, value: JsonObject, known_fields: JsonObject, labels: list[Any], path: str) -> JsonObject:
-        """Rewrite each field of an object. The spans in `labels` belong to its first text field, and move with it."""
-        context = self._context
-        record = context.document(known_fields, self._location)
-        text_fields = context.text_fields(known_fields, self._location)
         entities = list(find_entities(labels))
-        if text_fields and not entities and any(map(_may_hold_spans, labels)):
-            raise UserError(f"{self._location}: the labels are in a shape whose spans cannot be moved. Remove them.")
+        text_key = next((key for key in value if names[key] in text_fields[:1] and names[key] not in types), None)
+        done |= self._rewrite_labelled_text(value, text_key, entities, record, any(map(_may_hold_spans, labels)))
+
         inherited = {
-            name: item for name, item in known_fields.items() if name not in text_fields and metadata_role(name) != "id"
+            name: item for name, item in known_fields.items() if records.is_id_field(name) or is_inherited_field(name)
         }
-
-        result = dict(value)
+        has_few_parts = sum(map(_is_nested, value.values())) <= _MAX_PARTS
+        result = {}
         for key, item in value.items():
-            name = self._field_name(path, key)
-            follows_the_text = key == "tokens" or (canonical_name(key) in SPAN_KEYS and bool(entities))
-            if name in text_fields and isinstance(item, list):
-                result[key] = [context.editor.deidentify_note(replace(record, text=str(line))).text for line in item]
-            elif name in text_fields:
-                result[key] = self._rewrite_note(name, item, known_fields, entities if name == text_fields[0] else [])
-            elif text_fields and follows_the_text:
-                continue
-            elif _is_nested(item) and not context.is_also_field(name):
-                result[key] = self.rewrite(item, inherited, f"{path}{key}.")
+            name = names[key]
+            if key in done:
+                new_item = done[key]
+            elif name in text_fields and name not in types:
+                new_item = self._rewrite_note(name, item, record)
+            elif records.is_kept_field(name) or (_is_nested(item) and records.is_also_field(name)):
+                new_item = records.rewrite_field(name, item, record, types.get(name))
             else:
-                result[key] = context.rewrite_field(name, item, record)
-
-        text_changed = bool(text_fields) and result.get(text_fields[0]) != value.get(text_fields[0])
-        if text_changed and isinstance(value.get("tokens"), list):
-            result["tokens"] = _tokenize_like(value["tokens"], result[text_fields[0]])
+                phi_type = types.get(name) or self._type_from_outside(name, item, place)
+                inner = _Place(name, f"{place.path}{key}.", record, has_few_parts, inherited, phi_type)
+                new_item = self.rewrite(item, inner)
+            result[records.rewrite_name(key)] = new_item
         return result
 
-    def _rewrite_note(self, name: str, old_value: Any, known_fields: JsonObject, entities: list[Any]) -> Any:
-        """Return the new value of a text field. One that needs no change keeps its JSON type."""
-        note = self._context.document(known_fields, self._location, name)
-        if not note.text:
-            return old_value
-        new_text = rewrite_labelled_note(self._context.editor, note, entities, self._location)
-        return old_value if new_text == note.text else new_text
+    def _record(self, known_fields: JsonObject, place: _Place) -> Text:
+        record = self._records.record(known_fields, self._location, place.record if place.is_part else None)
+        if place.record and not place.is_part:
+            record.reads_from += place.record.scopes
+        return record
 
-    def _field_name(self, path: str, key: str) -> str:
-        """Return the key's dotted path if a flag names it that way, or else the key."""
-        return path + key if path + key in self._dotted_names else key
+    def _type_from_outside(self, name: str, item: Any, place: _Place) -> str | None:
+        """Return the PHI type of a nested field, such as "address", or of a value inside one."""
+        if _is_nested(item):
+            # "patient" and "doctor" hold all kinds of fields.
+            is_group = self._records.is_id_field(name) or is_person_field(name)
+            return place.phi_type if is_group else field_type(name) or place.phi_type
+        if canonical_name(name) in _QUALIFIER_KEYS:
+            return None
+        if place.phi_type:
+            return place.phi_type
+        # In a table that is keyed by column and then by row, or in {"doctor": {"display": ...}}.
+        outer_type = field_type(place.name)
+        is_row_number = name.isdecimal()
+        return outer_type if outer_type and (is_row_number or fits_type(str(item), outer_type)) else None
+
+    def _learn_from_columns(self, value: JsonObject, record: Text) -> None:
+        """Read a table that is written as a list of column names and a list of rows."""
+        lists = [item for item in value.values() if isinstance(item, list) and item]
+        headers = [item for item in lists if isinstance(item[0], str)]
+        for rows in (item for item in lists if isinstance(item[0], list)):
+            for header in (header for header in headers if len(header) == len(rows[0])):
+                learn_from_grid([header, *(row for row in rows if isinstance(row, list))], record, self._records.editor)
+
+    def _rewrite_labelled_text(
+        self, value: JsonObject, text_key: str | None, entities: list[Any], record: Text, has_unknown_labels: bool
+    ) -> JsonObject:
+        """Return the new values of an object's labelled note and of its tokens, and update `entities` in place."""
+        editor = self._records.editor
+        token_key = next((key for key in _TOKEN_KEYS if _is_list_of_strings(value.get(key))), None)
+        if text_key is None and entities:
+            # HwaMei keeps the text of a labelled note under "tokens", and doccano under "data".
+            text_key = next((key for key in ("tokens", "data") if value.get(key) and not _is_nested(value[key])), None)
+        if text_key and has_unknown_labels and not entities:
+            raise UserError(f"{self._location}: the labels are in a shape whose spans cannot be moved. Remove them.")
+        if text_key is None or not entities:
+            return {token_key: rewrite_tokens(editor, record, value, token_key)} if token_key else {}
+
+        old_value = value[text_key]
+        old_text = "".join(map(str, old_value)) if isinstance(old_value, list) else str(old_value)
+        new_text = rewrite_labelled_note(editor, as_own_note(record, old_text), entities, self._location)
+        self._moved_entities.update(map(id, entities))
+        self._records.count_field(text_key, "unchanged" if new_text == old_text else "rewritten")
+        new_values: JsonObject = {text_key: list(new_text) if isinstance(old_value, list) else new_text}
+        if token_key and token_key != text_key:
+            old_tokens = rewrite_tokens(editor, record, value, token_key, Kind.VALUE)
+            new_values[token_key] = old_tokens if new_text == old_text else _tokenize_like(value[token_key], new_text)
+        return new_values
+
+    def _rewrite_note(self, name: str, value: Any, record: Text) -> Any:
+        if isinstance(value, list):
+            return [self._records.rewrite_note(name, line, record) for line in value]
+        return self._records.rewrite_note(name, value, record)
 
     def _dotted_metadata(self, value: JsonObject) -> JsonObject:
         """Return the nested fields that flags name by their path, such as a patient id, apart from text fields."""
-        names = [name for name in self._dotted_names if name not in self._context.settings.text_field]
+        names = [name for name in self._dotted_names if name not in self._records.settings.text_field]
         return {name: item for name in names if (item := get_dotted(value, name)) is not None}
+
+
+def _flat(value: JsonObject) -> JsonObject:
+    return {key: item for key, item in value.items() if not _is_nested(item)}
 
 
 def _tokenize_like(old_tokens: list[Any], text: str) -> list[str]:
     """Split `text` into characters if the old tokens were characters, or else into words."""
     return list(text) if all(len(str(token)) == 1 for token in old_tokens) else text.split()
+
+
+def _is_list_of_strings(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(item, str) for item in value)
 
 
 def _is_nested(value: Any) -> bool:

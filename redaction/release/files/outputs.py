@@ -4,7 +4,7 @@ import gzip
 import io
 import os
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -13,27 +13,21 @@ from corpus.readers.source import Source
 
 
 class OutputFiles(ExitStack):
-    """Opens output files that only their owner can read. Zip files stay open for more members until it is closed.
+    """Opens output files that only their owner can read. Zip files stay open for more members until it is closed."""
 
-    `target_of` maps an input path to its output path. If it is None, all that is written is discarded.
-    """
-
-    def __init__(self, target_of: Callable[[Path], Path] | None) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._target_of = target_of
         self._archives: dict[Path, zipfile.ZipFile] = {}
 
     @contextmanager
-    def open(self, source: Source) -> Iterator[Any]:
-        """Yield a binary stream for the new content of `source`."""
-        if self._target_of is None:
+    def open(self, source: Source, target: Path | None, member: str) -> Iterator[Any]:
+        """Yield a binary stream for the new content of `source`. Without a `target`, what is written is discarded."""
+        if target is None:
             yield _NullStream()
             return
-        target = self._target_of(source.path)
-        if source.member:
-            stream = self._open_archive(target).open(source.member, "w", force_zip64=True)
-        else:
-            stream = _create_private_file(target)
+        stream = (
+            self._open_archive(target).open(member, "w", force_zip64=True) if member else _create_private_file(target)
+        )
         with stream:
             if source.is_gzipped:
                 # The gzip header gets no file name and no time.

@@ -1,46 +1,148 @@
-"""Rewrite Parquet, one batch of rows at a time."""
+"""Rewrite Parquet, one batch of rows at a time. A column keeps its type wherever that can hold its new values."""
 
-from typing import IO
+import datetime as dt
+from contextlib import suppress
+from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from corpus.readers.encoding import decode, is_undecoded
 from corpus.readers.formats.parquet import decoded_rows, text_column_encodings
+from corpus.readers.source import check_compression_ratio
+from redaction.identity import field_type
+from redaction.release.editing import Kind
 from redaction.release.files.context import RewriteContext
+from redaction.release.files.json_records import rewrite_json_record
+from runkit.errors import UserError
 
 _BATCH_ROWS = 1024
 
 
 def rewrite_parquet(context: RewriteContext, out: IO[bytes]) -> None:
-    """Write the notes, the ids and the --also-field columns as strings, and copy the other columns."""
-    file_name = str(context.source)
     with context.source.open() as stream:
-        file = pq.ParquetFile(stream)
-        names = file.schema_arrow.names
-        text_columns = context.text_fields(dict.fromkeys(names), file_name)
-        rewritten_columns = [
-            name for name in names if name in text_columns or context.is_id_field(name) or context.is_also_field(name)
+        try:
+            _rewrite_file(context, pq.ParquetFile(stream), out)
+        except (pa.ArrowException, UnicodeError) as error:
+            raise UserError(
+                f"{context.source} is damaged, is not Parquet, or has a column that cannot be rewritten. Export it again."
+            ) from error
+
+
+def _rewrite_file(context: RewriteContext, file: pq.ParquetFile, out: IO[bytes]) -> None:
+    file_name = str(context.source)
+    row_groups = map(file.metadata.row_group, range(file.num_row_groups))
+    check_compression_ratio(file_name, sum(group.total_byte_size for group in row_groups), context.source.size)
+    old_schema = file.schema_arrow
+    if len(set(old_schema.names)) < len(old_schema.names):
+        raise UserError(f"{file_name} has several columns of the same name. Rename all but one.")
+    schema = _new_schema(context, old_schema)
+    encodings = text_column_encodings(file, context.settings, file_name) if len(old_schema) else {}
+
+    row_number = 0
+    with pq.ParquetWriter(out, schema) as writer:
+        for batch in file.iter_batches(batch_size=_BATCH_ROWS, use_threads=False):
+            columns: list[list[Any]] = [[] for _ in schema]
+            for row in decoded_rows(batch, encodings):
+                row_number += 1
+                record = {name: _to_json(context, value) for name, value in row.items()}
+                new_record = rewrite_json_record(context, record, f"{file_name}:{row_number}")
+                for column, field, old, before, after in zip(
+                    columns, schema, row.values(), record.values(), new_record.values(), strict=True
+                ):
+                    column.append(_from_json(context, after, before, old, field.type))
+            writer.write_batch(pa.record_batch(columns, schema=schema))
+
+
+def _new_schema(context: RewriteContext, schema: pa.Schema) -> pa.Schema:
+    """Rename the columns that are named with PHI, and make strings of those that get pseudonyms or masks."""
+    text_columns = context.text_fields(dict.fromkeys(schema.names))
+    fields = []
+    for field in schema:
+        name = field.name
+        is_number = pa.types.is_integer(field.type) or pa.types.is_floating(field.type)
+        is_hidden = context.is_id_field(name) or context.is_also_field(name) or (is_number and field_type(name))
+        is_string = field.type in (pa.string(), pa.large_string())
+        becomes_string = (is_hidden or name in text_columns) and not is_string and not pa.types.is_nested(field.type)
+        new_type = pa.string() if becomes_string and not context.is_kept_field(name) else _new_type(context, field.type)
+        fields.append(pa.field(context.rewrite_name(name), new_type))
+    # What pandas and others store describes the old columns, and may hold any text.
+    metadata = {key: value for key, value in (schema.metadata or {}).items() if _is_free_of_phi(context, key, value)}
+    is_same = [(field.name, field.type) for field in fields] == list(zip(schema.names, schema.types, strict=True))
+    return pa.schema(fields, metadata if is_same else None)
+
+
+def _new_type(context: RewriteContext, data_type: pa.DataType) -> pa.DataType:
+    if pa.types.is_struct(data_type):
+        return pa.struct([(context.rewrite_name(field.name), _new_type(context, field.type)) for field in data_type])
+    if pa.types.is_list(data_type):
+        return pa.list_(_new_type(context, data_type.value_type))
+    if pa.types.is_dictionary(data_type):
+        # A surrogate for each patient makes more distinct values than the old indices could number.
+        return pa.dictionary(pa.int32(), data_type.value_type)
+    return data_type
+
+
+def _is_free_of_phi(context: RewriteContext, key: bytes, value: bytes) -> bool:
+    text = f"{key.decode(errors='replace')}：{value.decode(errors='replace')}"
+    is_unchanged = context.rewrite_text(text, kind=Kind.CODE) == text
+    return is_unchanged and key in (b"pandas", b"huggingface")
+
+
+def _to_json(context: RewriteContext, value: Any) -> Any:
+    """Convert a value to what JSON has. Bytes that are not text are withheld."""
+    if isinstance(value, dict):
+        return {key: _to_json(context, item) for key, item in value.items()}
+    if isinstance(value, list):
+        is_map = bool(value) and isinstance(value[0], tuple)
+        return (
+            {str(key): _to_json(context, item) for key, item in value}
+            if is_map
+            else [_to_json(context, item) for item in value]
+        )
+    if isinstance(value, bytes):
+        text = decode(value, context.settings.encoding)
+        if is_undecoded(text) or "\0" in text:
+            context.editor.withhold("binary values")
+            return None
+        return text
+    if isinstance(value, dt.datetime):
+        return value.replace(tzinfo=None).isoformat(" ", "seconds")
+    return value if isinstance(value, str | int | float | None) else str(value)
+
+
+def _from_json(context: RewriteContext, new: Any, before: Any, old: Any, data_type: pa.DataType) -> Any:
+    """Convert `new` back to `data_type`. `old` is the value in the input, and `before` is what `_to_json` made of it."""
+    if new is None:
+        return None
+    if pa.types.is_dictionary(data_type):
+        data_type = data_type.value_type
+    if data_type in (pa.string(), pa.large_string()):
+        return str(new)
+    if isinstance(new, dict | list):
+        return _nested_from_json(context, new, before, old, data_type)
+    if new is before or new == before:
+        return old
+    if isinstance(old, bytes) and not pa.types.is_fixed_size_binary(data_type):
+        return new.encode()
+    with suppress(ValueError):
+        if isinstance(old, dt.date):
+            return old + (dt.date.fromisoformat(new[:10]) - dt.date.fromisoformat(before[:10]))
+    # A mask does not fit in a column of numbers or dates.
+    return new if isinstance(old, str) else None
+
+
+def _nested_from_json(context: RewriteContext, new: Any, before: Any, old: Any, data_type: pa.DataType) -> Any:
+    if len(new) != len(before):
+        context.editor.withhold("nested values")
+        return None
+    if pa.types.is_struct(data_type):
+        items = zip(data_type, new.values(), before.values(), old.values(), strict=True)
+        return {field.name: _from_json(context, *values, field.type) for field, *values in items}
+    if pa.types.is_map(data_type):
+        pairs = zip(new.items(), before.items(), old, strict=False)
+        return [
+            (_from_json(context, *keys, data_type.key_type), _from_json(context, *values, data_type.item_type))
+            for keys, values in (zip(*pair, strict=True) for pair in pairs)
         ]
-        schema = _with_string_columns(file.schema_arrow, rewritten_columns)
-        encodings = text_column_encodings(file, context.settings, file_name)
-
-        row_number = 0
-        with pq.ParquetWriter(out, schema) as writer:
-            for batch in file.iter_batches(batch_size=_BATCH_ROWS, use_threads=False):
-                rows = decoded_rows(batch, encodings)
-                for row in rows:
-                    row_number += 1
-                    row.update(context.changed_fields(row, f"{file_name}:{row_number}"))
-                columns = {name: batch[name] for name in names}
-                for name in rewritten_columns:
-                    columns[name] = [None if row[name] is None else str(row[name]) for row in rows]
-                writer.write_batch(pa.record_batch([columns[name] for name in names], schema=schema))
-
-
-def _with_string_columns(schema: pa.Schema, names: list[str]) -> pa.Schema:
-    for name in names:
-        if schema.field(name).type not in (pa.string(), pa.large_string()):
-            schema = schema.set(schema.get_field_index(name), pa.field(name, pa.string()))
-            # The metadata that pandas stores would still give the old type.
-            schema = schema.remove_metadata()
-    return schema
+    return [_from_json(context, *values, data_type.value_type) for values in zip(new, before, old, strict=True)]

@@ -25,8 +25,14 @@ rules:
       license licence serial accession specimen claim reference identifier social_security passport S/N SN
     pattern: '<cue><gap>(<code>)<no_unit>'
   - {type: ID, confidence: 0.9, cues: 车牌 车牌号, pattern: '<cue><gap>(<han>[A-Z][·-]?[A-Z\d]{5,6})'}
+  - {type: ID, confidence: 0.9, pattern: '[京津沪渝冀豫云辽黑湘皖鲁新苏浙赣鄂桂甘晋蒙陕吉闽贵粤青藏川宁琼][A-HJ-NP-Z][· -]?(?=[A-Z\d]{0,2}\d[A-Z\d]{0,3}\d)[A-HJ-NP-Z\d]{5,6}(?![A-Za-z\d.])'}
+  # MAC and IPv6 addresses. A run of clock times or a ratio has no letter.
+  - {type: ID, confidence: 0.95, pattern: '[\dA-Fa-f](?<![A-Za-z\d].)(?=[\d:-]{0,15}[A-Fa-f]|\d:)[\dA-Fa-f](?:(?::[\dA-Fa-f]{2}){5}|(?:-[\dA-Fa-f]{2}){5})(?![A-Za-z\d])'}
+  - {type: CONTACT, confidence: 0.95, pattern: '[23Ff](?<![A-Za-z\d].)[\dA-Fa-f]{3}(?=[\dA-Fa-f:]{0,34}::|(?::[\dA-Fa-f]{1,4}){7})(?:::?[\dA-Fa-f]{1,4}){1,7}(?![A-Za-z\d])'}
 
   - {type: CONTACT, at: number, confidence: 0.97, pattern: '(?<![A-Za-z.])(?:86[ -]?)?1[3-9]\d[ -]?[\d*]{4}[ -]?\d{4}(?!\d)'}
+  # Numbers in spaced pairs. A row of readings looks the same, but has no leading 0 or mobile prefix, or goes on.
+  - {type: CONTACT, at: number, confidence: 0.85, pattern: '(?<![A-Za-z.-])(?<!\d )(?:0[1-9]|1[3-9]\d)(?: \d\d){4}(?! ?\d|\.\d)<no_unit>'}
   - {type: CONTACT, at: number, confidence: 0.9, pattern: '(?<![A-Za-z.-])09\d\d[ -]?\d{3}[ -]?\d{3}(?!\d)'}
   - {type: CONTACT, at: number, confidence: 0.92, pattern: '(?<![A-Za-z.-])0\d{1,3}-(?:\d{6,8}|\d{3,4}-\d{4})(?:-\d{1,5})?(?!\d)'}
   - {type: CONTACT, at: number, confidence: 0.92, pattern: '(?<![A-Za-z.-])(?:1-)?[1-8]\d\d[-. ]\d{3}[-.]\d{4}(?![\d-])'}
@@ -38,6 +44,7 @@ rules:
       电话 电话号码 手机 手机号 手机号码 联系方式 传真 拨 拨打 电询 致电 来电 专线 热线 请洽 座机 QQ QQ号
       tel tel. phone telephone mobile cell fax pager call callback contact
     pattern: '<cue><gap>(?!\d{1,5}(?![\d*)]|[ .-]\d{3}))(<dialled>)<no_unit>'
+  - {type: CONTACT, confidence: 0.95, cues: 电话 电话号码 手机 手机号 联系方式 传真 tel tel. phone telephone mobile fax, pattern: '<cue><gap>(\+?\d{1,4}(?:[ .]\d{1,3}){3,10})(?!\d)<no_unit>'}
   - {type: CONTACT, confidence: 0.9, cues: 分机 内线 短号 ext ext. pager, pattern: '<cue><gap>(\d{3,6})(?!\d)'}
   - {type: CONTACT, at: number, confidence: 0.9, pattern: '(?:(?<=\d{4}[转#x])|(?<=\d{4} [转#x]))\d{2,5}(?!\d)'}
   - {type: CONTACT, confidence: 0.9, cues: 微信 微信号 WeChat LINE_ID, pattern: '<cue><gap>([A-Za-z\d][A-Za-z\d_.-]{3,30}[A-Za-z\d])'}

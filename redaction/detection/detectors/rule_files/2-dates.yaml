@@ -60,4 +60,4 @@ rules:
   - {type: AGE, at: number, confidence: 0.7, pattern: '(?<=[男女][/,])(\d{1,3})(?=[ ,/]|$)|(?<![^\s(])([2-9]\d)(?:Y|[MF](?= (?:with|who|present|p/w)))(?![A-Za-z])'}
   - {type: AGE, at: number, confidence: 0.7, pattern: '<apart>(\d\d?个月)大'}
   - {type: AGE, confidence: 0.9, cues: ninety, pattern: '(<cue>(?:-[a-z]{3,5})?)[ -]years?[ -]old'}
-  - {type: AGE, confidence: 0.9, cues: 年龄 享年 age aged in_his in_her, pattern: '<cue>[ :|]{0,3}(?:of )?(\d{1,3}(?:个?月(?:\d\d?天)?|天)?)(?![\d岁周.~-]| (?:to|and|or) )'}
+  - {type: AGE, confidence: 0.9, cues: 年龄 享年 age aged in_his in_her, pattern: '<cue>[ :|]{0,3}(?:of )?(\d{1,3}(?:个?月(?:\d\d?天)?|天)?)(?![\d岁周~-]|\.\d| (?:to|and|or) )'}

@@ -17,7 +17,10 @@ rules:
     cues: >-
       签名 签字 签章 医师 医生 护士 护理师 药师 技师 记录者 记录人 执行者 核对者 审核者 审核 审签 检验者 报告者 操作者 书写者 术者 主刀 助手 一助 二助
       麻醉 麻醉者 陈述者 供史者 主持人 联系人 联络人 监护人 委托人 授权人 录入员 科主任
+      制表人 导出人 打印人 填表人 经办人 操作员 审核人 报告人 陪护人
     pattern: '<cue> ?[:\]】] {0,3}(?=<surname>)(<whole_name>)(?: ?[/、] ?(<whole_name>))?(?:、(<whole_name>))?'
+  # After a signature's label, any short word is a name, also with a surname that is not listed.
+  - {type: PERSON, confidence: 0.9, cues: 签名 签字 签章, pattern: '<cue> ?[:\]】] {0,3}(?![无未已待不见略请手同拒由患家本医护年日时电])(<whole_name>)'}
   - {type: PERSON, confidence: 0.8, cues: 签名 签字 记录者 记录人 联系人, pattern: '<cue>[ |]{1,3}(?=<surname>)(<whole_name>)'}
   - {type: PERSON, confidence: 0.9, cues: 患者 患儿 病人 产妇 个案, pattern: '<cue>[ :]?(<han>{2,4}|<han>{2,6}·<han>{2,6})[ ,(]{1,2}[男女]性?[ ,)]'}
   - {type: PERSON, confidence: 0.8, pattern: '(?m:^)(<likely_name>)[ ,]{1,2}[男女]性?[ ,]'}
@@ -29,7 +32,12 @@ rules:
   - {type: PERSON, confidence: 0.55, pattern: '[\n。] {0,40}(<likely_name>)(?: ?/ ?(<likely_name>))?\s{0,4}\Z'}
   - {type: PERSON, confidence: 0.9, cues: Dr Mr Mrs Ms Miss Prof, pattern: '<cue>(?<![A-Z]{2})(?:\. ?| )(<western_name>|<likely_name>(?!<han>))'}
   - {type: PERSON, confidence: 0.85, cues: 'name: patient: named signed_by dictated_by attending: cc:', pattern: '<cue>:? {0,3}(<full_name>)'}
-  - {type: PERSON, confidence: 0.85, cues: 'patient_name: first_name: last_name: named', pattern: '<cue> {0,3}(?!Dr|M[rs])(<western_name>)'}
+  - {type: PERSON, confidence: 0.85, cues: 'patient_name: first_name: last_name: surname: forename: family_name: given_name: named', pattern: '<cue> {0,3}(?!Dr|M[rs])(<western_name>)'}
+  - type: PERSON
+    confidence: 0.85
+    cues: 'next_of_kin: consultant: surgeon: physician: provider: GP: PCP: author: guardian: emergency_contact: referred_by: seen_by:'
+    pattern: '<cue> {0,3}(<full_name>)'
+  - {type: PERSON, confidence: 0.85, cues: MD M.D. RN NP PhD MBBS FRCP FRCS PA-C, pattern: '(?<![A-Za-z])(?!Dr|M[rs])(<capital><next_word>{1,2}), ?(?=[A-Z])<cue>(?! \d{5})'}
 
   - type: PROFESSION
     confidence: 0.9

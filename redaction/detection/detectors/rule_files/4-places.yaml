@@ -9,7 +9,7 @@ parts:
 rules:
   - type: LOCATION
     confidence: 0.92
-    cues: 住址 地址 出生地 籍贯 户籍地 常住地 居住地 工作单位
+    cues: 住址 地址 出生地 籍贯 户籍地 常住地 居住地 工作单位 工作单位名称 单位名称 工作地点
     pattern: '<cue> ?[:\]】] {0,2}(?!无|不详|同上)((?:<han>|[A-Z\d#-]){2,50}?)(?:(?!<han>|[A-Z\d#-])|(?=联系|电话|职业|民族|婚姻|入院|住院号|邮编|现住址))'
   - {type: LOCATION, confidence: 0.8, cues: 家住 现住 现居 居住于 出生于 生于 暂住 祖籍, pattern: '<cue>(<division>{1,3}<locality>{0,3}<house>{0,5})'}
   - {type: LOCATION, confidence: 0.75, cues: 号 组 栋 幢 室, pattern: '<division>{0,3}<locality>{1,3}<house>{0,4}[\d一二三四五六七八九十-]{1,6}<cue>'}

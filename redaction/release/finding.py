@@ -1,0 +1,158 @@
+"""The first pass: run the detectors on batches of texts, and store what they find."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from corpus.folding import fold
+from redaction.anonymization.anonymizer import AnonymizedText
+from redaction.anonymization.given_names import given_characters
+from redaction.deidentifier import Deidentifier
+from redaction.detection.clues import find_bare_names, find_fields_in_text, is_placeholder
+from redaction.detection.findings import CERTAIN, Decision, Finding
+from redaction.detection.fusion.consistency import confident_mentions
+from redaction.detection.fusion.resolver import subtract_decisions
+from redaction.detection.visible import VisibleText
+from redaction.release.decoding.escapes import DecodedText
+from redaction.release.editing import Editor, Kind, Text
+from redaction.release.identifiers import is_distinctive
+from redaction.release.reading import Reading, is_trivial, labelled_phi, text_hash
+from redaction.release.store import FindingStore
+
+# Called with the number of characters in each finished batch.
+ProgressCallback = Callable[[int], None]
+
+_BATCH_CHARACTERS = 30_000
+# Counted for each text, so that a batch of empty notes fills up too.
+_TEXT_OVERHEAD = 10
+# Up to this length a value gives a model little context, so a model alone must be confident to change it.
+_SHORT_VALUE_LENGTH = 24
+_MAX_BARE_NAME_CONTEXT = 80
+_CONFIDENT_VOTE = 0.9
+_MAX_MENTION_LENGTH = 200
+_RULE_DETECTORS = ("rules", "gazetteer")
+
+
+class FindingEditor(Editor):
+    """Collects texts into batches, runs the detectors and stores the decisions. It changes no text."""
+
+    def __init__(self, deidentifier: Deidentifier, store: FindingStore, on_progress: ProgressCallback | None) -> None:
+        self._ensemble = deidentifier.ensemble
+        self._resolver = deidentifier.resolver
+        self._store = store
+        self._on_progress = on_progress
+        self._batch: list[tuple[int, Text, Reading]] = []
+        self._batch_characters = 0
+
+    def deidentify(self, text: Text) -> AnonymizedText:
+        if is_trivial(text):
+            return AnonymizedText(text.text)
+        for start, end, phi_type in labelled_phi(text) if text.spans else ():
+            self.learn(text.with_text(text.text[start:end]), phi_type)
+        reading = Reading.from_text(text)
+        for payload in reading.payloads:
+            if payload.text:
+                self.deidentify(text.with_text(payload.text, Kind.VALUE, text.label))
+        if text.kind is not Kind.SYNTAX:
+            self._batch.append((text_hash(text), text, reading))
+            self._batch_characters += len(text.text) + _TEXT_OVERHEAD
+            if self._batch_characters >= _BATCH_CHARACTERS:
+                self.flush()
+        return AnonymizedText(text.text)
+
+    def learn(self, value: Text, phi_type: str) -> None:
+        decoded = DecodedText.from_text(value.text).text
+        mention = " ".join(fold(VisibleText.from_text(decoded).text).split())
+        if len(mention) > _MAX_MENTION_LENGTH or is_placeholder(mention):
+            return
+        scopes = (*value.scopes, *value.adds_to)
+        self._store.add_mentions(scopes, {mention: phi_type}, is_given=True)
+        if phi_type == "PERSON" and mention.isascii():
+            # A note calls Imogen Pellow "Mrs Pellow".
+            whole = Decision(0, len(mention), phi_type, CERTAIN, {"field": CERTAIN}, True)
+            self._store.add_mentions(scopes, confident_mentions(mention.title(), [whole]))
+        if is_distinctive(mention, phi_type):
+            self._store.identifiers.add(mention, phi_type)
+
+    def flush(self) -> None:
+        """Process the texts that are waiting in the batch."""
+        decisions_by_hash = {}
+        new_texts = {}
+        for hash_, text, reading in self._batch:
+            if hash_ not in decisions_by_hash:
+                decisions_by_hash[hash_] = self._store.read_decisions(hash_)
+            if decisions_by_hash[hash_] is None:
+                new_texts[hash_] = (text, reading)
+
+        notes = [reading.note for _, reading in new_texts.values()]
+        found = self._resolver.decide_within_notes(notes, self._ensemble.find(notes)) if notes else []
+        for (hash_, (text, reading)), decisions in zip(new_texts.items(), found, strict=True):
+            decisions_by_hash[hash_] = decisions = self._complete(text, reading, decisions)
+            self._store.add_decisions(hash_, decisions)
+
+        for hash_, text, reading in self._batch:
+            if stored := decisions_by_hash[hash_]:
+                self._remember(text, reading, stored)
+        if self._on_progress:
+            self._on_progress(sum(len(text.text) for _, text, _ in self._batch))
+        self._batch = []
+        self._batch_characters = 0
+
+    def _complete(self, text: Text, reading: Reading, decisions: list[Decision]) -> list[Decision]:
+        """Drop the decisions that are too weak for this kind of text, and add what its structure shows."""
+        content = reading.note.text
+        is_short = len(content) - reading.offset <= _SHORT_VALUE_LENGTH
+        if text.kind is Kind.CODE:
+            decisions = [decision for decision in decisions if _rule_vote(decision) >= _CONFIDENT_VOTE]
+        elif text.kind is not Kind.NOTE and is_short:
+            decisions = [
+                decision for decision in decisions if _rule_vote(decision) or decision.max_vote >= _CONFIDENT_VOTE
+            ]
+
+        clues = list(find_fields_in_text(content))
+        is_value = text.kind in (Kind.VALUE, Kind.KEY) and len(content) <= _MAX_BARE_NAME_CONTEXT
+        if is_value or len(content) - reading.offset <= 4:
+            clues += find_bare_names(fold(content), given_characters())
+        if clues:
+            clues = self._ensemble.allow_list.filter(content, {"": clues})[""]
+            decisions = hide_also(decisions, clues, "field")
+        return [
+            decision._replace(start=max(decision.start, reading.offset))
+            for decision in decisions
+            if decision.end > reading.offset
+        ]
+
+    def _remember(self, text: Text, reading: Reading, decisions: list[Decision]) -> None:
+        mentions = self._resolver.mentions(reading.note, decisions)
+        self._store.add_mentions((*text.scopes, *text.adds_to), mentions)
+        if not self._resolver.keeps_consistent:
+            return
+        for decision in decisions:
+            # The rule for addresses without a label often takes in a word too many.
+            if decision.is_hidden and (decision.type != "LOCATION" or decision.max_vote >= _CONFIDENT_VOTE):
+                mention = fold(reading.note.text[decision.start : decision.end])
+                is_weak_name = decision.type == "PERSON" and decision.max_vote < _CONFIDENT_VOTE
+                if is_weak_name and not any(find_bare_names(mention, given_characters())):
+                    continue
+                if is_distinctive(mention, decision.type):
+                    self._store.identifiers.add(mention, decision.type)
+
+
+def _rule_vote(decision: Decision) -> float:
+    return max(decision.votes.get(name, 0.0) for name in _RULE_DETECTORS)
+
+
+def hide_also(decisions: Sequence[Decision], findings: Iterable[Finding], voter: str) -> list[Decision]:
+    """Hide `findings` too. Each is merged with the hidden spans that it overlaps. Both lists have no overlaps."""
+    hidden = [decision for decision in decisions if decision.is_hidden]
+    added = [Decision(*finding, {voter: finding.confidence}, True) for finding in findings]
+    if not added:
+        return list(decisions)
+    merged: list[Decision] = []
+    # Of two spans that start together the longer comes first, and gives its type. The sort keeps a detector's first.
+    for decision in sorted([*hidden, *added], key=lambda decision: (decision.start, -decision.end)):
+        if not merged or decision.start >= merged[-1].end:
+            merged.append(decision)
+        elif decision.end > merged[-1].end or voter not in decision.votes:
+            last = merged[-1]
+            merged[-1] = last._replace(end=max(last.end, decision.end), votes=decision.votes | last.votes)
+    left = subtract_decisions([decision for decision in decisions if not decision.is_hidden], merged)
+    return sorted([*merged, *left], key=lambda decision: decision.start)

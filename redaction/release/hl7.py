@@ -1,0 +1,166 @@
+"""De-identify HL7 v2 messages. Only the segments and fields in `_FIELDS` are released; the others are emptied."""
+
+import re
+from dataclasses import dataclass, replace
+
+from redaction.detection.clues import fits_type
+from redaction.identity import field_type
+from redaction.release.editing import Editor, Kind, Text
+
+# For each segment, the numbers of the fields that hold each kind of value.
+_FIELDS = {
+    "MSH": {"code": "3 5 9 11 12 15 16 17 18 19", "HOSPITAL": "4 6", "DATE": "7", "ID": "10"},
+    "MSA": {"code": "1", "ID": "2"},
+    "EVN": {"code": "1 4", "DATE": "2 3 6", "staff": "5"},
+    "PID": {"code": "1 8 10 15 16 17 22 30", "ID": "2 3 4 18 19 20 21", "PERSON": "5 6 9", "DATE": "7 29",
+            "LOCATION": "11 12 23", "CONTACT": "13 14"},
+    "NK1": {"code": "1 3 7 15", "PERSON": "2 30", "LOCATION": "4 13 32", "CONTACT": "5 6 31", "ID": "33 37"},
+    "GT1": {"code": "1 9 11", "ID": "2 12", "PERSON": "3 4", "LOCATION": "5 16 17", "CONTACT": "6 7 18"},
+    "IN1": {"code": "1 15 17", "PERSON": "16", "LOCATION": "19", "ID": "8 36 49"},
+    "PV1": {"code": "1 2 3 4 6 10 14 18 36", "staff": "7 8 9 17 52", "ID": "5 19 50", "DATE": "44 45"},
+    "PV2": {"code": "3", "text": "12"},
+    "ORC": {"code": "1 5 16", "ID": "2 3 4", "DATE": "9 15", "staff": "10 11 12", "CONTACT": "14"},
+    "OBR": {"code": "1 4 5 11 15 24 25 44", "ID": "2 3 18", "DATE": "6 7 8 14 22 36", "text": "13 31",
+            "staff": "10 16 28 32 33 34 35", "CONTACT": "17"},
+    "OBX": {"code": "1 2 3 4 6 7 8 11 17", "observation": "5", "DATE": "14 19", "staff": "16"},
+    "NTE": {"code": "1 2 4", "text": "3"},
+    "TXA": {"code": "1 2 3 17 18 19", "DATE": "4 6 7 8", "staff": "5 9 10 11 22", "ID": "12 13 14 15"},
+    "DG1": {"code": "1 2 3 6 15", "text": "4", "DATE": "5", "staff": "16"},
+    "PR1": {"code": "1 2 3 6", "text": "4", "DATE": "5", "staff": "8 11 12"},
+    "AL1": {"code": "1 2 3 4", "text": "5", "DATE": "6"},
+    "SPM": {"code": "1 4 7 8", "ID": "2", "DATE": "17 18"},
+    "RXA": {"code": "1 2 5 6 7", "DATE": "3 4", "text": "9", "staff": "10"},
+    "RXE": {"code": "2 3 4 5 6", "text": "7"},
+    "RXO": {"code": "1 2 3 4 5", "text": "6 7"},
+    "RXR": {"code": "1 2"},
+}  # fmt: skip
+_KIND_OF_FIELD = {
+    (segment, int(number)): kind
+    for segment, kinds in _FIELDS.items()
+    for kind, numbers in kinds.items()
+    for number in numbers.split()
+}
+# What OBX-5 holds, by the value type in OBX-2. Embedded files (ED) and pointers (RP) are not among them.
+_OBSERVATION_KINDS = {
+    **dict.fromkeys(("", "TX", "FT", "ST"), "text"),
+    **dict.fromkeys(("NM", "SN", "NA", "CE", "CWE", "CNE", "ID", "IS", "TM"), "code"),
+    **dict.fromkeys(("DT", "TS", "DTM"), "DATE"),
+    **{"XPN": "PERSON", "PN": "PERSON", "XCN": "staff", "XAD": "LOCATION", "XTN": "CONTACT", "CX": "ID"},
+}
+_HEADER = re.compile(r"(?:MSH|FHS|BHS)(?P<field>[^\w\s])(?P<others>[^\w\s]{4,5})(?P=field)")
+_MESSAGE_START = re.compile(r"[\s\x0b\ufeff]*" + _HEADER.pattern)
+# Outside the segments: line ends, and the characters that frame a message on the wire.
+_LINE = re.compile(r"[^\r\n\x0b\x1c]+")
+_TIMESTAMP = re.compile(r"(?P<date>\d{8})(?P<time>[\d.+-]*)")
+
+
+def is_hl7(text: str) -> bool:
+    return _MESSAGE_START.match(text) is not None
+
+
+def rewrite_hl7(text: str, editor: Editor, outer: Text) -> str:
+    """Return one or more messages without their PHI. `outer` describes the file or record that holds them."""
+    messages = re.split(r"(?<![^\s\x0b\x1c\ufeff])(?=MSH[^\w\s]{5})", text)
+    return "".join(_Message.from_text(message, editor, outer).rewrite(message) for message in messages)
+
+
+@dataclass(frozen=True)
+class _Message:
+    editor: Editor
+    record: Text
+    # The separators of fields, components, repetitions and subcomponents.
+    field: str
+    component: str
+    repetition: str
+    subcomponent: str
+
+    @classmethod
+    def from_text(cls, message: str, editor: Editor, outer: Text) -> "_Message":
+        header = _HEADER.search(message)
+        field, (component, repetition, _, subcomponent, *_) = (
+            (header["field"], header["others"]) if header else ("|", "^~\\&")
+        )
+        record = replace(outer, note_text=message)
+        for line in _LINE.findall(message):
+            fields = line.split(field)
+            if fields[0] == "PID" and (ids := [value for value in (*fields[3:4], *fields[2:3]) if value]):
+                patient_id = ids[0].split(repetition)[0].split(component)[0]
+                scopes = (f"id {patient_id}",)
+                record = replace(record, metadata={"patient_id": patient_id} | outer.metadata, scopes=scopes)
+                record.adds_to = (*outer.scopes, *outer.adds_to)
+        return cls(editor, record, field, component, repetition, subcomponent)
+
+    def rewrite(self, message: str) -> str:
+        return re.sub(f"({_LINE.pattern})(\r\n|\r|\n)?", self._rewrite_segment, message)
+
+    def _rewrite_segment(self, line: re.Match[str]) -> str:
+        if not line[1].strip(" \ufeff"):
+            return line[0]
+        name, *fields = line[1].lstrip(" \ufeff").split(self.field)
+        if name not in _FIELDS:
+            self.editor.withhold("HL7 segments")
+            return ""
+        # In MSH the field separator is field 1, and the other separators are field 2.
+        start, first_number = ([name, fields.pop(0)], 3) if name == "MSH" and fields else ([name], 1)
+        new_fields = []
+        for number, value in enumerate(fields, first_number):
+            kind = _KIND_OF_FIELD.get((name, number))
+            if kind == "observation":
+                kind = self._observation_kind(value_type=fields[1], code=fields[2], value=value)
+            repetitions = value.split(self.repetition)
+            new_fields.append(self.repetition.join(self._rewrite_value(item, kind) for item in repetitions))
+        return self.field.join([*start, *new_fields]) + (line[2] or "")
+
+    def _observation_kind(self, value_type: str, code: str, value: str) -> str | None:
+        for label in code.split(self.component):
+            if (phi_type := field_type(label)) and fits_type(value.replace(self.component, " "), phi_type):
+                return phi_type
+        return _OBSERVATION_KINDS.get(value_type)
+
+    def _rewrite_value(self, value: str, kind: str | None) -> str:
+        if value.strip() in ("", '""'):
+            return value
+        if kind is None:
+            self.editor.withhold("HL7 fields")
+            return ""
+        components = value.split(self.component)
+        if kind in ("text", "code"):
+            text_kind = Kind.NOTE if kind == "text" else Kind.CODE
+            new_texts = (self.editor.deidentify(self.record.with_text(text, text_kind)).text for text in components)
+            return self.component.join(text.replace(self.field, " ") for text in new_texts)
+        if kind == "ID":
+            return self._pseudonym(components[0])
+        if kind == "DATE":
+            return self._shift(components[0])
+        if kind == "staff":
+            # An id and then a name, which some fields write as subcomponents.
+            parts = components[0].split(self.subcomponent) if self.subcomponent in components[0] else components
+            return self._pseudonym(parts[0]) + self.component + self._hide(parts[1:4], "PERSON")
+        # After the third, the components of a name are titles and codes.
+        return self._hide(components[:3] if kind == "PERSON" else components, kind)
+
+    def _pseudonym(self, identifier: str) -> str:
+        if not identifier:
+            return ""
+        self.editor.learn(self.record.with_text(identifier), "ID" if identifier.isascii() else "PERSON")
+        return self.editor.pseudonym(identifier)
+
+    def _shift(self, timestamp: str) -> str:
+        """Shift a timestamp. A masked one is emptied, because `[DATE]` is not valid there."""
+        match = _TIMESTAMP.fullmatch(timestamp)
+        new_date = self.editor.replace_value(self.record.with_text(match["date"] if match else timestamp), "DATE")
+        return new_date + match["time"] if match and new_date.isdigit() else ""
+
+    def _hide(self, components: list[str], phi_type: str) -> str:
+        """Replace the components of a name, an address or a phone number by one value."""
+        parts = [part for part in components if part.strip()]
+        if phi_type == "CONTACT":
+            parts = [part for part in parts if "@" in part or any(map(str.isdigit, part))]
+        if not parts:
+            return ""
+        joined = (" " if "".join(parts).isascii() else "").join(parts)
+        other_orders = [" ".join([*parts[1:2], parts[0]])] if phi_type == "PERSON" else []
+        for mention in {joined, *other_orders, *(part for part in parts if len(part) > 2)}:
+            self.editor.learn(self.record.with_text(mention), phi_type)
+        new_value = self.editor.replace_value(self.record.with_text(joined), phi_type)
+        return new_value.translate(dict.fromkeys(map(ord, self.field + self.component + self.subcomponent), " "))

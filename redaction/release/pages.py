@@ -1,0 +1,153 @@
+"""Hand the text of parsed XML and HTML to an editor."""
+
+import re
+from collections import deque
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from redaction.detection.clues import fits_type
+from redaction.identity import field_type
+from redaction.release.editing import Editor, Kind, Text
+from redaction.release.grids import learn_from_grid
+from redaction.release.markup import Element, Markup, Piece, separator
+
+# HTML attributes that hold no note text.
+_LAYOUT_ATTRIBUTES = frozenset(
+    {"class", "style", "width", "height", "align", "valign", "border"}
+    | {"color", "bgcolor", "colspan", "rowspan", "type", "face", "size"}
+)
+# Attributes that name the field of their element, as in <input name="phone">.
+_FIELD_NAME_ATTRIBUTES = ("name", "id", "class", "title", "data-field", "data-label", "itemprop", "placeholder")
+_TECHNICAL_KEY = re.compile(r"xmlns.*|.*(?:schemaLocation|SchemaLocation|Ignorable)|style|path|eqn")
+_TECHNICAL_VALUE = re.compile(
+    r"""
+      -?[\da-fA-F.]+ | \{?[\da-fA-F]{8}(?:-[\da-fA-F]{4,12}){4}\}?           # a number, an OID or a GUID
+    | (?:\?xml|!doctype|!DOCTYPE)\s[ -Z_-~\s]*                             # a declaration without entities
+    | https?://(?:schemas\.(?:openxmlformats\.org|microsoft\.com)|www\.w3\.org|purl\.(?:oclc\.)?org)/\S*
+    """,
+    re.VERBOSE,
+)
+# A keyword such as "lightGray". A patient called Gray must not change it.
+_KEYWORD = re.compile(r"[a-z]{1,12}(?:[A-Z][a-z]{0,12}){0,5}")
+_ROW_TAGS = ("tr", "row", "Row")
+_CELL_TAGS = ("td", "th", "tc", "cell", "Cell")
+
+
+def edit_pieces(pieces: Sequence[Piece], record: Text, editor: Editor) -> None:
+    """Edit the joined text of `pieces` as one note, of `record`.
+
+    A mention that runs over several pieces is replaced in the first and removed from the others.
+    """
+    text = "".join(piece.text for piece in pieces)
+    if not text.strip():
+        return
+    anonymized = editor.deidentify(replace(record, text=text, note_text=None))
+    pending = deque(
+        (span, replacement)
+        for span, replacement in zip(anonymized.spans, anonymized.replacements, strict=True)
+        if replacement != text[span.start : span.end]
+    )
+    piece_end = 0
+    for piece in pieces:
+        # Offsets in `text`. Everything before `position` has been copied or replaced.
+        position = piece_end
+        piece_end += len(piece.text)
+        parts = []
+        while piece.is_in_file and pending and pending[0][0].start < piece_end:
+            span, replacement = pending.popleft()
+            parts += [text[position : span.start], replacement]
+            position = max(position, span.end)
+            if span.end > piece_end:
+                pending.appendleft((span, ""))
+                break
+        piece.new_text = "".join(parts) + text[position:piece_end]
+
+
+def edit_page(markup: Markup, record: Text, editor: Editor, skipped: Collection[int] = ()) -> None:
+    """Edit an HTML page as one note: its text, then its comments, then its attributes.
+
+    `skipped` holds the `id()` of each element whose text the caller edits itself.
+    """
+    elements = list(markup.root.descendants())
+    learn_from_tables(markup.root, record, editor)
+    for element in elements:
+        _learn_named_value(element, record, editor)
+    style_sheets = {id(element) for element in elements if element.name == "style"}
+    pieces = list(markup.root.pieces({*skipped, *style_sheets}))
+
+    attribute_values = [
+        piece
+        for element in elements
+        for name, piece in element.attributes.items()
+        if name.lower() not in _LAYOUT_ATTRIBUTES
+    ]
+    # These are part of the text already.
+    input_values = {id(element.attributes.get("value")) for element in elements if element.name == "input"}
+    for piece in (*markup.comments, *attribute_values):
+        if id(piece) not in input_values and not piece.text.startswith("data:"):
+            pieces += [separator("\n"), piece]
+    edit_pieces(pieces, record, editor)
+    for element in elements:
+        if element.name == "style":
+            for piece in element.own_pieces:
+                kind = Kind.SYNTAX if piece.text.isascii() else Kind.CODE
+                piece.new_text = editor.deidentify(record.with_text(piece.text, kind)).text
+    edit_remaining(markup, record, editor)
+
+
+def edit_remaining(markup: Markup, record: Text, editor: Editor, prose_kind: Kind = Kind.VALUE) -> None:
+    """Edit every piece that the format's own code has not, so that no part of the file goes out unchecked."""
+    new_texts: dict[tuple[str, Kind], str] = {}
+    for piece in markup.all_pieces:
+        if piece.new_text is not None or not piece.text.strip() or (piece.key and _KEYWORD.fullmatch(piece.text)):
+            continue
+        kind = _kind_of(piece, prose_kind)
+        if (piece.text, kind) not in new_texts:
+            new_texts[piece.text, kind] = editor.deidentify(record.with_text(piece.text, kind)).text
+        piece.new_text = new_texts[piece.text, kind]
+
+
+def _kind_of(piece: Piece, prose_kind: Kind) -> Kind:
+    if piece.syntax == "name":
+        return Kind.KEY
+    if piece.text.isascii() and (_TECHNICAL_KEY.fullmatch(piece.key) or _TECHNICAL_VALUE.fullmatch(piece.text)):
+        return Kind.SYNTAX
+    is_one_word = piece.text.isascii() and " " not in piece.text
+    return Kind.CODE if piece.key and is_one_word else prose_kind
+
+
+def learn_from_tables(root: Element, record: Text, editor: Editor) -> None:
+    """Tell the editor of the cells that a header or a label marks as PHI."""
+    for element in root.descendants():
+        if element.name.lower() in ("table", "tbl"):
+            rows = [row for row in element.descendants() if row.name in _ROW_TAGS]
+            learn_from_grid([[cell.text for cell in cells_of(row)] for row in rows], record, editor)
+
+
+def cells_of(row: Element) -> list[Element]:
+    """Return a row's own cells, which a form or a content control may wrap."""
+    return [cell for child in row.elements for cell in ([child] if child.name in _CELL_TAGS else cells_of(child))]
+
+
+def _learn_named_value(element: Element, record: Text, editor: Editor) -> None:
+    for key in _FIELD_NAME_ATTRIBUTES:
+        label = element.attribute(key)
+        if phi_type := label and field_type(label):
+            value = element.attribute("value") or element.attribute("content") or element.text
+            if fits_type(value, phi_type, label):
+                editor.learn(record.with_text(value), phi_type)
+
+
+def mark_checked(element: Element) -> None:
+    """Take note that the element's text has been edited as a whole, and stays as it is."""
+    for piece in element.pieces():
+        piece.new_text = piece.text
+
+
+def set_text(element: Element, new_text: str) -> None:
+    """Put `new_text` in the element's first run of text and empty the others. White space around them stays."""
+    for piece in element.pieces():
+        old_text = piece.text.strip()
+        if piece.is_in_file and old_text:
+            piece.new_text = piece.text.replace(old_text, new_text)
+            new_text = ""

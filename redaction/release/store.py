@@ -1,0 +1,58 @@
+"""What the first pass has found, in a temporary SQLite database. Memory use does not grow with the input."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from redaction.detection.findings import Decision
+from redaction.release.identifiers import Identifiers
+
+# A scope, such as a file of many patients, is searched for this many mentions at most. The distinctive ones among the
+# rest are still found, as `Identifiers`.
+_MAX_MENTIONS = 2_000
+
+
+class Mentions(NamedTuple):
+    """The PHI that is known in some scopes, as the type of each folded mention."""
+
+    # Found by detectors.
+    found: dict[str, str]
+    # Given by a field or a label.
+    given: dict[str, str]
+
+
+class FindingStore:
+    """The decisions for each distinct text, the mentions in each scope, and the identifiers of the whole input."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        connection.execute("CREATE TABLE decisions (text_hash INTEGER PRIMARY KEY, decisions TEXT)")
+        connection.execute(
+            "CREATE TABLE mentions (scope, is_given, mention, type, PRIMARY KEY (scope, is_given, mention)) WITHOUT ROWID"
+        )
+        self.identifiers = Identifiers(connection)
+        # Only for the second pass, when nothing is added any more.
+        self.read_mentions = lru_cache(maxsize=64)(self._read_mentions)
+
+    def add_decisions(self, text_hash: int, decisions: Sequence[Decision]) -> None:
+        self._connection.execute("INSERT OR IGNORE INTO decisions VALUES (?, ?)", (text_hash, json.dumps(decisions)))
+
+    def read_decisions(self, text_hash: int) -> list[Decision] | None:
+        row = self._connection.execute("SELECT decisions FROM decisions WHERE text_hash = ?", (text_hash,)).fetchone()
+        if row is None:
+            return None
+        return [] if row[0] == "[]" else [Decision(*fields) for fields in json.loads(row[0])]
+
+    def add_mentions(self, scopes: Iterable[str], types_by_mention: dict[str, str], is_given: bool = False) -> None:
+        rows = ((scope, is_given, *mention) for scope in scopes for mention in types_by_mention.items())
+        self._connection.executemany("INSERT OR REPLACE INTO mentions VALUES (?, ?, ?, ?)", rows)
+
+    def _read_mentions(self, scopes: tuple[str, ...]) -> Mentions:
+        mentions = Mentions({}, {})
+        query = "SELECT mention, type FROM mentions WHERE scope = ? AND is_given = ? LIMIT ?"
+        for scope in scopes:
+            mentions.found.update(self._connection.execute(query, (scope, False, _MAX_MENTIONS)))
+            mentions.given.update(self._connection.execute(query, (scope, True, _MAX_MENTIONS)))
+        return mentions
