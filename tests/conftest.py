@@ -88,7 +88,9 @@ def masker():
 
 @pytest.fixture(scope="session")
 def replacer(key_file):
-    return bingli.Deidentifier.load(settings=bingli.RewriteSettings(mode="surrogate", key_file=key_file))
+    return bingli.Deidentifier.load(
+        settings=bingli.RewriteSettings(mode="surrogate", key_file=key_file, shift_ages=True)
+    )
 
 
 @pytest.fixture(scope="session")

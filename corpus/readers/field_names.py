@@ -91,7 +91,7 @@ _LIKELY_PHI_FIELDS = {
     "PROFESSION": re.compile(".*职业|工种|occupation|profession"),
 }
 # A remark in brackets or a number may follow the name, as in 姓名（必填） and phone_2.
-_NAME_SUFFIX = re.compile(r"(?:\(.*\)|#?\d+|[:*])+$")
+_NAME_SUFFIX = re.compile(r"(?:\(.*\)|#\d+|(?<!\d)\d\d?|[:*])+$")
 # A field with such a name holds a date, unless its value says otherwise: 凝血酶原时间 (prothrombin time) is a duration.
 _DATE_FIELD = re.compile(".*(?:日期|时间|年月|日|date|time|timestamp|rq|sj|dt|ts|edat|edon)|date.*")
 # Numbers in these fields are codes and measurements, however long they are.

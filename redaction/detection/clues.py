@@ -20,7 +20,8 @@ _FIELD_IN_TEXT = re.compile(
     r"""
       (["'])(?P<json_name>[^"'\n]{1,40})\1 \s*:\s* \[?\s* (?: (["'])(?P<json_value>[^"\n]{1,200}?)\3 | (?P<number>\d+) )
     | <(?:\w+:)?(?P<tag>[^\W\d][\w.-]{0,40}) (?:\s[^<>]*)? > \s* (?:<!\[CDATA\[)? (?P<content>[^<>\]]{1,200})
-    | (?<=[?&\s;]) (?P<key>[^\W\d][\w.-]{0,40}) = (?: (["'])(?P<quoted>[^"'<>\n]{1,200})\8 | (?P<plain>[^\s&;"'<>]{1,200}) )
+    | (?<=[?&\s;]) (?P<key>[^\W\d][\w.-]{0,40}) =
+      (?: (["'])(?P<quoted>[^"'<>\n]{1,200})\8 | (?P<plain>[^\s&;"'<>]{1,200}) )
     """,
     re.VERBOSE,
 )
@@ -52,7 +53,7 @@ def fits_type(value: str, phi_type: str, label: str = "") -> bool:
         return could_be_name(value) or (is_named and (value.startswith(_surnames()) or not _is_word(value)))
     num_digits = sum(map(str.isdigit, value))
     if phi_type in ("ID", "CONTACT"):
-        return len(value) <= 60 and (num_digits >= 4 or "@" in value)
+        return len(value) <= 60 and len(HAS_HAN.findall(value)) <= 4 and (num_digits >= 4 or "@" in value)
     if phi_type in ("DATE", "AGE"):
         return len(value) <= 30 and num_digits > 0
     is_place = phi_type != "PROFESSION" and _PLACE_SIGN.search(value) is not None

@@ -1,12 +1,13 @@
 """The first pass: run the detectors on batches of texts, and store what they find."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 
-from corpus.folding import fold
+from corpus.folding import HAS_HAN, fold
 from redaction.anonymization.anonymizer import AnonymizedText
 from redaction.anonymization.given_names import given_characters
 from redaction.deidentifier import Deidentifier
-from redaction.detection.clues import find_bare_names, find_fields_in_text, is_placeholder
+from redaction.detection.clues import could_be_name, find_bare_names, find_fields_in_text, is_placeholder
 from redaction.detection.findings import CERTAIN, Decision, Finding
 from redaction.detection.fusion.consistency import confident_mentions
 from redaction.detection.fusion.resolver import subtract_decisions
@@ -69,6 +70,11 @@ class FindingEditor(Editor):
             # A note calls Imogen Pellow "Mrs Pellow".
             whole = Decision(0, len(mention), phi_type, CERTAIN, {"field": CERTAIN}, True)
             self._store.add_mentions(scopes, confident_mentions(mention.title(), [whole]))
+        elif phi_type == "PERSON" and not mention.isalpha():
+            # The field may hold several names, or a name and a remark: 王芳（女儿）.
+            for word in re.findall(f"{HAS_HAN.pattern}+", mention):
+                if could_be_name(word):
+                    self.learn(value.with_text(word), phi_type)
         if is_distinctive(mention, phi_type):
             self._store.identifiers.add(mention, phi_type)
 

@@ -77,9 +77,8 @@ class _Message:
     @classmethod
     def from_text(cls, message: str, editor: Editor, outer: Text) -> "_Message":
         header = _HEADER.search(message)
-        field, (component, repetition, _, subcomponent, *_) = (
-            (header["field"], header["others"]) if header else ("|", "^~\\&")
-        )
+        separators = header["field"] + header["others"] if header else "|^~\\&"
+        field, component, repetition, _, subcomponent = list(separators[:5])
         record = replace(outer, note_text=message)
         for line in _LINE.findall(message):
             fields = line.split(field)

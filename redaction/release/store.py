@@ -30,7 +30,8 @@ class FindingStore:
         self._connection = connection
         connection.execute("CREATE TABLE decisions (text_hash INTEGER PRIMARY KEY, decisions TEXT)")
         connection.execute(
-            "CREATE TABLE mentions (scope, is_given, mention, type, PRIMARY KEY (scope, is_given, mention)) WITHOUT ROWID"
+            "CREATE TABLE mentions (scope, is_given, mention, type, PRIMARY KEY (scope, is_given, mention)) "
+            "WITHOUT ROWID"
         )
         self.identifiers = Identifiers(connection)
         # Only for the second pass, when nothing is added any more.

@@ -107,7 +107,8 @@ def test_a_deidentifier_with_every_kind_of_detector(v1):
 
 
 def test_a_key_and_a_rule_file(v1):
-    settings = bingli.RewriteSettings(mode="surrogate", key_file=v1 / "secret.key", rules=[v1 / "rules.yaml"])
+    files = {"key_file": v1 / "secret.key", "rules": [v1 / "rules.yaml"]}
+    settings = bingli.RewriteSettings(mode="surrogate", shift_ages=True, **files)
     loaded = bingli.Deidentifier.load(settings=settings)
     assert loaded.redact("2020-01-15，47岁，腕带000", "p1") == "2018-03-14，45岁，腕带000"
     assert loaded.anonymizer.pseudonym("p1") == "Pb7fe9e284dab600ca4e2" and loaded.find("腕带77") == [(2, 4, "ID")]

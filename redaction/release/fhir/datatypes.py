@@ -90,7 +90,7 @@ class DataTypeCleaner:
         return self._editor.deidentify(self._note.with_text(text)).text
 
     def clean_answer(self, text: str, question: Json) -> str:
-        """Clean an observation's value, which is hidden whole if its code asks for a name, a phone number or the like."""
+        """Clean an observation's value. It is hidden whole if its code asks for PHI, such as a name."""
         for label in (question.get("text", ""), *(coding.get("display", "") for coding in question.get("coding", []))):
             if (phi_type := field_type(label)) and fits_type(text, phi_type, label):
                 self._editor.learn(self._note.with_text(text), phi_type)

@@ -115,7 +115,7 @@ class Exports:
         return out if self.is_one_file else out / _absolute(path).relative_to(self.input_root)
 
     def check(self) -> int:
-        """Read every record once, so that a bad one stops the run before any long work. Return the length of the texts."""
+        """Read every record once, so that a bad one stops the run early. Return the length of the texts."""
         counter = _CharacterCounter()
         seen = self.rewrite(counter, None).named_fields
         settings = self.settings
@@ -175,7 +175,8 @@ def _split_off_labelled(
     inputs: Sequence[Path], settings: RedactSettings
 ) -> tuple[list[FileToRewrite], list[LabelledFile], list[Source]]:
     """Sort the input files into three: JSON with another suffix, other labelled files, and the rest."""
-    json_files, labelled_files, other_sources = [], [], []
+    json_files, labelled_files = [], []
+    other_sources: list[Source] = []
     seen = set[tuple[Path, str | None, int]]()
 
     def is_new(source: Source) -> bool:

@@ -1,6 +1,7 @@
 """Rewrite Parquet, one batch of rows at a time. A column keeps its type wherever that can hold its new values."""
 
 import datetime as dt
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import IO, Any
 
@@ -25,7 +26,7 @@ def rewrite_parquet(context: RewriteContext, out: IO[bytes]) -> None:
             _rewrite_file(context, pq.ParquetFile(stream), out)
         except (pa.ArrowException, UnicodeError) as error:
             raise UserError(
-                f"{context.source} is damaged, is not Parquet, or has a column that cannot be rewritten. Export it again."
+                f"{context.source} is damaged, is not Parquet, or has a column of an unusual type. Export it again."
             ) from error
 
 
@@ -112,7 +113,7 @@ def _to_json(context: RewriteContext, value: Any) -> Any:
 
 
 def _from_json(context: RewriteContext, new: Any, before: Any, old: Any, data_type: pa.DataType) -> Any:
-    """Convert `new` back to `data_type`. `old` is the value in the input, and `before` is what `_to_json` made of it."""
+    """Convert `new` back to `data_type`. `old` is the input's value, and `before` its form in JSON."""
     if new is None:
         return None
     if pa.types.is_dictionary(data_type):
@@ -136,13 +137,16 @@ def _nested_from_json(context: RewriteContext, new: Any, before: Any, old: Any, 
     if len(new) != len(before):
         context.editor.withhold("nested values")
         return None
+
+    def convert(values: Iterable[Any], value_type: pa.DataType) -> Any:
+        new_value, value_before, old_value = values
+        return _from_json(context, new_value, value_before, old_value, value_type)
+
     if pa.types.is_struct(data_type):
         items = zip(data_type, new.values(), before.values(), old.values(), strict=True)
-        return {field.name: _from_json(context, *values, field.type) for field, *values in items}
+        return {field.name: convert(values, field.type) for field, *values in items}
     if pa.types.is_map(data_type):
-        pairs = zip(new.items(), before.items(), old, strict=False)
-        return [
-            (_from_json(context, *keys, data_type.key_type), _from_json(context, *values, data_type.item_type))
-            for keys, values in (zip(*pair, strict=True) for pair in pairs)
-        ]
-    return [_from_json(context, *values, data_type.value_type) for values in zip(new, before, old, strict=True)]
+        # Each entry as (new, before, old) keys, and (new, before, old) values.
+        entries = (zip(*entry, strict=True) for entry in zip(new.items(), before.items(), old, strict=False))
+        return [(convert(keys, data_type.key_type), convert(values, data_type.item_type)) for keys, values in entries]
+    return [convert(values, data_type.value_type) for values in zip(new, before, old, strict=True)]

@@ -122,7 +122,7 @@ class _SheetCopy:
         """Return the new value of each cell that changes, by row and column."""
         header_index = find_table_header(grid.rows, self._context.settings)
         table = Table(self._context, grid.rows[:header_index])
-        new_values = {}
+        new_values: dict[tuple[int, int], Any] = {}
         for index, (number, cells) in enumerate(zip(grid.row_numbers, grid.rows, strict=True)):
             changes: dict[int, Any]
             if header_index is None or index < header_index:

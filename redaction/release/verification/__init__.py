@@ -1,1 +1,1 @@
-"""Search finished output for identifiers. It reads files with its own code, so a rewriter's blind spot is not its own."""
+"""Search finished output for identifiers. It shares no parsing with the rewriters, and so none of their faults."""

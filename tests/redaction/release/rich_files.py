@@ -185,7 +185,8 @@ RECORD = {
     "meta": {"source": {"system": "his"}},
 }
 XML = f"""<export tool="his"><record kind="a"><住院号>Z7</住院号><科室>内科</科室><code>I10</code>
-<text>{NOTE}<b class="x">加粗</b>之后</text><item name="体温" value="36.5"/><raw><![CDATA[原文]]></raw></record></export>"""
+<text>{NOTE}<b class="x">加粗</b>之后</text><item name="体温" value="36.5"/>
+<raw><![CDATA[原文]]></raw></record></export>"""
 CDA = f"""<ClinicalDocument xmlns="urn:hl7-org:v3"><typeId root="2.16.840" extension="POCD"/><title>记录</title>
 <recordTarget><patientRole><id root="1.2" extension="Z7"/><telecom value="tel:1" use="HP"/></patientRole></recordTarget>
 <component><section><code code="1" displayName="主诉"/><text>{NOTE}<content ID="a">一</content></text>
@@ -287,7 +288,7 @@ def _typed_xlsx_strings():
         places = {(element.tag, key) for element in elements for key in element.attrib}
         places |= {(element.tag, None) for element in elements if (element.text or "").strip()}
         for place in places:
-            trial = plant_in_xml(parts[name], lambda text: f"{text} x1", lambda *other, place=place: other != place)
+            trial = plant_in_xml(parts[name], lambda text: f"{text} x@1", lambda *other, place=place: other != place)
             if _numbers_in(parts | {name: trial}) != expected:
                 typed.add((name, *place))
     return typed

@@ -1,7 +1,7 @@
 import pytest
 
-from corpus.document import Document
-from redaction.release.editing import TwoPasses
+from redaction.release.editing import Text
+from redaction.release.passes import TwoPasses
 from runkit.errors import UserError
 
 
@@ -9,7 +9,7 @@ from runkit.errors import UserError
 def test_an_input_that_changes_between_the_passes_is_refused(masker, second_reading):
     def walk(editor, is_final_pass):
         for text in second_reading if is_final_pass else ["No complaints"]:
-            editor.deidentify_note(Document("", text))
+            editor.deidentify(Text("", text))
 
-    with pytest.raises(UserError, match="input changed"):
-        TwoPasses(masker, lambda *_: None).run(walk)
+    with TwoPasses(masker) as passes, pytest.raises(UserError, match="input changed"):
+        passes.run(walk)

@@ -58,7 +58,7 @@ def unzipped_text(path):
         ("a.jsonl", '{{"text":"{note}",  "patient_id": "{id}", "k": 1.50, "u": "\\u00e9"}}\r\n\r\n'),
         ("a.json", '[\n {{"patient_id": "{id}", "notes": [{{"text": "{note}"}}, {{"text": null}}]}}\n]'),
         ("a.xml", "<a><!--{note}--><记录 患者编号='{id}'><内容><![CDATA[{note}]]></内容><x>a&nbsp;b</x></记录></a>"),
-        ("a.html", "<style>p{{top:13812345678px}}</style><P class=x>{note}<br><input value='{note}'>"),
+        ("a.html", "<style>p{{top:13900000001px}}</style><P class=x>{note}<br><input value='{note}'>"),
         ("b.html", "<table><tr><th>患者编号<th>内容<tr><td>{id}<td> {note}</table>"),
     ],
 )
@@ -199,7 +199,7 @@ def test_a_folder_of_office_files_parquet_and_archives(cli, tmp_path):
         archive.writestr("scan.pdf", NOTE)
     before = snapshot(notes)
 
-    assert "skipping 1" in cli("redact", notes, "--out", out).err
+    assert "withheld 1 file" in cli("redact", notes, "--out", out).err
 
     assert snapshot(notes) == before
     assert snapshot(out).keys() == before.keys()

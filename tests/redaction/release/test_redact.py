@@ -11,20 +11,26 @@ from corpus.synthetic.generator import generate_notes
 from tests.support.files import read_jsonl, snapshot, write_jsonl
 
 
-def test_other_columns_are_listed_and_can_be_hidden(cli, tmp_path):
+def test_fields_are_hidden_listed_and_kept_on_request(cli, tmp_path):
     source = tmp_path / "a.csv"
-    source.write_text("id,patient_id,visit_id,姓名,科室,text\nP001-1,P001,V9,阿禾,内科,阿禾好转\n")
+    source.write_text("id,patient_id,visit_id,姓名,科室,床位,text\nP001-1,P001,V9,阿禾,内科,甲3,阿禾好转\n")
 
-    messages = cli("redact", source, "--out", tmp_path / "b.csv").err
-    assert "left alone: 'id', '姓名', '科室'" in messages
-    assert "identify someone: 'id', '姓名'." in messages
+    def redacted_row(*flags):
+        result = cli("redact", source, "--out", tmp_path / "b.csv", "--overwrite", *flags)
+        return list(csv.reader((tmp_path / "b.csv").read_text().splitlines()))[1], result.err
 
-    cli("redact", source, "--out", tmp_path / "c.csv", "--also-field", "姓名", "--also-field", "id")
-    _, row = csv.reader((tmp_path / "c.csv").read_text().splitlines())
-    assert row[3:] == ["[PERSON]", "内科", "[PERSON]好转"]
-    assert {"P001-1", "P001", "V9"}.isdisjoint(row)
+    row, messages = redacted_row()
+    assert row[3:] == ["[PERSON]", "内科", "甲3", "[PERSON]好转"]
+    assert "hidden whole: 'patient_id', 'visit_id', '姓名'." in messages
+    assert "'科室', '床位'. --also-field" in messages
 
-    assert cli("redact", source, "--out", tmp_path / "d.csv", "--also-field", "名").refused("'名'")
+    row, messages = redacted_row("--keep-field", "姓名", "--also-field", "床位", "--also-field", "id")
+    assert (row[3], row[6]) == ("阿禾", "[PERSON]好转")
+    assert {"P001-1", "P001", "V9", "甲3"}.isdisjoint(row)
+    assert "unchecked, on request: '姓名'" in messages
+
+    for flag in ("--also-field", "--keep-field", "--text-field"):
+        assert cli("redact", source, "--out", tmp_path / "d.csv", flag, "名").refused("'名'")
 
 
 def test_a_name_is_hidden_in_earlier_files_and_keeps_its_surrogate(tmp_path, key_file):

@@ -119,7 +119,7 @@ def test_a_bundles_references_still_resolve_and_its_dates_move_together(token_cl
     [
         (document(content=[attachment("阿禾", "application/pdf")]), 422),
         (document(content=[{"attachment": {"url": "http://mercy.example/1"}}]), 422),
-        (document(contained=[{"resourceType": "Observation", "valueString": "阿禾"}]), 422),
+        ({"resourceType": "Immunization", "note": [{"text": "阿禾"}]}, 422),
         (bundle({"resource": {"resourceType": "阿禾"}}), 422),
         (document(content=[{"attachment": {"data": "阿禾"}}]), 400),
         (document(status="阿禾"), 400),

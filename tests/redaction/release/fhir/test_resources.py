@@ -4,17 +4,19 @@ import pytest
 from fhir.resources.R4B.documentreference import DocumentReference
 
 import bingli
-from redaction.release.editing import TwoPasses
+from redaction.release.editing import Text
 from redaction.release.fhir.datatypes import UnsupportedResourceError
 from redaction.release.fhir.resources import deidentify_resource
+from redaction.release.passes import TwoPasses
 from tests.support.fhir import attached_texts, attachment, bundle, document, leaked_phi
 
 
 @pytest.fixture
 def deidentify(masker):
     def run(resource):
-        passes = TwoPasses(masker, lambda *_: None)
-        return passes.run(lambda editor, _: deidentify_resource(resource, editor, "test"))
+        file = Text("", "", scopes=("file",))
+        with TwoPasses(masker) as passes:
+            return passes.run(lambda editor, _: deidentify_resource(resource, editor, "test", file, is_strict=True))
 
     return run
 
