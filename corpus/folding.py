@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,7 @@ HAS_HAN = re.compile(f"[{HAN}]")
 
 # The distance from an ASCII character to its full-width form.
 _FULL_WIDTH_OFFSET = 0xFEE0
-# The number of code points in Unicode's Basic Multilingual Plane. Only these are folded.
-_BMP_SIZE = 0x10000
+_NUM_CODE_POINTS = 0x110000
 _LOOK_ALIKES = {
     **dict.fromkeys("—–‐‑−﹣", "-"),
     **dict.fromkeys("’‘", "'"),
@@ -33,9 +32,13 @@ def fold(text: str) -> str:
     """
     if text.isascii():
         return text.replace("\t", " ")
-    points = code_points(text)
-    folded = np.where(points < _BMP_SIZE, _folding_table()[points & 0xFFFF], points)
-    return folded.tobytes().decode("utf-32-le", "surrogatepass")
+    return _fold_non_ascii(text)
+
+
+# Each detector and each step after them folds the same text.
+@lru_cache(maxsize=2)
+def _fold_non_ascii(text: str) -> str:
+    return _folding_table().take(code_points(text)).tobytes().decode("utf-32-le", "surrogatepass")
 
 
 def to_simplified(text: str) -> str:
@@ -79,8 +82,8 @@ def _opencc_converter(config: str) -> Any:
 
 @cache
 def _folding_table() -> NDArray[np.uint32]:
-    """Build the array that maps each code point of the BMP to its folded code point."""
-    table = np.arange(_BMP_SIZE, dtype=np.uint32)
+    """Build the array that maps each code point to its folded code point."""
+    table = np.arange(_NUM_CODE_POINTS, dtype=np.uint32)
     table[0xFF01:0xFF5F] -= _FULL_WIDTH_OFFSET
 
     han = [chr(point) for point in (*range(0x3400, 0xA000), *range(0xF900, 0xFA6E))]
@@ -89,7 +92,7 @@ def _folding_table() -> NDArray[np.uint32]:
     simplified = to_simplified(lines).split("\n")
     replacements = dict(zip(han, simplified, strict=True)) | _LOOK_ALIKES
     for old, new in replacements.items():
-        # A few simplified forms lie outside the BMP, where no model has a token for them.
+        # A few simplified forms lie outside the Basic Multilingual Plane, where no model has a token for them.
         if len(new) == 1 and ord(new) < 0xA000:
             table[ord(old)] = ord(new)
     return table

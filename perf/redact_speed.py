@@ -1,6 +1,7 @@
-"""Measure the speed of the rules and gazetteers on one core, and the peak memory of `redact`.
+"""Measure the speed of the rules and gazetteers on one core, the cost of verification, and peak memory.
 
 python -m perf.redact_speed rules LABELLED... [--presidio PYTHON]
+python -m perf.redact_speed verification INPUT [--text-field F]...
 python -m perf.redact_speed memory [--deidentifier DIR]
 """
 
@@ -11,6 +12,8 @@ import tempfile
 import time
 from itertools import cycle, islice
 from pathlib import Path
+from typing import Any
+from unittest.mock import patch
 
 import cyclopts
 
@@ -19,6 +22,9 @@ from corpus.document import Document
 from corpus.synthetic.generator import generate_notes
 from perf.contenders import run_presidio
 from redaction.detection.ensemble import DetectorEnsemble
+from redaction.release.redact import redact
+from redaction.release.verification.verify import Verifier
+from redaction.settings import RedactSettings
 
 app = cyclopts.App()
 
@@ -66,6 +72,29 @@ def rules(*labelled: Path, presidio: Path | None = None) -> None:
         short_speed = _megabytes_per_second(ensemble, [filler * 20_000])
         long_speed = _megabytes_per_second(ensemble, [filler * 200_000])
         print(f"a run of {filler!r}: {short_speed:.2f} MB/s, and {long_speed:.2f} at ten times the length")
+
+
+@app.command
+def verification(notes: Path, *, text_field: list[str] | None = None) -> None:
+    """Print how much verification adds to a run of `redact` with rules alone. Start-up is not counted."""
+    verify = Verifier.verify
+    verification_seconds = []
+
+    def timed_verify(*arguments: Any, **options: Any) -> Any:
+        start = time.process_time()
+        counts = verify(*arguments, **options)
+        verification_seconds.append(time.process_time() - start)
+        return counts
+
+    total_seconds = []
+    with tempfile.TemporaryDirectory() as folder, patch.object(Verifier, "verify", timed_verify):
+        for _ in range(_REPEATS):
+            start = time.process_time()
+            out = Path(folder) / notes.name
+            redact([notes], out, settings=RedactSettings(text_field=text_field or []), overwrite=True)
+            total_seconds.append(time.process_time() - start)
+    total, verifying = min(total_seconds), min(verification_seconds)
+    print(f"{total:.2f} s, of which verification {verifying:.2f} s: it adds {verifying / (total - verifying):.0%}")
 
 
 @app.command

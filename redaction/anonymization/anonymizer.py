@@ -40,7 +40,7 @@ class AnonymizedText:
     @property
     def text(self) -> str:
         """The text after the replacements."""
-        return self._rewritten[0]
+        return self._rewritten[0] if self.spans else self.original
 
     @property
     def new_spans(self) -> tuple[Span, ...]:

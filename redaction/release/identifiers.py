@@ -17,6 +17,7 @@ from corpus.folding import HAS_HAN, fold
 from redaction.detection.clues import could_be_name
 from redaction.detection.detectors.terms import is_on_word_boundaries, lowercase
 
+_LONG_NUMBER = re.compile("[0-9][0-9]{10,}")
 _NUMBER_PATTERN = re.compile(
     r"""
     1 (?<![\d.]1) (?: [3-9]\d{9} (?P<CONTACT>) (?![\da-z]|\.\d) )
@@ -33,8 +34,8 @@ _UUID_TAIL = re.compile(r"-[\da-f]{4}-[\da-f]{0,11}\Z")
 # These may stand inside an identifier without changing it.
 _SEPARATORS = " \r\n-_+·\u200b\u200c\u200d\ufeff\xad"
 _WITHOUT_SEPARATORS = str.maketrans("", "", _SEPARATORS)
-_IS_SEPARATOR = np.zeros(0x110000, dtype=bool)
-_IS_SEPARATOR[code_points(_SEPARATORS)] = True
+_IS_CONTENT = np.ones(0x110000, dtype=bool)
+_IS_CONTENT[code_points(_SEPARATORS)] = False
 # A value is looked up by its last 2, 3 or 6 characters: the most that it has.
 _KEY_LENGTHS = (2, 3, 6)
 _HASH_MULTIPLIER = np.uint32(2_654_435_761)
@@ -94,7 +95,7 @@ class Identifiers:
         while rows := keys.fetchmany(10_000):
             for length in {len(key) for (key,) in rows}:
                 joined = code_points("".join(key for (key,) in rows if len(key) == length))
-                hashes = dict(_rolling_hashes(joined))[length][::length]
+                hashes = dict(_rolling_hashes(joined, length))[length][::length]
                 self._filters.setdefault(length, np.zeros(1 << num_bits, dtype=bool))[hashes >> self._shift] = True
 
     def allow(self, term: str) -> None:
@@ -114,12 +115,12 @@ class Identifiers:
         if not self._filters or len(folded) < 2:
             return
         points = code_points(folded)
-        offsets = np.flatnonzero(~_IS_SEPARATOR[points])
-        points = points[offsets]
-        for length, hashes in _rolling_hashes(points):
+        offsets = _IS_CONTENT.take(points).nonzero()[0]
+        points = points.take(offsets)
+        for length, hashes in _rolling_hashes(points, max(self._filters)):
             if length not in self._filters:
                 continue
-            for index in np.flatnonzero(self._filters[length][hashes >> self._shift]).tolist():
+            for index in self._filters[length].take(hashes >> self._shift).nonzero()[0].tolist():
                 stop = index + length
                 key = _to_text(points[index:stop])
                 for term, phi_type in self._connection.execute(
@@ -131,10 +132,10 @@ class Identifiers:
                             yield hit
 
 
-def _rolling_hashes(points: NDArray[np.uint32]) -> Iterator[tuple[int, NDArray[np.uint32]]]:
+def _rolling_hashes(points: NDArray[np.uint32], max_length: int) -> Iterator[tuple[int, NDArray[np.uint32]]]:
     """Yield each key length, with the hash of the key of that length that starts at each offset."""
     hashes = points * _HASH_MULTIPLIER
-    for length in range(2, min(_KEY_LENGTHS[-1], len(points)) + 1):
+    for length in range(2, min(max_length, len(points)) + 1):
         hashes = (hashes[:-1] + points[length - 1 :]) * _HASH_MULTIPLIER
         if length in _KEY_LENGTHS:
             yield length, hashes
@@ -158,7 +159,7 @@ def _stands_apart(folded: str, hit: Hit) -> bool:
 
 
 def _find_patterns(folded: str) -> Iterator[Hit]:
-    for run in re.finditer(r"[0-9]{11,}", folded):
+    for run in _LONG_NUMBER.finditer(folded):
         if match := _NUMBER_PATTERN.match(folded, run.start()):
             yield Hit(*match.span(), match.lastgroup or "ID", match[0])
     if "@" in folded:

@@ -35,6 +35,8 @@ _KEY_FIELD = re.compile(".*(?:id|编号|編號|流水号|单号|key|filename|fil
 _PLAIN_NAME = re.compile(r"[A-Za-z]+(?:_[a-z]+)*_?\d{0,3}|\d{0,3}")
 # Seconds or milliseconds since 1970, a day as Excel counts them, and .NET's /Date(...)/.
 _NUMERIC_DATE = re.compile(r"[12]\d{9}(?:\d{3})?(?:\.\d+)?|[34]\d{4}(?:\.\d+)?|/Date\(.*\)/")
+_MAY_BE_LABEL = re.compile(r"[A-Za-z][A-Za-z _.'-]{1,29}\d?:?|[^\W\d][^\d，。？！]{0,9}\d?[:：]?")
+_LABEL_FIELD = re.compile(".*(?:name|label|key|title|item|field|question|项目|名称|字段|问题)")
 _VALUE_FIELDS = ("value", "val", "值", "内容", "结果", "content")
 # A field called just "name" is a person's, unless it stands among those of a drug, a test or another thing.
 _THING = re.compile(
@@ -261,9 +263,10 @@ def _labelled_by_neighbour(values: Values) -> Iterator[tuple[str, str]]:
     """Yield each field whose PHI type another field's value gives, as in a form: {"项目": "姓名", "内容": "王芳"}."""
     texts = [(name, metadata_text(value)) for name, value in values.items() if isinstance(value, str | int | float)]
     filled = [(name, text) for name, text in texts if text]
-    for (_, label), following in pairwise([*filled, ("", "")]):
-        if len(label) <= 30 and (phi_type := field_type(label)):
-            value_fields = [(name, text) for name, text in filled if canonical_name(name) in _VALUE_FIELDS]
+    for (label_field, label), following in pairwise([*filled, ("", "")]):
+        if _MAY_BE_LABEL.fullmatch(label) and (phi_type := field_type(label)):
+            is_key = _LABEL_FIELD.fullmatch(canonical_name(label_field))
+            value_fields = [(name, text) for name, text in filled if is_key and canonical_name(name) in _VALUE_FIELDS]
             for name, text in (following, *value_fields):
                 # In a dialogue, "doctor" says who speaks.
                 is_speaker = is_person_field(label) and text.isascii()

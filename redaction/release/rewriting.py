@@ -58,8 +58,10 @@ class RewritingEditor(Editor):
         reading = Reading.from_text(text)
         decisions = self._decide(text, reading)
         new_payloads = dict(self._rewrite_payloads(text, reading))
-        if not decisions and not new_payloads and text.kind is not Kind.NOTE:
-            return AnonymizedText(text.text)
+        if not decisions and not new_payloads:
+            unchanged = AnonymizedText(text.text)
+            self._on_rewrite(text, [], unchanged)
+            return unchanged
         decisions = _overrule(decisions, list(new_payloads), "decoding")
         return self._replace(text, reading, decisions, new_payloads)
 

@@ -12,7 +12,7 @@ from corpus.readers.encoding import common_share
 
 # Long lines may be wrapped, as in e-mail and in RTF pictures.
 _ENCODED_RUN = re.compile(
-    r"(?<![A-Za-z\d+/])(?:(?:[A-Za-z\d+/]{40,}+\s++)++[A-Za-z\d+/]++|[A-Za-z\d+/]{8,}+(?:[_-]++[A-Za-z\d+/]*+)*+)={0,2}",
+    r"[A-Za-z\d+/][A-Za-z\d+/]{7,}+(?:(?:[_-]++|(?<=[A-Za-z\d+/]{40})\s++(?=[A-Za-z\d+/]))[A-Za-z\d+/]*+)*+={0,2}",
     re.ASCII,
 )
 _ORDINARY_WORDS = re.compile(r"(?:[A-Za-z][a-z]*+[/_-]?)?(?:[a-z]++[/_-]?)*+|[\d/+_-]{1,15}")

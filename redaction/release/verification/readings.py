@@ -19,9 +19,11 @@ _INLINE_TAG = re.compile(
     r"|bookmarkStart|bookmarkEnd)(?:\s[^<>]*)?/?>"
 )
 _BACKSLASH_ESCAPE = re.compile(r"\\u(-?\d{1,5}) ?\?|(?:\\u|%u)([\da-fA-F]{4})|_x([\da-fA-F]{4})_|\\([\\/\"nrt])")
-_ESCAPED_BYTES = re.compile(r"(?:%[\da-fA-F]{2}){2,}|(?:=[\dA-F]{2}){2,}|(?:\\['x][\da-fA-F]{2})+")
+_ESCAPED_BYTES = re.compile(
+    r"%[\da-fA-F]{2}(?:%[\da-fA-F]{2})+|=[\dA-F]{2}(?:=[\dA-F]{2})+|\\['x][\da-fA-F]{2}(?:\\['x][\da-fA-F]{2})*"
+)
 _RTF_CONTROL = re.compile(r"\\(?:par|line|cell|row|tab)\b|(\\(?!u-?\d)[a-z]+-?\d* ?|[{}])")
-_BASE64 = re.compile(r"(?<![A-Za-z\d+/])(?:[A-Za-z\d+/]{40,}+\s++)*+[A-Za-z\d+/]{12,}+", re.ASCII)
+_BASE64 = re.compile(r"[A-Za-z\d+/][A-Za-z\d+/]{11,}+(?:(?<=[A-Za-z\d+/]{40})\s++[A-Za-z\d+/]++)*+", re.ASCII)
 _READ_AS_LATIN1 = re.compile("[\xc2-\xf7][\x80-\xff\u0152-\u2122]{5,}")
 
 
@@ -49,8 +51,8 @@ def _without_markup(text: str) -> str:
 
 
 def _unescape(text: str) -> str:
-    if "\\" in text or "%" in text or "_x" in text or "=" in text:
-        text = _ESCAPED_BYTES.sub(_decode_escaped_bytes, text)
+    text = _ESCAPED_BYTES.sub(_decode_escaped_bytes, text)
+    if "\\" in text or "%u" in text or "_x" in text:
         text = _BACKSLASH_ESCAPE.sub(_decode_backslash_escape, text)
     return html.unescape(text) if "&" in text else text
 

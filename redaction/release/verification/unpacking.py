@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import re
 import shutil
 import tempfile
 import zipfile
@@ -14,7 +15,7 @@ import pyarrow.parquet as pq
 _CHUNK_CHARACTERS = 1 << 18
 _MAX_LINE_CHARACTERS = 1 << 24
 _PICTURE_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"II*\0", b"MM\0*", b"\x01\0\0\0", b"\xd7\xcd\xc6\x9a")
-_LEGACY_ENCODINGS = ("gb18030", "cp950", "cp1252")
+_CHINESE_ENCODINGS = ("gb18030", "cp950")
 
 
 class Chunk(NamedTuple):
@@ -97,16 +98,30 @@ def _unpack_text(
     stream: IO[bytes], head: bytes, encoding: str | None, members: tuple[tuple[int, str], ...]
 ) -> Iterator[Chunk]:
     if wide_encoding := _wide_encoding(head):
-        yield from _read_chunks(stream, wide_encoding, "replace", members)
+        yield from _read_chunks(stream, wide_encoding, members)
         return
-    try:
-        yield from _read_chunks(stream, "utf-8", "strict", members)
-        other_encodings = {encoding} if encoding else set()
-    except UnicodeDecodeError:
-        other_encodings = {encoding or "utf-8", *_LEGACY_ENCODINGS}
-    for other_encoding in sorted(other_encodings):
+    encodings = {encoding} if encoding else set()
+    if _decodes(stream, "utf-8"):
+        encodings.add("utf-8")
+    else:
+        # Much Big5 is valid GB18030 too, so the text is read in each encoding that fits.
+        fitting = {name for name in _CHINESE_ENCODINGS if _decodes(stream, name)}
+        is_western = not re.search(rb"[\x80-\xff]{3}", head)
+        encodings |= (fitting or {"utf-8", *_CHINESE_ENCODINGS}) | ({"cp1252"} if is_western else set())
+    for name in sorted(encodings):
         stream.seek(0)
-        yield from _read_chunks(stream, other_encoding, "replace", members)
+        yield from _read_chunks(stream, name, members)
+
+
+def _decodes(stream: IO[bytes], encoding: str) -> bool:
+    stream.seek(0)
+    decoder = codecs.getincrementaldecoder(encoding)()
+    try:
+        while block := stream.read(1 << 16):
+            decoder.decode(block)
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def _wide_encoding(head: bytes) -> str | None:
@@ -120,10 +135,8 @@ def _wide_encoding(head: bytes) -> str | None:
     return None
 
 
-def _read_chunks(
-    stream: IO[bytes], encoding: str, errors: str, members: tuple[tuple[int, str], ...]
-) -> Iterator[Chunk]:
-    reader = io.TextIOWrapper(stream, encoding, errors)
+def _read_chunks(stream: IO[bytes], encoding: str, members: tuple[tuple[int, str], ...]) -> Iterator[Chunk]:
+    reader = io.TextIOWrapper(stream, encoding, "replace")
     try:
         line = 1
         # A chunk ends with a whole line, so that no identifier and no escape is cut in two.

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+from types import SimpleNamespace
 
 import pytest
 import sqlalchemy as sa
@@ -51,6 +52,21 @@ def test_a_wrong_query_is_named_and_changes_nothing(build, database, query, phra
     with pytest.raises(UserError, match=phrase):
         build(None, database=database, query=query)
     assert len(build(None, database=database, query=QUERY).rows) == 2
+
+
+def test_a_sqlite_file_is_opened_read_only(build, tmp_path):
+    insert_as_bytes(tmp_path / "his.db", ["患者头痛三天"])
+    before = (tmp_path / "his.db").read_bytes()
+    with pytest.raises(UserError):
+        build(None, database=str(tmp_path / "his.db"), query="PRAGMA journal_mode=WAL")
+    assert (tmp_path / "his.db").read_bytes() == before
+
+
+def test_a_write_is_not_sent_to_a_database_that_might_commit_it(build, monkeypatch):
+    engine = SimpleNamespace(dialect=SimpleNamespace(name="mysql"))
+    monkeypatch.setattr("corpus.readers.database._create_engine", lambda _: engine)
+    with pytest.raises(UserError, match="was not run"):
+        build(None, database="mysql://", query="SELECT 1; -- then\n DROP TABLE notes")
 
 
 def insert_as_bytes(path, texts, encoding="gb18030"):

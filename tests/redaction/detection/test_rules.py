@@ -111,3 +111,32 @@ def test_a_hospitals_own_rules_and_lists(tmp_path):
 def test_an_invalid_rule_file_is_refused_with_the_cause(tmp_path, content, cause):
     with pytest.raises(bingli.UserError, match=cause):
         load_with_rules(tmp_path, content)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("医师签名：禤明", "医师签名：[PERSON]"),
+        ("患者签名：拒绝签字", None),
+        ("工作单位名称：青禾纺织厂", "工作单位名称：[LOCATION]"),
+        ("tel 01 23 45 67 89, 或 138 00 00 47 11。", "tel [CONTACT], 或 [CONTACT]。"),
+        ("心率 72 80 76 88 90 84", None),
+        ("粤A12B45追尾", "[ID]追尾"),
+        ("MAC a4:5e:60:d1:22:9f, IP fe80::1ff:fe23:4567", "MAC [ID], IP [CONTACT]"),
+        ("于2021年3月\n15日入院，电话1380000\n4711", "于[DATE]入院，电话[CONTACT]"),
+        ("体重\n70\n72\n1234567 mL", None),
+        (
+            "Surname: Okafor\nNext of kin: Ebele Obi\nAged 94.\nTom Adeyo, MD",
+            "Surname: [PERSON]\nNext of kin: [PERSON]\nAged [AGE].\n[PERSON], MD",
+        ),
+        ("Name: John Parkinson. Parkinson disease.", "Name: [PERSON]. Parkinson disease."),
+    ],
+)
+def test_labels_devices_and_broken_lines(masker, text, expected):
+    assert masker.redact(text) == (expected or text)
+
+
+def test_a_listed_name_is_found_in_lower_case_unless_it_is_a_word(tmp_path):
+    (tmp_path / "staff.txt").write_text("Adeyo\nBrown\n")
+    deidentifier = bingli.Deidentifier.load(settings=bingli.RewriteSettings(names=[tmp_path / "staff.txt"]))
+    assert deidentifier.redact("brown sputum, told adeyo and Brown") == "brown sputum, told [PERSON] and [PERSON]"

@@ -27,20 +27,6 @@ NOTE = f"姓名：王小芳，电话{PHONE}。BP 120/80"
 MASKED = "姓名：[PERSON]，电话[CONTACT]。BP 120/80"
 
 
-@pytest.fixture
-def redact(cli, tmp_path, key_file, replacer):
-    """Redact a file with this name and content, and return the new content. The pseudonym of p1 is shown as NEW."""
-
-    def run(name, content, *flags, encoding="utf-8"):
-        source, out = tmp_path / name, tmp_path / "out" / name
-        source.write_bytes(content.encode(encoding))
-        result = cli("redact", source, "--out", out, "--key-file", key_file, *flags)
-        assert result.code == 0, result.err
-        return out.read_bytes().decode(encoding).replace(replacer.anonymizer.pseudonym("p1"), "NEW")
-
-    return run
-
-
 def unzipped_text(path):
     """Return the text of all the parts of a Word or Excel file."""
     with zipfile.ZipFile(path) as archive:

@@ -1,11 +1,16 @@
+import asyncio
+import json
 import os
+import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from urllib.parse import urlencode
 
 import httpx
 import pytest
+import uvicorn
 from fastapi.testclient import TestClient
 from fhir.resources.R4B.bundle import Bundle
 from fhir.resources.R4B.capabilitystatement import CapabilityStatement
@@ -17,6 +22,7 @@ from redaction.service.server import is_loopback
 from tests.support.fhir import attached_texts, attachment, bundle, document, leaked_phi
 
 TOKEN = "a-token-for-these-tests"
+FORM = "application/x-www-form-urlencoded"
 OPERATION = "/fhir/$de-identify"
 
 
@@ -223,3 +229,54 @@ def test_an_internal_error_does_not_quote_the_note(masker, monkeypatch, capfd):
     assert response.status_code == 500
     assert "RuntimeError" in stderr
     assert not leaked_phi(response.text + stderr)
+
+
+@pytest.mark.parametrize(
+    ("content_type", "body", "expected"),
+    [
+        (FORM, urlencode({"name": "阿禾", "text": "阿禾 电话13812345678"}), "[PERSON] 电话[CONTACT]"),
+        (FORM, urlencode({"text": "姓名：王小芳，头痛三天"}, encoding="gbk"), "姓名：[PERSON]，头痛三天"),
+        (FORM, "a+b=1&电话13812345678", "a+b=1&电话[CONTACT]"),
+        (FORM, json.dumps({"text": "姓名：王芳"}, indent=1), '{"text":"姓名：[PERSON]"'),
+        ("text/plain", json.dumps({"name": "阿禾", "note": "阿禾"}), '{"name": "[PERSON]", "note": "[PERSON]"}'),
+    ],
+)
+def test_forms_and_json_are_decoded_whatever_they_are_sent_as(client, content_type, body, expected):
+    assert client.post("/redact", content=body, headers={"Content-Type": content_type}).text.startswith(expected)
+
+
+def test_a_header_says_what_was_withheld(client):
+    response = client.post(OPERATION, json=bundle({"resource": {"resourceType": "Claim", "payee": "阿禾"}}))
+    assert (response.status_code, response.headers["Bingli-Withheld"]) == (200, "FHIR resources=1")
+
+
+def test_a_result_with_a_leak_is_not_returned(masker, monkeypatch):
+    monkeypatch.setattr("redaction.service.app._edit_note", lambda _, note: note.text)
+    app = make_app(RedactionService(masker, log=None), token=None, max_bytes=1_000, is_loopback=is_loopback)
+    response = TestClient(app, "http://localhost").post("/redact", content="13812345678")
+    assert response.status_code == 422
+    assert not leaked_phi(response.text)
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [b"", b"POST /redact HTTP/1.1\r\n", b"POST /redact HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\na"],
+)
+def test_a_request_that_never_ends_is_closed(cli, started, monkeypatch, sent):
+    monkeypatch.setattr("redaction.service.parsing.TIMEOUT_SECONDS", 0.1)
+    assert cli("serve", "--port", 0).code == 0
+
+    async def send_and_wait():
+        server = uvicorn.Server(started[0])
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            serving = asyncio.create_task(server.serve([listener]))
+            reader, writer = await asyncio.open_connection(*listener.getsockname())
+            writer.write(sent)
+            try:
+                return await asyncio.wait_for(reader.read(), 10)
+            finally:
+                writer.close()
+                server.should_exit = True
+                await serving
+
+    assert asyncio.run(send_and_wait())[:12] == (b"HTTP/1.1 408" if sent.endswith(b"a") else b"")

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from fhir.resources.R4B.bundle import Bundle
 from fhir.resources.R4B.documentreference import DocumentReference
 
 import bingli
@@ -9,6 +10,7 @@ from redaction.release.fhir.datatypes import UnsupportedResourceError
 from redaction.release.fhir.resources import deidentify_resource
 from redaction.release.passes import TwoPasses
 from tests.support.fhir import attached_texts, attachment, bundle, document, leaked_phi
+from tests.support.files import read_jsonl, write_jsonl
 
 
 @pytest.fixture
@@ -92,3 +94,46 @@ def test_the_people_of_a_bundle_are_found_in_its_notes(deidentify):
 def test_content_that_cannot_be_checked_is_refused(deidentify, elements):
     with pytest.raises(UnsupportedResourceError):
         deidentify(document(**elements))
+
+
+def test_a_bulk_export_hides_the_names_of_its_patients_in_its_notes(cli, tmp_path):
+    export = tmp_path / "export"
+    export.mkdir()
+    patient = {"resourceType": "Patient", "id": "a", "identifier": [{"value": "7"}], "name": [{"text": "小满"}]}
+    references = ({"reference": "Patient/a"}, {"identifier": {"value": "7"}}, {"reference": "Patient/b"})
+    write_jsonl(export / "Patient.ndjson", [patient])
+    write_jsonl(export / "DocumentReference.ndjson", [document("小满", subject=subject) for subject in references])
+    write_jsonl(export / "Claim.ndjson", [{"resourceType": "Claim", "payee": "小满"}])
+
+    assert "FHIR resources (1)" in cli("redact", export, "--out", tmp_path / "out").err
+
+    notes = read_jsonl(tmp_path / "out/DocumentReference.ndjson")
+    assert [attached_texts(note)[0] for note in notes] == ["[PERSON]", "[PERSON]", "小满"]
+    assert not (tmp_path / "out/Claim.ndjson").read_text().strip()
+
+
+def test_a_document_bundle_stays_valid_without_what_is_withheld(deidentify):
+    composition = {"resourceType": "Composition", "status": "final", "date": "2020-01-15", "title": "小结"}
+    result = {"resourceType": "Observation", "status": "final", "valueQuantity": {"value": 0, "unit": "U/L"}}
+    report = {"resourceType": "DiagnosticReport", "status": "final", "conclusion": "肺炎"}
+    report["presentedForm"] = [attachment("阿禾", "application/pdf")["attachment"]]
+    note = document(
+        relatesTo=[{"code": "appends", "target": {"display": "阿禾"}}],
+        contained=[{"resourceType": "Practitioner", "id": "unused"}],
+    )
+    resources = (composition, result, report, note, {"resourceType": "Organization"}, {"resourceType": "Claim"})
+
+    cleaned = deidentify(bundle(*({"resource": resource} for resource in resources), bundle_type="document"))
+
+    Bundle.model_validate(cleaned)
+    _, result, report, note, organization = (entry["resource"] for entry in cleaned["entry"])
+    assert cleaned["identifier"].keys() == {"system", "value"} and "_timestamp" in cleaned
+    assert result["valueQuantity"] == {"value": 0, "unit": "U/L"}
+    assert (report["conclusion"], report["presentedForm"]) == ("肺炎", [{"title": "[WITHHELD]"}])
+    assert not note.keys() & {"relatesTo", "contained"}
+    assert organization["name"] == "[HOSPITAL]"
+
+
+def test_a_history_keeps_its_responses(deidentify):
+    entry = {"resource": document(), "request": {"method": "POST", "url": "a"}, "response": {"status": "201 Okafor"}}
+    assert deidentify(bundle(entry, bundle_type="history"))["entry"][0]["response"] == {"status": "201"}
