@@ -54,9 +54,9 @@ _PHI_FIELDS = {
 _PERSON_FIELD = re.compile(".*(?:医师|医生|护士)|患者|病人|doctor|physician|author|family|given")
 
 _PEOPLE = (
-    "patient|pt|client|member|subscriber|insured|guarantor|guardian|mother|father|parent|spouse|relative|kin|nok|contact"
-    "|emergency|doctor|dr|physician|provider|attending|surgeon|consultant|nurse|staff|author|user|operator|person"
-    "|signer|preferred|maiden|nick|fore|real|legal|birth|first|middle|last|full|family|given"
+    "patient|client|member|subscriber|insured|guarantor|guardian|mother|father|parent|spouse|relative|contact|emergency"
+    "|doctor|physician|provider|attending|surgeon|consultant|nurse|staff|author|user|operator|person|signer"
+    "|preferred|maiden|nick|fore|real|legal|birth|first|middle|last|full|family|given|nextofkin"
 )
 # More names of such fields, with the pinyin initials that Chinese systems use. Redaction hides these too. Reading keeps
 # them, because some of them can hold clinical text.
@@ -65,8 +65,9 @@ _LIKELY_PHI_FIELDS = {
         ".*(?:名字|曾用名|签字|签章|术者|主刀|助手|药师|技师|麻醉师|护理师|户主|病人名|患者名|用户名|家属|亲属)"
         "|.*(?:操作|录入|审核|报告|检验|送检|申请|制表|导出|打印|经办|填表|创建|修改|陪护|监护|陈述|执行|随访|负责|委托)[人者员]"
         "|姓|名|患儿|产妇|父亲|母亲|配偶"
-        f"|.*(?:{_PEOPLE})s?(?:names?|nm)|[fl]name|names|initials|nextofkin|emergencycontact|guardian|guarantor"
-        "|surgeon|nurse|attending|consultant|provider|clinician|creator|signature|[a-z]+edby"
+        f"|(?:.*(?:{_PEOPLE})s?|pat|pt|p|dr|doc|kin|nok|f|l)(?:names?|nm)|names|initials|nextofkin|emergencycontact|guardian|guarantor"
+        "|(?:surgeon|nurse|attending|consultant|provider|clinician|creator|signature|doctor|physician|author)s?"
+        "|[a-z]+edby|lastauthor"
         "|(?:br|hz|ys|hs|lxr|js)?xm|xingming|lxr"
     ),
     "ID": re.compile(
@@ -74,7 +75,7 @@ _LIKELY_PHI_FIELDS = {
         "(?:流水|编)?号码?|工号|车牌|健康卡|医保卡)"
         "|.*(?:mrn|(?:patient|person|member|inpatient|outpatient|insurance|policy|account|accession|medicare|medicaid"
         "|nhs|passport|licen[cs]e|medicalrecord|socialsecurity|hospital)(?:id|no|num|number))"
-        "|idno|idnum|hkid|passport|npi|empi|sfzh?|sfzhm|zjhm|zyh|mzh|bah|brid|ybkh|jzkh"
+        "|idno|idnum|inpno|patid|hkid|passport|npi|empi|sfzh?|sfzhm|zjhm|zyh|mzh|bah|brid|ybkh|jzkh"
     ),
     "CONTACT": re.compile(
         ".*(?:(?:电话|手机|传真|微信|qq)号?码?|电子邮件|座机|ip地址|(?:phone|mobile|tel|fax|cell)(?:no|num|number)|telecom"
@@ -83,20 +84,49 @@ _LIKELY_PHI_FIELDS = {
     "LOCATION": re.compile(
         ".*(?:邮编|邮政编码|户籍地?|居住地|常住地|所在地|街道|乡镇|门牌号?|工作单位名称|工作地点|学校|经度|纬度"
         "|street|postcode|postalcode|zipcode|birthplace|placeofbirth|employer|employername|latitude|longitude)"
-        "|单位名称|(?:home|patient)(?:addr|city)|town|workplace|jtzz|jtdz|xzz|hkdz|gzdw"
+        "|单位名称|township|housenumber|streetname|(?:home|patient)(?:addr|city)|town|workplace|jtzz|jtdz|xzz|hkdz|gzdw"
     ),
     "HOSPITAL": re.compile(".*(?:医院|医院名称|医疗机构|机构名称)|hospital|facility|facilityname"),
-    "DATE": re.compile(".*(?:出生日期|出生时间|生日|dob|birthdatetime|birthtime|dateofbirth)|csrq"),
+    "DATE": re.compile(
+        ".*(?:日期[月日]|出生[月日]|出生日期年?|出生时间|生日|dob|birthdatetime|birthtime|dateofbirth)|csrq"
+    ),
     "AGE": re.compile(".*年龄|(?:patient)?age|nl"),
     "PROFESSION": re.compile(".*职业|工种|occupation|profession"),
 }
+# Fields that standards name by a code: the data elements of WS 363, DICOM tags, and the data types of HL7 v2 in XML.
+_CODED_PHI_FIELDS = {
+    "PERSON": re.compile(
+        "de020103900|0010(?:0010|100[15]|1060)|0008(?:0090|10[567]0)|alphabetic|ideographic|fn1|xpn[123]|xcn[234]|pid[569]"
+    ),
+    "ID": re.compile(
+        "de020103000|de0100(?:004|009|010|014|021)00|0010(?:0020|1000)|00080050|cx1|xcn1|pid(?:[234]|1[89])"
+    ),
+    "CONTACT": re.compile("de02010(?:10|12)00|00102154|xtn[147]|pid1[34]"),
+    "LOCATION": re.compile(r"de0201009\d\d|de081000700|00101040|00080081|(?:xad|sad)[1-5]|pid11"),
+    "HOSPITAL": re.compile("de081001300|00080080"),
+    "DATE": re.compile("de020100501|00100030|0008002[0-3]|ts1|pid7"),
+}
+# Such a field holds a name if its value looks like one: 麻醉 (anaesthesia) may give the method or the anaesthetist.
+_MENTIONS_PERSON = re.compile(
+    f".*(?:姓名|签名|医[生师]|护士|麻醉|{_PEOPLE.partition('|preferred')[0]}).*|.*[者人员]|[a-z]{{0,4}}(?:ys|hs)"
+)
+# Usual columns without PHI. They help to tell a header from a row of data.
+_OTHER_FIELDS = re.compile(
+    "关系|性别|民族|婚姻|婚况|血型|床号|床位|病区|费别|序号|备注|诊断|项目|项目名称|结果|单位|参考值|参考范围|值|数值|药品|药名|药品名称"
+    "|剂量|用法|频次|规格|数量|金额|单价|类型|类别|状态|名称|说明|年|月|日"
+    "|sex|gender|ward|bed|room|unit|units|test|result|value|item|drug|dose|route|diagnosis|status|type|code|remarks?"
+    "|comments?|relationship|relation|role|title|year|month|day"
+)
+_MAX_FIELD_NAME_LENGTH = 40
 # A remark in brackets or a number may follow the name, as in 姓名（必填） and phone_2.
 _NAME_SUFFIX = re.compile(r"(?:\(.*\)|#\d+|(?<!\d)\d\d?|[:*])+$")
 # A field with such a name holds a date, unless its value says otherwise: 凝血酶原时间 (prothrombin time) is a duration.
-_DATE_FIELD = re.compile(".*(?:日期|时间|年月|日|date|time|timestamp|rq|sj|dt|ts|edat|edon)|date.*")
+_DATE_FIELD = re.compile(
+    ".*(?:日期|时间|年月|日|date|time|timestamp|rq|sj|dt|ts|edat|edon)|date.*|[入出]院|admit(?:ted)?|admission|discharged?"
+)
 # Numbers in these fields are codes and measurements, however long they are.
 _CODE_FIELD = re.compile(
-    ".*(?:编码|代码|结果|数值|值|剂量|数量|金额|费用|范围|code|codes|icd|loinc|snomed|conceptid|result|value|dose|amount"
+    ".*(?:码|结果|数值|值|剂量|数量|金额|费用|范围|code|codes|icd|loinc|snomed|conceptid|result|value|dose|amount"
     "|count|range|version|offset|unit)|icd.*|start|end"
 )
 
@@ -140,7 +170,18 @@ def is_person_field(name: str) -> bool:
 @lru_cache(maxsize=4096)
 def likely_phi_field_type(name: str) -> str | None:
     """Return the PHI type that a field of this name usually holds, such as "PERSON" for 经办人 (handled by)."""
+    for phi_type, pattern in _CODED_PHI_FIELDS.items():
+        if pattern.fullmatch(canonical_name(name)):
+            return phi_type
     bare_name = _bare_name(name)
+    # A name may be in two languages, as 姓名 Name is, or have a suffix such as _x.
+    chinese_part = re.match(r"[^\x00-\x7f]{2,}(?=[a-z/ ]+$)", bare_name)
+    return _type_of_bare_name(bare_name) or (
+        _type_of_bare_name(chinese_part[0]) if chinese_part and "id" not in bare_name else None
+    )
+
+
+def _type_of_bare_name(bare_name: str) -> str | None:
     if phi_type := phi_field_type(bare_name):
         # "E-mail address" ends like a place.
         return "CONTACT" if _LIKELY_PHI_FIELDS["CONTACT"].fullmatch(bare_name) else phi_type
@@ -157,6 +198,19 @@ def is_date_field(name: str) -> bool:
 @lru_cache(maxsize=4096)
 def is_code_field(name: str) -> bool:
     return _CODE_FIELD.fullmatch(_bare_name(name)) is not None
+
+
+@lru_cache(maxsize=4096)
+def mentions_person(name: str) -> bool:
+    return len(name) <= _MAX_FIELD_NAME_LENGTH and _MENTIONS_PERSON.fullmatch(_bare_name(name)) is not None
+
+
+def is_known_field(name: str) -> bool:
+    """Return whether `name` is a usual name of any field, with PHI or without."""
+    if not name or len(name) > _MAX_FIELD_NAME_LENGTH or re.search(r"[，。；]|[:：].|\d{3}", name):
+        return False
+    is_other = _OTHER_FIELDS.fullmatch(_bare_name(name)) or (is_date_field(name) and not re.search(r"\d", name))
+    return bool(is_other or metadata_role(name) or likely_phi_field_type(name))
 
 
 def _bare_name(name: str) -> str:

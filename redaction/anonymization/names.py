@@ -10,8 +10,8 @@ from functools import cache
 
 from corpus.folding import HAS_HAN, fits_big5, fold
 from corpus.surrogates import Surrogates, name_table, value_lists
+from corpus.surrogates.given_names import characters_like, english_name_list
 from redaction.anonymization.casing import match_case
-from redaction.anonymization.given_names import characters_like, english_name_list
 
 # (locale, label) -> a generator whose seed depends on the key, the patient and the label.
 GeneratorFactory = Callable[[str, str], Surrogates]

@@ -5,15 +5,16 @@ from collections.abc import Callable, Iterable, Sequence
 
 from corpus.folding import HAS_HAN, fold
 from redaction.anonymization.anonymizer import AnonymizedText
-from redaction.anonymization.given_names import given_characters
 from redaction.deidentifier import Deidentifier
-from redaction.detection.clues import could_be_name, find_bare_names, find_fields_in_text, is_placeholder
-from redaction.detection.findings import CERTAIN, Decision, Finding
-from redaction.detection.fusion.consistency import confident_mentions
+from redaction.detection.clues import find_fields_in_text, find_names_after_labels, holds_no_phi, is_label
+from redaction.detection.detectors.gazetteer import is_ordinary_word
+from redaction.detection.findings import Decision, Finding
 from redaction.detection.fusion.resolver import subtract_decisions
+from redaction.detection.person_names import could_be_name, find_bare_names
 from redaction.detection.visible import VisibleText
 from redaction.release.decoding.escapes import DecodedText
 from redaction.release.editing import Editor, Kind, Text
+from redaction.release.grids import learn_from_lines
 from redaction.release.identifiers import is_distinctive
 from redaction.release.reading import Reading, is_trivial, labelled_phi, text_hash
 from redaction.release.store import FindingStore
@@ -48,6 +49,15 @@ class FindingEditor(Editor):
             return AnonymizedText(text.text)
         for start, end, phi_type in labelled_phi(text) if text.spans else ():
             self.learn(text.with_text(text.text[start:end]), phi_type)
+            if max(text.text[:end]) > "\uffff":
+                # Tools in a browser count an emoji as two characters, so the label may mean this text.
+                self.learn(
+                    text.with_text(
+                        text.text.encode("utf-16-le", "ignore")[2 * start : 2 * end].decode("utf-16-le", "ignore")
+                    ),
+                    phi_type,
+                )
+        learn_from_lines(text.text, text, self)
         reading = Reading.from_text(text)
         for payload in reading.payloads:
             if payload.text:
@@ -62,14 +72,20 @@ class FindingEditor(Editor):
     def learn(self, value: Text, phi_type: str) -> None:
         decoded = DecodedText.from_text(value.text).text
         mention = " ".join(fold(VisibleText.from_text(decoded).text).split())
-        if len(mention) > _MAX_MENTION_LENGTH or is_placeholder(mention):
+        if len(mention) > _MAX_MENTION_LENGTH or holds_no_phi(mention, phi_type):
             return
         scopes = (*value.scopes, *value.adds_to)
         self._store.add_mentions(scopes, {mention: phi_type}, is_given=True)
         if phi_type == "PERSON" and mention.isascii():
-            # A note calls Imogen Pellow "Mrs Pellow".
-            whole = Decision(0, len(mention), phi_type, CERTAIN, {"field": CERTAIN}, True)
-            self._store.add_mentions(scopes, confident_mentions(mention.title(), [whole]))
+            # A note calls Imogen Pellow "Mrs Pellow", and a file name has PELLOW_IMOGEN.
+            words = re.findall(r"[A-Za-z]{3,}", mention)
+            self._store.add_mentions(scopes, {word.title(): phi_type for word in words})
+            self._store.add_mentions(
+                scopes, {word: phi_type for word in words if not is_ordinary_word(word.lower())}, is_given=True
+            )
+            if len(words) == 2 and is_distinctive(mention.title(), phi_type):
+                for spelling in (words, words[::-1]):
+                    self._store.identifiers.add(" ".join(spelling), phi_type)
         elif phi_type == "PERSON" and not mention.isalpha():
             # The field may hold several names, or a name and a remark: 王芳（女儿）.
             for word in re.findall(f"{HAS_HAN.pattern}+", mention):
@@ -113,10 +129,21 @@ class FindingEditor(Editor):
                 decision for decision in decisions if _rule_vote(decision) or decision.max_vote >= _CONFIDENT_VOTE
             ]
 
-        clues = list(find_fields_in_text(content))
+        # In a table, the header after 姓名 (name) is not a name.
+        decisions = [
+            decision
+            for decision in decisions
+            if decision.type != "PERSON" or not is_label(content[decision.start : decision.end])
+        ]
+
+        visible = VisibleText.from_text(content)
+        clues = [
+            *find_fields_in_text(content),
+            *visible.to_original_offsets(list(find_names_after_labels(fold(visible.text)))),
+        ]
         is_value = text.kind in (Kind.VALUE, Kind.KEY) and len(content) <= _MAX_BARE_NAME_CONTEXT
         if is_value or len(content) - reading.offset <= 4:
-            clues += find_bare_names(fold(content), given_characters())
+            clues += find_bare_names(fold(content))
         if clues:
             clues = self._ensemble.allow_list.filter(content, {"": clues})[""]
             decisions = hide_also(decisions, clues, "field")
@@ -136,7 +163,7 @@ class FindingEditor(Editor):
             if decision.is_hidden and (decision.type != "LOCATION" or decision.max_vote >= _CONFIDENT_VOTE):
                 mention = fold(reading.note.text[decision.start : decision.end])
                 is_weak_name = decision.type == "PERSON" and decision.max_vote < _CONFIDENT_VOTE
-                if is_weak_name and not any(find_bare_names(mention, given_characters())):
+                if is_weak_name and not any(find_bare_names(mention)):
                     continue
                 if is_distinctive(mention, decision.type):
                     self._store.identifiers.add(mention, decision.type)

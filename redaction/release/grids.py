@@ -2,57 +2,85 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import Any
 
-from corpus.folding import HAS_HAN
-from corpus.readers.field_names import is_date_field, metadata_role
 from corpus.readers.fields import metadata_text
 from corpus.readers.formats.rows import non_empty_cells
-from redaction.detection.clues import fits_type, starts_with_given_name
+from redaction.detection.clues import is_label, labelled_type
+from redaction.detection.person_names import is_likely_name
 from redaction.identity import field_type
 from redaction.release.editing import Editor, Text
 
 Row = Sequence[Any]
 
 _MAX_LABEL_LENGTH = 40
-
-
-def is_known_field(cell: str) -> bool:
-    """Return whether a cell is the name of a field that bingli knows."""
-    return len(cell) <= _MAX_LABEL_LENGTH and bool(field_type(cell) or metadata_role(cell) or is_date_field(cell))
+_DATE = re.compile(r"(?:19|20)\d\d[-/.年]\d\d?(?:[-/.月]\d\d?日?)?(?: 00:00:00)?")
+_ONLY_PUNCTUATION = re.compile(r"[\W_]*")
+# What separates the cells of a table that is printed as text. A single space does so only between Chinese words.
+_CELL_GAP = re.compile(r"\s*[\t|│,]\s*|\s{2,}|\u3000|(?<![A-Za-z\d]) | (?![A-Za-z\d])")
+_LABEL_IN_TEXT = re.compile(r"(?:姓名|签名|医[生师]|护士|[者人]|号|电话|[地住]址|[Nn]ame|NAME|MRN)(?:[\t|│,]|\s)")
+_MAX_TABLE_LINE_LENGTH = 200
 
 
 def is_header(row: Row) -> bool:
     """Return whether a row names the columns below it, and is not a row of labels with their values."""
     cells = non_empty_cells(row)
-    if not any(map(is_known_field, cells)) or any(len(cell) > _MAX_LABEL_LENGTH for cell in cells):
+    if not any(map(is_label, cells)) or any(len(cell) > _MAX_LABEL_LENGTH for cell in cells):
         return False
-    if any(re.search(r"\d{3}|[，。]|[:：].", cell) for cell in cells):
+    # A sheet of lab trends has a column for each date.
+    num_dates = sum(_DATE.fullmatch(cell) is not None for cell in cells)
+    others = [cell for cell in cells if num_dates < 2 or not _DATE.fullmatch(cell)]
+    if any(re.search(r"\d{3}|[，。]|[:：].", cell) for cell in others):
         return False
     # "Blood Type" has the shape of a name too.
-    values = (value for _, value, _ in _labelled_on_left(row))
-    return not any(HAS_HAN.search(value) or starts_with_given_name(value) for value in values)
+    return not any(not value.isascii() or is_likely_name(value) for _, value, _ in _labelled_on_left(cells))
 
 
 def is_form(rows: Sequence[Row]) -> bool:
     """Return whether the labels run down the first column."""
-    first_cells = {cells[0] for cells in map(non_empty_cells, rows) if len(cells) > 1}
-    return sum(map(is_known_field, first_cells)) > 1
+    labels = {cells[0] for cells in map(non_empty_cells, rows) if len(cells) > 1 and is_label(cells[0])}
+    return len(labels) > 1 and any(map(field_type, labels))
+
+
+def join_header_rows(upper: Sequence[str], lower: Sequence[str]) -> list[str]:
+    """Name each column of a header of two rows. A heading in the upper row covers the empty cells to its right."""
+    names, heading = [], ""
+    for above, below in zip_longest(upper, lower, fillvalue=""):
+        heading = above or heading
+        is_part_of_date = below in ("年", "月", "日")
+        names.append(heading + below if is_part_of_date else below or above)
+    return names
+
+
+def is_lower_header(upper: Sequence[str], lower: Sequence[str]) -> bool:
+    """Return whether `lower` completes the header above it, whose cells span several columns or both rows."""
+    pairs = list(zip_longest(upper, lower, fillvalue=""))
+    has_spans = any(below and above in ("", below) for above, below in pairs)
+    return has_spans and is_header(lower)
 
 
 def labelled_cells(rows: Sequence[Row]) -> Iterator[tuple[str, str, str]]:
     """Yield the label, the text and the PHI type of each cell that holds PHI."""
-    header: Row = []
+    header: list[str] = []
+    follows_header = False
     labels_run_down = is_form(rows)
     for row in rows:
-        is_pair = labels_run_down and len(non_empty_cells(row)) == 2
-        if is_header(row) and not is_pair:
-            header = row
-            continue
-        yield from _labelled_on_left(row)
-        for label, cell in zip(header, row, strict=False):
-            yield from _if_phi(metadata_text(label), metadata_text(cell))
+        cells = list(map(metadata_text, row))
+        filled = [cell for cell in cells if not _ONLY_PUNCTUATION.fullmatch(cell)]
+        is_pair = labels_run_down and len(filled) > 1 and not is_label(filled[1])
+        if follows_header and is_lower_header(header, cells):
+            header = join_header_rows(header, cells)
+        else:
+            follows_header = is_header(cells) and not (is_pair and len(filled) == 2)
+            header = cells if follows_header else header
+        if is_pair or not follows_header:
+            yield from _labelled_on_left(filled)
+        if labels_run_down and not any(map(is_label, filled[1:])):
+            # With one patient in each column, the label is meant for the whole row.
+            yield from (found for cell in filled[2:] for found in _if_phi(filled[0], cell))
+        if not follows_header:
+            yield from (found for label, cell in zip(header, cells, strict=False) for found in _if_phi(label, cell))
 
 
 def learn_from_grid(rows: Sequence[Row], record: Text, editor: Editor) -> None:
@@ -60,11 +88,18 @@ def learn_from_grid(rows: Sequence[Row], record: Text, editor: Editor) -> None:
         editor.learn(record.with_text(text), phi_type)
 
 
-def _labelled_on_left(row: Row) -> Iterator[tuple[str, str, str]]:
-    for label, text in pairwise(filter(None, map(metadata_text, row))):
+def learn_from_lines(text: str, record: Text, editor: Editor) -> None:
+    """Learn from the tables that are printed in a text, with tabs, bars or spaces between their cells."""
+    if "\n" in text and _LABEL_IN_TEXT.search(text):
+        lines = (line.strip(" |│") for line in text.splitlines() if len(line) <= _MAX_TABLE_LINE_LENGTH)
+        learn_from_grid([row for row in map(_CELL_GAP.split, lines) if len(row) > 1], record, editor)
+
+
+def _labelled_on_left(cells: Sequence[str]) -> Iterator[tuple[str, str, str]]:
+    for label, text in pairwise(cells):
         yield from _if_phi(label, text)
 
 
 def _if_phi(label: str, text: str) -> Iterator[tuple[str, str, str]]:
-    if (phi_type := field_type(label)) and fits_type(text, phi_type, label):
+    if label and text and len(label) <= _MAX_LABEL_LENGTH and (phi_type := labelled_type(label, text)):
         yield label, text, phi_type

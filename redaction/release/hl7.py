@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass, replace
 
-from redaction.detection.clues import fits_type
-from redaction.identity import field_type
+from corpus.readers.encoding import decode
+from redaction.detection.clues import labelled_type
 from redaction.release.editing import Editor, Kind, Text
 
 # For each segment, the numbers of the fields that hold each kind of value.
@@ -48,19 +48,23 @@ _OBSERVATION_KINDS = {
     **{"XPN": "PERSON", "PN": "PERSON", "XCN": "staff", "XAD": "LOCATION", "XTN": "CONTACT", "CX": "ID"},
 }
 _HEADER = re.compile(r"(?:MSH|FHS|BHS)(?P<field>[^\w\s])(?P<others>[^\w\s]{4,5})(?P=field)")
-_MESSAGE_START = re.compile(r"[\s\x0b\ufeff]*" + _HEADER.pattern)
+# A message's header, or the patient segment of a message that was quoted without it.
+_MESSAGE_SIGN = re.compile(r"MSH[^\w\s]\^[^\w\s]{3}|PID\|\d*\|[^|\r\n]*\|[^|\r\n]*\|")
+_SEGMENT_NAME = re.compile(r"[A-Z][A-Z\d]{2}")
+_HEX_ESCAPE = re.compile(r"\\X((?:[\dA-Fa-f]{2})+)\\")
 # Outside the segments: line ends, and the characters that frame a message on the wire.
 _LINE = re.compile(r"[^\r\n\x0b\x1c]+")
 _TIMESTAMP = re.compile(r"(?P<date>\d{8})(?P<time>[\d.+-]*)")
 
 
 def is_hl7(text: str) -> bool:
-    return _MESSAGE_START.match(text) is not None
+    """Return whether `text` holds a message, perhaps among other lines, as a log does."""
+    return ("|" in text or "MSH" in text) and _MESSAGE_SIGN.search(text) is not None
 
 
 def rewrite_hl7(text: str, editor: Editor, outer: Text) -> str:
     """Return one or more messages without their PHI. `outer` describes the file or record that holds them."""
-    messages = re.split(r"(?<![^\s\x0b\x1c\ufeff])(?=MSH[^\w\s]{5})", text)
+    messages = re.split(r"(?=MSH[^\w\s]{5})", text)
     return "".join(_Message.from_text(message, editor, outer).rewrite(message) for message in messages)
 
 
@@ -96,6 +100,8 @@ class _Message:
         if not line[1].strip(" \ufeff"):
             return line[0]
         name, *fields = line[1].lstrip(" \ufeff").split(self.field)
+        if not fields or not _SEGMENT_NAME.fullmatch(name):
+            return self._rewrite_other_line(line[1]) + (line[2] or "")
         if name not in _FIELDS:
             self.editor.withhold("HL7 segments")
             return ""
@@ -110,9 +116,15 @@ class _Message:
             new_fields.append(self.repetition.join(self._rewrite_value(item, kind) for item in repetitions))
         return self.field.join([*start, *new_fields]) + (line[2] or "")
 
+    def _rewrite_other_line(self, line: str) -> str:
+        """Rewrite a line of a log, which may end with a segment."""
+        segment = re.search(rf"\b(?:{'|'.join(_FIELDS)}){re.escape(self.field)}", line)
+        start = segment.start() if segment else len(line)
+        return self.editor.deidentify(self.record.with_text(line[:start])).text + self.rewrite(line[start:])
+
     def _observation_kind(self, value_type: str, code: str, value: str) -> str | None:
         for label in code.split(self.component):
-            if (phi_type := field_type(label)) and fits_type(value.replace(self.component, " "), phi_type):
+            if phi_type := labelled_type(label, value.replace(self.component, " ")):
                 return phi_type
         return _OBSERVATION_KINDS.get(value_type)
 
@@ -122,7 +134,7 @@ class _Message:
         if kind is None:
             self.editor.withhold("HL7 fields")
             return ""
-        components = value.split(self.component)
+        components = [_HEX_ESCAPE.sub(self._decode_hex, component) for component in value.split(self.component)]
         if kind in ("text", "code"):
             text_kind = Kind.NOTE if kind == "text" else Kind.CODE
             new_texts = (self.editor.deidentify(self.record.with_text(text, text_kind)).text for text in components)
@@ -137,6 +149,11 @@ class _Message:
             return self._pseudonym(parts[0]) + self.component + self._hide(parts[1:4], "PERSON")
         # After the third, the components of a name are titles and codes.
         return self._hide(components[:3] if kind == "PERSON" else components, kind)
+
+    def _decode_hex(self, escape: re.Match[str]) -> str:
+        """Write out the text that is escaped as bytes. Line breaks and separators must stay escaped."""
+        text = decode(bytes.fromhex(escape[1]), encoding=None)
+        return escape[0] if len(text) <= 2 and not text.isalnum() else re.sub(r"[\x00-\x1f|^~&\\\udcff]", " ", text)
 
     def _pseudonym(self, identifier: str) -> str:
         if not identifier:

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from corpus.characters import code_points
 from corpus.folding import HAS_HAN, fold
-from redaction.detection.clues import could_be_name
 from redaction.detection.detectors.terms import is_on_word_boundaries, lowercase
+from redaction.detection.person_names import could_be_name
 
 _LONG_NUMBER = re.compile("[0-9][0-9]{10,}")
 _NUMBER_PATTERN = re.compile(
@@ -32,7 +32,7 @@ _HASH = re.compile(r"(?=\d{0,19}[a-f])[\da-f]{20,}", re.ASCII)
 _UUID_TAIL = re.compile(r"-[\da-f]{4}-[\da-f]{0,11}\Z")
 
 # These may stand inside an identifier without changing it.
-_SEPARATORS = " \r\n-_+·\u200b\u200c\u200d\ufeff\xad"
+_SEPARATORS = " \r\n-_+^·\u200b\u200c\u200d\ufeff\xad"
 _WITHOUT_SEPARATORS = str.maketrans("", "", _SEPARATORS)
 _IS_CONTENT = np.ones(0x110000, dtype=bool)
 _IS_CONTENT[code_points(_SEPARATORS)] = False

@@ -5,11 +5,12 @@ from collections import deque
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from redaction.detection.clues import fits_type
+from redaction.detection.clues import labelled_type
 from redaction.identity import field_type
 from redaction.release.editing import Editor, Kind, Text
 from redaction.release.grids import learn_from_grid
 from redaction.release.markup import Element, Markup, Piece, separator
+from redaction.release.markup_tables import lay_out_rows, row_texts
 
 # HTML attributes that hold no note text.
 _LAYOUT_ATTRIBUTES = frozenset(
@@ -29,8 +30,6 @@ _TECHNICAL_VALUE = re.compile(
 )
 # A keyword such as "lightGray". A patient called Gray must not change it.
 _KEYWORD = re.compile(r"[a-z]{1,12}(?:[A-Z][a-z]{0,12}){0,5}")
-_ROW_TAGS = ("tr", "row", "Row")
-_CELL_TAGS = ("td", "th", "tc", "cell", "Cell")
 
 
 def edit_pieces(pieces: Sequence[Piece], record: Text, editor: Editor) -> None:
@@ -71,7 +70,7 @@ def edit_page(markup: Markup, record: Text, editor: Editor, skipped: Collection[
     elements = list(markup.root.descendants())
     learn_from_tables(markup.root, record, editor)
     for element in elements:
-        _learn_named_value(element, record, editor)
+        _learn_named_values(element, record, editor)
     style_sheets = {id(element) for element in elements if element.name == "style"}
     pieces = list(markup.root.pieces({*skipped, *style_sheets}))
 
@@ -118,24 +117,18 @@ def _kind_of(piece: Piece, prose_kind: Kind) -> Kind:
 
 def learn_from_tables(root: Element, record: Text, editor: Editor) -> None:
     """Tell the editor of the cells that a header or a label marks as PHI."""
-    for element in root.descendants():
-        if element.name.lower() in ("table", "tbl"):
-            rows = [row for row in element.descendants() if row.name in _ROW_TAGS]
-            learn_from_grid([[cell.text for cell in cells_of(row)] for row in rows], record, editor)
+    learn_from_grid(row_texts(lay_out_rows(root)), record, editor)
 
 
-def cells_of(row: Element) -> list[Element]:
-    """Return a row's own cells, which a form or a content control may wrap."""
-    return [cell for child in row.elements for cell in ([child] if child.name in _CELL_TAGS else cells_of(child))]
-
-
-def _learn_named_value(element: Element, record: Text, editor: Editor) -> None:
-    for key in _FIELD_NAME_ATTRIBUTES:
-        label = element.attribute(key)
-        if phi_type := label and field_type(label):
-            value = element.attribute("value") or element.attribute("content") or element.text
-            if fits_type(value, phi_type, label):
-                editor.learn(record.with_text(value), phi_type)
+def _learn_named_values(element: Element, record: Text, editor: Editor) -> None:
+    """Take note of the values that a tag or an attribute names, as in <input name="phone"> or data-patient-name."""
+    pairs = [(key.removeprefix("data-"), piece.text) for key, piece in element.attributes.items() if key != "name"]
+    for label in (element.name, *map(element.attribute, _FIELD_NAME_ATTRIBUTES)):
+        if field_type(label):
+            pairs.append((label, element.attribute("value") or element.attribute("content") or element.text))
+    for label, value in pairs:
+        if phi_type := labelled_type(label, value):
+            editor.learn(record.with_text(value), phi_type)
 
 
 def mark_checked(element: Element) -> None:

@@ -18,8 +18,8 @@ from redaction.release.decoding.payloads import Payload, find_payloads
 from redaction.release.editing import Kind, Text
 from runkit.errors import UserError
 
-# A single character or a short number, which holds no PHI unless its field says so.
-_TRIVIAL = re.compile(r"\s*(?:\S|[-+<>]?\d{1,6}(?:\.\d+)?(?:e[-+]?\d+)?%?)?\s*")
+# A single character, a short number or a time of day, which holds no PHI unless its field says so.
+_TRIVIAL = re.compile(r"\s*(?:\S|[-+<>]?\d{1,6}(?:\.\d+)?(?:e[-+]?\d+)?%?|\d\d?:\d\d(?::\d\d)?)?\s*")
 # The span types of general NER data sets. Those of de-identification are in the label maps.
 _GENERAL_LABELS = {
     "PERSON": "PER PERS PEOPLE NR 人名 人物 人员",

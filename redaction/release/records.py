@@ -15,11 +15,13 @@ from corpus.readers.field_names import (
     is_code_field,
     is_date_field,
     is_person_field,
+    mentions_person,
     metadata_role,
 )
 from corpus.readers.fields import FieldRoles, find_fields, metadata_text
 from redaction.anonymization.date_parsing import parse_date
-from redaction.detection.clues import could_be_name, fits_type, is_placeholder
+from redaction.detection.clues import fits_type, holds_no_phi, labelled_type
+from redaction.detection.person_names import could_be_name
 from redaction.identity import field_type
 from redaction.release.editing import Editor, Kind, Text
 from redaction.release.hl7 import is_hl7, rewrite_hl7
@@ -32,7 +34,8 @@ Values = dict[str, Any]
 _MIN_LINKING_ID_LENGTH = 5
 _STAFF_ID_FIELD = re.compile(".*(?:工号|npi|licen[cs]e.*)")
 _KEY_FIELD = re.compile(".*(?:id|编号|編號|流水号|单号|key|filename|file)")
-_PLAIN_NAME = re.compile(r"[A-Za-z]+(?:_[a-z]+)*_?\d{0,3}|\d{0,3}")
+# An English name, a row number or a DICOM tag.
+_PLAIN_NAME = re.compile(r"[A-Za-z]+(?:_[a-z]+)*_?\d{0,3}|\d{0,3}|00[0-4][\dA-F]{5}")
 # Seconds or milliseconds since 1970, a day as Excel counts them, and .NET's /Date(...)/.
 _NUMERIC_DATE = re.compile(r"[12]\d{9}(?:\d{3})?(?:\.\d+)?|[34]\d{4}(?:\.\d+)?|/Date\(.*\)/")
 _MAY_BE_LABEL = re.compile(r"[A-Za-z][A-Za-z _.'-]{1,29}\d?:?|[^\W\d][^\d，。？！]{0,9}\d?[:：]?")
@@ -176,7 +179,9 @@ class RecordEditor:
         """Return the PHI type of a field that is hidden whole, or None for any other field."""
         if self.is_identity(name, siblings, holder):
             return field_type(name)
-        return "DATE" if is_date_field(name) and _is_date(metadata_text(value)) else None
+        if is_date_field(name) and _is_date(metadata_text(value)):
+            return "DATE"
+        return labelled_type(name, value) if isinstance(value, str) and mentions_person(name) else None
 
     def is_identity(self, name: str, siblings: Values, holder: str = "") -> bool:
         if canonical_name(name) != "name":
@@ -194,7 +199,7 @@ class RecordEditor:
             return value
         if self.is_id_field(name):
             phi_type = "ID"
-        elif phi_type and is_placeholder(text) and not is_also:
+        elif phi_type and holds_no_phi(text, phi_type) and not is_also:
             phi_type = None
         if phi_type and phi_type not in ("DATE", "AGE", "PROFESSION"):
             self.editor.learn(

@@ -154,7 +154,7 @@ class RewritingEditor(Editor):
                 if new_text != payload.text:
                     yield span, payload.encode(new_text)
             elif not (payload.is_picture and self._keep_pictures):
-                self.withhold("pictures" if payload.is_picture else "binary values")
+                self.withhold("pictures" if payload.is_picture else "undecodable values")
                 yield span, WITHHELD
 
     def _replace(

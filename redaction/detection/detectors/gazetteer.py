@@ -9,6 +9,7 @@ from typing import Self
 from corpus.document import Document
 from corpus.folding import HAS_HAN, fold
 from corpus.surrogates import value_lists
+from redaction.detection.clues import holds_no_phi
 from redaction.detection.detectors.terms import TermMatcher, is_on_word_boundaries, lowercase
 from redaction.detection.findings import CERTAIN, Finding, merge_overlaps
 from redaction.identity import identity_type
@@ -122,8 +123,13 @@ class Gazetteer:
 def _needs_capital(term: str, phi_type: str, confidence: float) -> bool:
     """Return whether `term` in lower case is an ordinary word, as "brown" is, and not a name typed in a hurry."""
     if phi_type == "PERSON" and confidence == CERTAIN:
-        return len(term) < _MIN_LOWERCASE_NAME_LENGTH or term in _NAMES_THAT_ARE_WORDS
+        return is_ordinary_word(term)
     return phi_type != "PROFESSION"
+
+
+def is_ordinary_word(lowercase_name: str) -> bool:
+    """Return whether a name, if it is written in lower case, is more likely a word or an abbreviation."""
+    return len(lowercase_name) < _MIN_LOWERCASE_NAME_LENGTH or lowercase_name in _NAMES_THAT_ARE_WORDS
 
 
 def _identity_field_values(note: Document) -> Iterator[Mention]:
@@ -131,7 +137,8 @@ def _identity_field_values(note: Document) -> Iterator[Mention]:
     for field_name, value in (*note.record.items(), *note.metadata.items()):
         if phi_type := identity_type(field_name):
             items = value if isinstance(value, list) else [value]
-            yield from ((str(item), phi_type) for item in items if isinstance(item, str | int))
+            texts = (str(item) for item in items if isinstance(item, str | int))
+            yield from ((text, phi_type) for text in texts if not holds_no_phi(text, phi_type))
 
 
 def find_mentions(folded_text: str, mentions: Iterable[Mention]) -> Iterator[Finding]:

@@ -1,4 +1,4 @@
-"""Decode character references, backslash and percent escapes, and RTF, and map each character back to its source.
+"""Decode escapes and RTF, shorten padding, and map each character back to its source.
 
 Only the PHI is replaced afterwards, so the rest of the value keeps its escapes.
 """
@@ -8,6 +8,7 @@ import html
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from decimal import Decimal
 from typing import NamedTuple, Self
 from urllib.parse import quote
 
@@ -16,14 +17,15 @@ _Unit = tuple[str, int, int]
 
 # Text can be escaped several times over, as in &amp;#29579;.
 _MAX_ROUNDS = 3
-_MAY_START_ESCAPE = re.compile(r"[&\\%\ud800-\udfff]|=[89A-F][\dA-F]=|_x")
+_MAY_START_ESCAPE = re.compile(r"[&\\%\ud800-\udfff]|=[89A-F][\dA-F]=|_x|E\+1|[ \t\u3000\xa0_＿]{2}")
 _ESCAPE = re.compile(
     r"""
       (?P<reference> &\#\d{1,7};? | &\#[xX][\da-fA-F]{1,6};? | &[A-Za-z]{2,8}; )
     | (?P<utf16> (?:(?:\\u|%u)[\da-fA-F]{4} | _x[\da-fA-F]{4}_)++ )
-    | (?P<bytes> (?:%[\da-fA-F]{2})++ | (?:\\x[\da-fA-F]{2})++ | (?:=[\dA-F]{2}(?:=\r?\n)?){2,}+
-               | \\X(?:[\dA-F]{2})++\\ )                     # HL7 v2
+    | (?P<bytes> (?:%[\da-fA-F]{2})++ | (?:\\x[\da-fA-F]{2})++ | (?:=[\dA-F]{2}(?:=\r?\n)?){2,}+ )
     | (?P<backslash> \\\.br\\ | \\["'/\\nrt] )
+    | (?P<blank> [ \t\u3000\xa0＿]?(?:[ \t\u3000\xa0＿]|_(?!x[\da-fA-F]{4}_)){2,} )   # padding, or a line to write on
+    | (?P<scientific> (?<![\d.])[1-9]\.\d{8,17}E\+1[0-7] )       # a long number, as Excel shows it
     | (?P<lone_surrogate> [\ud800-\udfff] )
     """,
     re.VERBOSE,
@@ -125,6 +127,10 @@ def _escape_units(text: str) -> Iterator[_Unit]:
         elif match["bytes"]:
             if not _is_percentage(text, match):
                 yield from _decode_chunks(_hex_chunks(text, *match.span()), ["utf-8", "gb18030"])
+        elif match["blank"]:
+            yield " ", *match.span()
+        elif match["scientific"]:
+            yield f"{Decimal(match[0]):f}", *match.span()
         elif match["backslash"]:
             yield _CONTROL_ESCAPES.get(match[0][1:], match[0][1:]), *match.span()
         else:

@@ -20,6 +20,10 @@ _HEXADECIMAL = re.compile(r"(?:0[xX])?((?:[\da-fA-F]{2}){6,})")
 # Shorter runs that are not text are codes and hashes. SHA-512 has 64 bytes.
 _MIN_BINARY_BYTES = 48
 _MAX_HASH_BYTES = 64
+# Two Chinese characters in UTF-8 that were read as Latin-1 or Windows-1252.
+_GARBLED_CHINESE = re.compile(
+    r"[\xe4-\xef][\x80-\xbf\u0152-\u2122\ufffd]{2}[\xe3-\xef][\x80-\xbf\u0152-\u2122\ufffd?]{2}"
+)
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\ue000-\uf8ff]")
 _PACKED_SIGNATURES = (b"\x1f\x8b\x08", b"x\x9c", b"x\xda", b"PK\x03\x04", b"%PDF-")
 _PICTURE_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"BM", b"RIFF")
@@ -50,10 +54,14 @@ def _overlap(first: Payload, second: Payload) -> bool:
 
 
 def _find_mojibake(text: str) -> Iterator[Payload]:
-    if fix_mojibake(text) == text:
+    if fix_mojibake(text) == text and not _GARBLED_CHINESE.search(text):
         return
     for line in re.finditer(r"[^\r\n]+", text):
-        if (repaired := fix_mojibake(line[0])) != line[0]:
+        repaired = fix_mojibake(line[0])
+        if _GARBLED_CHINESE.search(line[0]) and ("\ufffd" in repaired or _GARBLED_CHINESE.search(repaired)):
+            # Bytes have been lost. A reader could still make out a name that no detector can.
+            yield Payload(*line.span(), None)
+        elif repaired != line[0]:
             yield Payload(*line.span(), repaired)
 
 

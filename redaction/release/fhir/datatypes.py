@@ -15,8 +15,7 @@ import xxhash
 from corpus.readers.encoding import is_undecoded
 from corpus.readers.formats.fhir import TEXT_TYPES, attached_text, media_type
 from corpus.readers.formats.html_page import page_text
-from redaction.detection.clues import fits_type
-from redaction.identity import field_type
+from redaction.detection.clues import labelled_type
 from redaction.release.editing import WITHHELD, Editor, Kind, Text
 from redaction.release.fhir.people import Json
 from redaction.release.markup import Markup
@@ -92,7 +91,7 @@ class DataTypeCleaner:
     def clean_answer(self, text: str, question: Json) -> str:
         """Clean an observation's value. It is hidden whole if its code asks for PHI, such as a name."""
         for label in (question.get("text", ""), *(coding.get("display", "") for coding in question.get("coding", []))):
-            if (phi_type := field_type(label)) and fits_type(text, phi_type, label):
+            if phi_type := labelled_type(label, text):
                 self._editor.learn(self._note.with_text(text), phi_type)
         return self.clean_text(text)
 

@@ -6,7 +6,7 @@ import re
 
 from corpus.readers.encoding import decode, is_undecoded
 from corpus.readers.field_names import is_date_field
-from redaction.detection.clues import is_placeholder
+from redaction.detection.clues import holds_no_phi
 from redaction.identity import field_type
 from redaction.release.editing import Editor, Kind, Text
 from redaction.release.markup import Element, Markup
@@ -82,7 +82,7 @@ def rewrite_cda_text(records: RecordEditor, element: Element, parent: Element, r
 
 
 def _hide(editor: Editor, text: str, phi_type: str, record: Text) -> str:
-    if is_placeholder(text) and phi_type != "AGE":
+    if holds_no_phi(text, phi_type) and phi_type != "AGE":
         return text
     if phi_type not in ("DATE", "AGE"):
         editor.learn(record.with_text(text), phi_type)
@@ -105,7 +105,7 @@ def _observed_type(element: Element, observation: Element, value: str) -> str | 
     if element.name != "value":
         return None
     for code in (child for child in observation.elements if child.name == "code"):
-        for label in (code.attribute("displayName"), code.text):
+        for label in (code.attribute("displayName"), code.text, code.attribute("code")):
             if phi_type := field_type(label):
                 return phi_type
             if is_date_field(label) and re.match(r"(?:19|20)\d\d", value):
@@ -121,7 +121,7 @@ def _rewrite_base64(records: RecordEditor, element: Element, record: Text) -> st
     except (binascii.Error, ValueError):
         body = "\0"
     if media_type not in _TEXT_MEDIA_TYPES or is_undecoded(body) or _BINARY_SIGNS.search(body):
-        records.editor.withhold("binary values")
+        records.editor.withhold("undecodable values")
         return ""
     if media_type == "text/html":
         page = Markup(body, is_html=True)

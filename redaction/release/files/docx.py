@@ -13,7 +13,7 @@ from typing import IO
 from corpus.readers.encoding import decode
 from corpus.readers.formats.docx import main_part_name
 from corpus.readers.source import open_office_file
-from redaction.detection.clues import could_be_name
+from redaction.detection.person_names import could_be_name
 from redaction.release.editing import WITHHELD, Kind
 from redaction.release.files.context import RewriteContext
 from redaction.release.files.office import count_withheld_parts

@@ -26,7 +26,7 @@ JsonObject = dict[str, Any]
 _MAX_PARTS = 50
 _TOKEN_KEYS = ("tokens", "words", "chars", "characters")
 # Inside a field such as "address", these say what kind of value it is.
-_QUALIFIER_KEYS = ("use", "type", "system", "relation", "relationship", "sex", "gender", "类型", "关系", "性别")
+_QUALIFIER_KEYS = ("use", "vr", "type", "system", "relation", "relationship", "sex", "gender", "类型", "关系", "性别")
 
 
 def rewrite_json_record(records: RecordEditor, value: Any, location: str) -> Any:

@@ -13,6 +13,8 @@ from redaction.release.editing import Editor, Kind, Text
 _SUFFIXES = re.compile(r"(?:\.[A-Za-z][A-Za-z\d]{0,6})?(?:\.gz)?$")
 # A year, or a year and a month, names a whole export more often than it dates one patient.
 _PERIOD = re.compile(r"(?<![\d.])(?:19|20)\d\d(?:年(?:\d\d?月)?|[-._]?[01]\d)?(?![-._]?\d)")
+# The last of three folders that spell a date.
+_DAY_FOLDER = re.compile(r"(?:^|/)(?:19|20)\d\d年?[/-]?[01]?\d月?/[0-3]?\d日?$")
 # A word that may be a patient's id.
 _ID_WORD = re.compile(r"[A-Za-z]{0,6}-?\d{3,}")
 # A folder's name is searched for what was found in this many of its files.
@@ -65,6 +67,8 @@ class Renamer:
         name = parts[-1]
         if self._keeps_names:
             return name
+        if _DAY_FOLDER.search("/".join(parts)):
+            return self._editor.pseudonym("/".join(parts[-3:]))
         stem = _SUFFIXES.sub("", name, count=1)
         text = Text("", stem, "/".join(parts), kind=Kind.KEY, scopes=tuple(dict.fromkeys(self._scopes[parts])))
         anonymized = self._editor.deidentify(text)

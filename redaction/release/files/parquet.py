@@ -104,7 +104,7 @@ def _to_json(context: RewriteContext, value: Any) -> Any:
     if isinstance(value, bytes):
         text = decode(value, context.settings.encoding)
         if is_undecoded(text) or "\0" in text:
-            context.editor.withhold("binary values")
+            context.editor.withhold("undecodable values")
             return None
         return text
     if isinstance(value, dt.datetime):

@@ -6,13 +6,25 @@ from typing import Any
 
 from corpus.readers.fields import metadata_text
 from corpus.readers.formats.rows import ROWS_SEARCHED, column_names, find_header, non_empty_cells
+from redaction.detection.clues import is_label
 from redaction.identity import field_type
 from redaction.release.editing import Kind, Text
-from redaction.release.grids import Row, is_form, is_header, is_known_field, labelled_cells, learn_from_grid
+from redaction.release.grids import (
+    Row,
+    is_form,
+    is_header,
+    is_lower_header,
+    join_header_rows,
+    labelled_cells,
+    learn_from_grid,
+)
+from redaction.release.markup import Piece, separator
+from redaction.release.pages import edit_pieces
 from redaction.release.records import RecordEditor
 from redaction.settings import RedactSettings
 
 _MAX_HEADER_CELL_LENGTH = 30
+_MIN_SPREAD_CELLS = 3
 
 
 def find_table_header(top_rows: Sequence[Row], settings: RedactSettings) -> int | None:
@@ -50,6 +62,8 @@ class Table:
         self._records = records
         self._names: list[str] = []
         self._filled_names: list[str] = []
+        self._row_above = column_names(title_rows[-1]) if title_rows else []
+        self._follows_header = False
         learn_from_grid(title_rows, records.form, records.editor)
         # A title that gives one patient's number is about all the rows below it.
         ids = {(label, text) for label, text, _ in labelled_cells(title_rows) if records.is_id_field(label)}
@@ -66,10 +80,13 @@ class Table:
     def rewrite_title(self, cells: Row) -> dict[int, str]:
         # One text for the whole file gives all its cells the same date offset.
         title = replace(self.title, note_text=self.title.source)
-        return _changes(cells, lambda text: self._records.rewrite_text(text, title, Kind.VALUE))
+        return self._rewrite_free_cells(cells, title)
 
     def rewrite_header(self, cells: Row) -> dict[int, str]:
-        self._names = column_names(cells)
+        names = column_names(cells)
+        is_second_row = len(non_empty_cells(self._row_above)) > 1 and is_header(self._row_above)
+        self._names = join_header_rows(self._row_above, names) if is_second_row else names
+        self._row_above, self._follows_header = [], True
         self._filled_names = non_empty_cells(cells)
         return _changes(cells, self._records.rewrite_name)
 
@@ -80,6 +97,10 @@ class Table:
         filled = non_empty_cells(cells)
         if not filled:
             return {}
+        follows_header, self._follows_header = self._follows_header, False
+        if follows_header and is_lower_header(self._names, column_names(cells)):
+            self._row_above = self._names
+            return self.rewrite_header(cells)
         if filled == self._filled_names or _starts_another_table(filled):
             return self.rewrite_header(cells)
         if self._is_loose_text(cells, filled):
@@ -102,21 +123,34 @@ class Table:
         record = replace(self._last_record, reads_from=records.file.scopes)
         rows = [cells] if first_column is None else [self._names[first_column:], cells]
         learn_from_grid(rows, record, records.editor)
-        return _changes(cells, lambda text: records.rewrite_text(text, record, Kind.VALUE))
+        return self._rewrite_free_cells(cells, record)
+
+    def _rewrite_free_cells(self, cells: Row, record: Text) -> dict[int, str]:
+        """Rewrite each cell, and also the row as one line: a form may spread a date or a number over many cells."""
+        changes = _changes(cells, lambda text: self._records.rewrite_text(text, record, Kind.VALUE))
+        pieces = {index: Piece(0, 0, text) for index, text in enumerate(map(metadata_text, cells)) if text}
+        if sum(len(piece.text) <= 2 for piece in pieces.values()) < _MIN_SPREAD_CELLS:
+            return changes
+        line = [part for piece in pieces.values() for part in (piece, separator(" "))]
+        edit_pieces(line, replace(record, kind=Kind.VALUE), self._records.editor)
+        spread = {index: piece.new_text or "" for index, piece in pieces.items() if piece.new_text != piece.text}
+        return spread | changes
 
     def _is_loose_text(self, cells: Row, filled: list[str]) -> bool:
         """Return whether the row has a sentence or a label in a first column that holds no notes."""
         first = metadata_text(cells[0])
         if not first or self._names[0] in self._records.text_fields(dict.fromkeys(self._names)):
             return False
-        is_label = first.endswith((":", "：")) or (field_type(self._names[0]) is not None and is_known_field(first))
+        column_type = field_type(self._names[0])
+        if first.endswith((":", "：")) or (column_type and is_label(first)):
+            return True
         is_sentence = len(filled) == 1 and not first.isascii() and len(first) > 6
-        return is_label or (is_sentence and field_type(self._names[0]) in (None, "ID"))
+        return is_sentence and (column_type in (None, "ID") or "：" in first)
 
 
 def _starts_another_table(filled: list[str]) -> bool:
     is_short = all(len(cell) <= _MAX_HEADER_CELL_LENGTH and not cell[0].isdigit() for cell in filled)
-    return is_short and sum(map(is_known_field, filled)) > max(len(filled) // 2, 1) and is_header(filled)
+    return is_short and sum(map(is_label, filled)) > max(len(filled) // 2, 1) and is_header(filled)
 
 
 def _changes(cells: Row, rewrite: Callable[[str], str]) -> dict[int, str]:

@@ -27,6 +27,8 @@ _COPIED_PARTS = re.compile(
     r"\[Content_Types\]\.xml|.*\.rels|xl/(?:workbook|styles|sharedStrings|calcChain|theme/\w+|worksheets/[^/]+)\.xml"
     r"|xl/(?:comments/?\w*\.xml|drawings/[^/]*)"
 )
+# A number format that completes a number to a phone number or a date.
+_ADDS_DIGITS = re.compile(r'"[^"]*[1-9][^"]*\d[^"]*"0|0"?[年月]')
 # A sheet's name cannot hold the square brackets of a mask, nor the / and : of a date.
 _SHEET_NAME_REPLACEMENTS = str.maketrans("[]/:", "()--")
 _MAX_SHEET_NAME_CHARS = 31
@@ -45,7 +47,7 @@ def rewrite_xlsx(context: RewriteContext, out: IO[bytes]) -> None:
         grid = _Grid(sheet)
         if is_understood(grid.rows, context.settings):
             _SheetCopy(context, sheet, released).copy_all(grid)
-        elif grid.rows:
+        elif sheet._cells:
             context.editor.withhold("sheets without a known header")
             unknown_header = unknown_header or guess_header(grid.rows)
     if not released.worksheets:
@@ -140,8 +142,9 @@ class _SheetCopy:
             # A font's name and a number format are free text too.
             if self._is_free_of_phi(cell.font.name or ""):
                 new_cell.font = copy(cell.font)
-            if self._is_free_of_phi(
-                *re.findall(r'"([^"]*)"', cell.number_format), cell.number_format.replace("\\", "")
+            literals = re.findall(r'"([^"]*)"', cell.number_format)
+            if self._is_free_of_phi(*literals, cell.number_format.replace("\\", "")) and not _ADDS_DIGITS.search(
+                cell.number_format
             ):
                 new_cell.number_format = cell.number_format
             self._styles[cell.style_id] = new_cell._style

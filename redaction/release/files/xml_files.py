@@ -10,7 +10,8 @@ from typing import IO
 from corpus.readers.field_names import FIELD_NAME_ATTRIBUTES, GENERIC_TAGS, is_code_field, metadata_role
 from corpus.readers.fields import text_field_names
 from corpus.readers.formats.xml_records import FORMATTING_TAGS
-from redaction.detection.clues import could_be_name, fits_type
+from redaction.detection.clues import labelled_type
+from redaction.detection.person_names import could_be_name
 from redaction.identity import field_type
 from redaction.release.editing import Text
 from redaction.release.files.cda import cda_patient_fields, rewrite_cda_attribute, rewrite_cda_text
@@ -28,7 +29,7 @@ _PERSON_TAG = re.compile(
     r"(?i).*(?:patient|person|author|doctor|physician|guardian|contact|患者|病人|医师|医生).*|name"
 )
 # On any tag, these may give the field's name: <ctrl label="姓名">.
-_LABEL_KEYS = (*FIELD_NAME_ATTRIBUTES, "label", "key", "caption", "displayname", "id")
+_LABEL_KEYS = (*FIELD_NAME_ATTRIBUTES, "label", "key", "caption", "displayname", "id", "code", "tag")
 # An element with this many children is a list of records, and not one record.
 _MAX_RECORD_CHILDREN = 50
 
@@ -136,7 +137,7 @@ def _learn_inline_fields(context: RewriteContext, element: Element, record: Text
     """Take note of the fields inside running text, as in 患者<姓名>王芳</姓名>因头痛入院."""
     for child in element.elements:
         name = _field_name(child)
-        if (phi_type := field_type(name)) and fits_type(child.text, phi_type, name):
+        if phi_type := labelled_type(name, child.text):
             context.editor.learn(record.with_text(child.text), phi_type)
 
 
@@ -146,7 +147,7 @@ def _learn_labelled_sibling(context: RewriteContext, element: Element, record: T
     if len(children) < _MAX_RECORD_CHILDREN:
         texts = [child.text for child in children if not child.elements]
         for label, text in pairwise(texts):
-            if (phi_type := field_type(label)) and fits_type(text, phi_type, label):
+            if phi_type := labelled_type(label, text):
                 context.editor.learn(record.with_text(text), phi_type)
 
 
@@ -159,12 +160,11 @@ def _name_as_label(context: RewriteContext, name: str) -> list[Piece]:
 
 def _field_name(element: Element) -> str:
     """Return the element's tag or, for a generic tag such as <field name="姓名">, the name in its attribute."""
-    is_generic = element.name.lower() in GENERIC_TAGS
-    for key, piece in element.attributes.items():
-        if (is_generic and key.lower() in FIELD_NAME_ATTRIBUTES) or (
-            key.lower() in _LABEL_KEYS and field_type(piece.text)
-        ):
-            return piece.text
+    labels = {key.lower(): piece.text for key, piece in element.attributes.items() if key.lower() in _LABEL_KEYS}
+    if phi_label := next(filter(field_type, labels.values()), None):
+        return phi_label
+    if element.name.lower() in GENERIC_TAGS:
+        return next((label for key, label in labels.items() if key in FIELD_NAME_ATTRIBUTES), element.name)
     return element.name
 
 

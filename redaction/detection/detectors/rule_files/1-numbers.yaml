@@ -6,7 +6,7 @@ parts:
   # A number that is followed by a unit is a measurement, not an identifier.
   no_unit: '(?![\d%]|\.\d| ?(?:[mμunpk]?[gl](?![a-z])|I?U|mL|cop|cell|/[A-Za-zμ]|[万元个次单毫拷]))'
   apart: '(?<![\d.])'
-  dialled: '\(?\+?\d[\d*]{0,12}(?:(?:\) ?|[-.]| (?=\d{3}))\(?[\d*]{2,12}){0,4}'
+  dialled: '\(?\+?\d[\d*]{0,12}(?:(?:\) ?|[-.]| (?=\d{3})(?!(?:19|20)\d\d[-/.年]\d))\(?[\d*]{2,12}){0,4}'
 
 rules:
   - {type: ID, at: number, confidence: 0.99, pattern: '\d{6} ?(?:(?:19|20)\d\d[01]\d[0-3]\d|\*{8}) ?\d{3}[\dXx](?!\d)'}
@@ -24,6 +24,8 @@ rules:
       MRN MR# SSN SS# NHS medical_record record chart account acct case encounter policy member insurance plan Medicare Medicaid
       license licence serial accession specimen claim reference identifier social_security passport S/N SN
     pattern: '<cue><gap>(<code>)<no_unit>'
+  # A form with a box for each digit.
+  - {type: ID, confidence: 0.95, cues: 身份证 身份证号 身份证号码 证件号码 住院号 病案号 卡号, pattern: '<cue><gap>(\d(?: \d){5,17}(?: [Xx])?)(?!\d)'}
   - {type: ID, confidence: 0.9, cues: 车牌 车牌号, pattern: '<cue><gap>(<han>[A-Z][·-]?[A-Z\d]{5,6})'}
   - {type: ID, confidence: 0.9, pattern: '[京津沪渝冀豫云辽黑湘皖鲁新苏浙赣鄂桂甘晋蒙陕吉闽贵粤青藏川宁琼][A-HJ-NP-Z][· -]?(?=[A-Z\d]{0,2}\d[A-Z\d]{0,3}\d)[A-HJ-NP-Z\d]{5,6}(?![A-Za-z\d.])'}
   # MAC and IPv6 addresses. A run of clock times or a ratio has no letter.

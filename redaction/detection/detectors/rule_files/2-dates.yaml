@@ -41,6 +41,7 @@ rules:
   - {type: DATE, at: number, confidence: 0.6, pattern: '(?<![\d/.-])<month>[/.]<day>(?=复[查诊]|拆线|回诊|[出入]院|手术)'}
   - {type: DATE, at: number, confidence: 0.72, pattern: '(?<![A-Za-z.-])1[01]\d<padded_day>(?!\d)<no_unit>'}
   - {type: DATE, at: number, confidence: 0.9, pattern: '<year>-[A-Z][A-Za-z]{2}-<day>(?!\d)'}
+  - {type: DATE, at: number, confidence: 0.95, pattern: '<day>-<month>月 ?-(?:<year>|\d\d)(?!\d)'}
   - {type: DATE, confidence: 0.8, cues: 日期 生日 时间 date DOB, pattern: '<cue><gap>(<roc_year><padded_day>)(?!\d)'}
   - {type: DATE, confidence: 0.7, cues: 'on since until 于', pattern: '<cue> ?(<month>/<day>)(?![/.-]?\d)<no_unit>'}
   - type: DATE
