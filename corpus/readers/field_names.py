@@ -55,9 +55,9 @@ _PERSON_FIELD = re.compile(".*(?:医师|医生|护士)|患者|病人|doctor|phys
 
 _PEOPLE = (
     "patient|client|member|subscriber|insured|guarantor|guardian|mother|father|parent|spouse|relative|contact|emergency"
-    "|doctor|physician|provider|attending|surgeon|consultant|nurse|staff|author|user|operator|person|signer"
-    "|preferred|maiden|nick|fore|real|legal|birth|first|middle|last|full|family|given|nextofkin"
+    "|doctor|physician|provider|attending|surgeon|consultant|nurse|staff|author|user|operator|person|signer|nextofkin"
 )
+_KINDS_OF_NAME = "preferred|maiden|nick|fore|real|legal|birth|first|middle|last|full|family|given"
 # More names of such fields, with the pinyin initials that Chinese systems use. Redaction hides these too. Reading keeps
 # them, because some of them can hold clinical text.
 _LIKELY_PHI_FIELDS = {
@@ -65,7 +65,8 @@ _LIKELY_PHI_FIELDS = {
         ".*(?:名字|曾用名|签字|签章|术者|主刀|助手|药师|技师|麻醉师|护理师|户主|病人名|患者名|用户名|家属|亲属)"
         "|.*(?:操作|录入|审核|报告|检验|送检|申请|制表|导出|打印|经办|填表|创建|修改|陪护|监护|陈述|执行|随访|负责|委托)[人者员]"
         "|姓|名|患儿|产妇|父亲|母亲|配偶"
-        f"|(?:.*(?:{_PEOPLE})s?|pat|pt|p|dr|doc|kin|nok|f|l)(?:names?|nm)|names|initials|nextofkin|emergencycontact|guardian|guarantor"
+        f"|(?:.*(?:{_PEOPLE}|{_KINDS_OF_NAME})s?|pat|pt|p|dr|doc|kin|nok|f|l)(?:names?|nm)"
+        "|names|initials|nextofkin|emergencycontact|guardian|guarantor"
         "|(?:surgeon|nurse|attending|consultant|provider|clinician|creator|signature|doctor|physician|author)s?"
         "|[a-z]+edby|lastauthor"
         "|(?:br|hz|ys|hs|lxr|js)?xm|xingming|lxr"
@@ -87,9 +88,7 @@ _LIKELY_PHI_FIELDS = {
         "|单位名称|township|housenumber|streetname|(?:home|patient)(?:addr|city)|town|workplace|jtzz|jtdz|xzz|hkdz|gzdw"
     ),
     "HOSPITAL": re.compile(".*(?:医院|医院名称|医疗机构|机构名称)|hospital|facility|facilityname"),
-    "DATE": re.compile(
-        ".*(?:日期[月日]|出生[月日]|出生日期年?|出生时间|生日|dob|birthdatetime|birthtime|dateofbirth)|csrq"
-    ),
+    "DATE": re.compile(".*(?:日期[年月日]|出生(?:[月日]|日期|时间)|生日|dob|birth(?:date)?time|dateofbirth)|csrq"),
     "AGE": re.compile(".*年龄|(?:patient)?age|nl"),
     "PROFESSION": re.compile(".*职业|工种|occupation|profession"),
 }
@@ -107,9 +106,7 @@ _CODED_PHI_FIELDS = {
     "DATE": re.compile("de020100501|00100030|0008002[0-3]|ts1|pid7"),
 }
 # Such a field holds a name if its value looks like one: 麻醉 (anaesthesia) may give the method or the anaesthetist.
-_MENTIONS_PERSON = re.compile(
-    f".*(?:姓名|签名|医[生师]|护士|麻醉|{_PEOPLE.partition('|preferred')[0]}).*|.*[者人员]|[a-z]{{0,4}}(?:ys|hs)"
-)
+_MENTIONS_PERSON = re.compile(f".*(?:姓名|签名|医[生师]|护士|麻醉|{_PEOPLE}).*|.*[者人员]|[a-z]{{0,4}}(?:ys|hs)")
 # Usual columns without PHI. They help to tell a header from a row of data.
 _OTHER_FIELDS = re.compile(
     "关系|性别|民族|婚姻|婚况|血型|床号|床位|病区|费别|序号|备注|诊断|项目|项目名称|结果|单位|参考值|参考范围|值|数值|药品|药名|药品名称"
@@ -176,9 +173,10 @@ def likely_phi_field_type(name: str) -> str | None:
     bare_name = _bare_name(name)
     # A name may be in two languages, as 姓名 Name is, or have a suffix such as _x.
     chinese_part = re.match(r"[^\x00-\x7f]{2,}(?=[a-z/ ]+$)", bare_name)
-    return _type_of_bare_name(bare_name) or (
-        _type_of_bare_name(chinese_part[0]) if chinese_part and "id" not in bare_name else None
-    )
+    phi_type = _type_of_bare_name(bare_name)
+    if not phi_type and chinese_part and not bare_name.endswith("id"):
+        return _type_of_bare_name(chinese_part[0])
+    return phi_type
 
 
 def _type_of_bare_name(bare_name: str) -> str | None:

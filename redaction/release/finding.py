@@ -30,6 +30,7 @@ _SHORT_VALUE_LENGTH = 24
 _MAX_BARE_NAME_CONTEXT = 80
 _CONFIDENT_VOTE = 0.9
 _MAX_MENTION_LENGTH = 200
+_TITLES = ("Mrs", "Miss", "Prof", "Doctor", "Nurse", "The", "And")
 _RULE_DETECTORS = ("rules", "gazetteer")
 
 
@@ -47,16 +48,8 @@ class FindingEditor(Editor):
     def deidentify(self, text: Text) -> AnonymizedText:
         if is_trivial(text):
             return AnonymizedText(text.text)
-        for start, end, phi_type in labelled_phi(text) if text.spans else ():
-            self.learn(text.with_text(text.text[start:end]), phi_type)
-            if max(text.text[:end]) > "\uffff":
-                # Tools in a browser count an emoji as two characters, so the label may mean this text.
-                self.learn(
-                    text.with_text(
-                        text.text.encode("utf-16-le", "ignore")[2 * start : 2 * end].decode("utf-16-le", "ignore")
-                    ),
-                    phi_type,
-                )
+        if text.spans:
+            self._learn_labels(text)
         learn_from_lines(text.text, text, self)
         reading = Reading.from_text(text)
         for payload in reading.payloads:
@@ -74,25 +67,36 @@ class FindingEditor(Editor):
         mention = " ".join(fold(VisibleText.from_text(decoded).text).split())
         if len(mention) > _MAX_MENTION_LENGTH or holds_no_phi(mention, phi_type):
             return
-        scopes = (*value.scopes, *value.adds_to)
-        self._store.add_mentions(scopes, {mention: phi_type}, is_given=True)
-        if phi_type == "PERSON" and mention.isascii():
-            # A note calls Imogen Pellow "Mrs Pellow", and a file name has PELLOW_IMOGEN.
-            words = re.findall(r"[A-Za-z]{3,}", mention)
-            self._store.add_mentions(scopes, {word.title(): phi_type for word in words})
-            self._store.add_mentions(
-                scopes, {word: phi_type for word in words if not is_ordinary_word(word.lower())}, is_given=True
-            )
-            if len(words) == 2 and is_distinctive(mention.title(), phi_type):
-                for spelling in (words, words[::-1]):
-                    self._store.identifiers.add(" ".join(spelling), phi_type)
-        elif phi_type == "PERSON" and not mention.isalpha():
-            # The field may hold several names, or a name and a remark: 王芳（女儿）.
-            for word in re.findall(f"{HAS_HAN.pattern}+", mention):
-                if could_be_name(word):
-                    self.learn(value.with_text(word), phi_type)
+        self._store.add_mentions((*value.scopes, *value.adds_to), {mention: phi_type}, is_given=True)
         if is_distinctive(mention, phi_type):
             self._store.identifiers.add(mention, phi_type)
+        if phi_type == "PERSON" and not HAS_HAN.search(mention):
+            self._learn_latin_name(mention.title(), value)
+        elif phi_type == "PERSON" and not mention.isalpha():
+            # The field may hold several names, or a name and a remark: 王芳（女儿）.
+            for word in filter(could_be_name, re.findall(f"{HAS_HAN.pattern}+", mention)):
+                self.learn(value.with_text(word), phi_type)
+
+    def _learn_latin_name(self, name: str, value: Text) -> None:
+        """Learn a name's words and their other order. Imogen Pellow is also "Mrs Pellow" and PELLOW_IMOGEN."""
+        if not could_be_name(name):
+            return
+        words = [word for word in re.findall(r"[^\W\d_]{3,}", name) if word not in _TITLES]
+        scopes = (*value.scopes, *value.adds_to)
+        self._store.add_mentions(scopes, dict.fromkeys(words, "PERSON"))
+        in_any_case = [word for word in words if not is_ordinary_word(word.lower())]
+        self._store.add_mentions(scopes, dict.fromkeys(in_any_case, "PERSON"), is_given=True)
+        if len(words) == 2:
+            for spelling in (words, words[::-1]):
+                self._store.identifiers.add(" ".join(spelling), "PERSON")
+
+    def _learn_labels(self, text: Text) -> None:
+        utf16 = text.text.encode("utf-16-le", "ignore")
+        for start, end, phi_type in labelled_phi(text):
+            # Tools in a browser count an emoji as two characters, so after one a label has two possible meanings.
+            in_utf16_units = utf16[2 * start : 2 * end].decode("utf-16-le", "ignore")
+            for mention in {text.text[start:end], in_utf16_units}:
+                self.learn(text.with_text(mention), phi_type)
 
     def flush(self) -> None:
         """Process the texts that are waiting in the batch."""

@@ -39,8 +39,14 @@ def is_header(row: Row) -> bool:
 
 def is_form(rows: Sequence[Row]) -> bool:
     """Return whether the labels run down the first column."""
-    labels = {cells[0] for cells in map(non_empty_cells, rows) if len(cells) > 1 and is_label(cells[0])}
+    filled_rows = [row for row in rows if len(non_empty_cells(row)) > 1]
+    first = min((index for row in filled_rows for index, cell in enumerate(row) if metadata_text(cell)), default=0)
+    labels = {metadata_text(row[first]) for row in filled_rows if _starts_with_pair(non_empty_cells(row))} - {""}
     return len(labels) > 1 and any(map(field_type, labels))
+
+
+def _starts_with_pair(cells: Sequence[str]) -> bool:
+    return len(cells) > 1 and is_label(cells[0]) and not is_label(cells[1])
 
 
 def join_header_rows(upper: Sequence[str], lower: Sequence[str]) -> list[str]:
@@ -68,7 +74,7 @@ def labelled_cells(rows: Sequence[Row]) -> Iterator[tuple[str, str, str]]:
     for row in rows:
         cells = list(map(metadata_text, row))
         filled = [cell for cell in cells if not _ONLY_PUNCTUATION.fullmatch(cell)]
-        is_pair = labels_run_down and len(filled) > 1 and not is_label(filled[1])
+        is_pair = labels_run_down and _starts_with_pair(filled)
         if follows_header and is_lower_header(header, cells):
             header = join_header_rows(header, cells)
         else:

@@ -200,7 +200,8 @@ class RecordEditor:
         if self.is_id_field(name):
             phi_type = "ID"
         elif phi_type and holds_no_phi(text, phi_type) and not is_also:
-            phi_type = None
+            self.count_field(name, "unchanged")
+            return value
         if phi_type and phi_type not in ("DATE", "AGE", "PROFESSION"):
             self.editor.learn(
                 record.with_text(text), "PERSON" if could_be_name(text) and phi_type == "ID" else phi_type

@@ -17,7 +17,7 @@ from corpus.readers.fields import missing_text_field_error
 from corpus.readers.formats.rows import guess_header
 from corpus.readers.formats.xlsx import cell_value
 from corpus.readers.source import open_office_file
-from redaction.release.editing import Kind
+from redaction.release.editing import WITHHELD, Kind
 from redaction.release.files.context import RewriteContext
 from redaction.release.files.office import count_withheld_parts
 from redaction.release.files.tables import Table, find_table_header, is_understood
@@ -27,8 +27,8 @@ _COPIED_PARTS = re.compile(
     r"\[Content_Types\]\.xml|.*\.rels|xl/(?:workbook|styles|sharedStrings|calcChain|theme/\w+|worksheets/[^/]+)\.xml"
     r"|xl/(?:comments/?\w*\.xml|drawings/[^/]*)"
 )
-# A number format that completes a number to a phone number or a date.
-_ADDS_DIGITS = re.compile(r'"[^"]*[1-9][^"]*\d[^"]*"0|0"?[年月]')
+# A number format that shows a number as a phone number or a date.
+_DISGUISING_FORMAT = re.compile(r'"[^"]*[1-9][^"]*\d[^"]*"0|0"?年.*0"?月')
 # A sheet's name cannot hold the square brackets of a mask, nor the / and : of a date.
 _SHEET_NAME_REPLACEMENTS = str.maketrans("[]/:", "()--")
 _MAX_SHEET_NAME_CHARS = 31
@@ -110,7 +110,10 @@ class _SheetCopy:
         new_values = self._rewrite_rows(grid)
         for place, cell in self._old._cells.items():
             new_cell = self._new.cell(*place)
-            if cell.value is not None:
+            if isinstance(cell.value, int | float) and _is_disguised(cell):
+                self._context.editor.withhold("undecodable values")
+                new_cell.value = WITHHELD
+            elif cell.value is not None:
                 _set_value(new_cell, cell.value, new_values.get(place))
             if cell.has_style:
                 self._copy_style(cell, new_cell)
@@ -143,9 +146,7 @@ class _SheetCopy:
             if self._is_free_of_phi(cell.font.name or ""):
                 new_cell.font = copy(cell.font)
             literals = re.findall(r'"([^"]*)"', cell.number_format)
-            if self._is_free_of_phi(*literals, cell.number_format.replace("\\", "")) and not _ADDS_DIGITS.search(
-                cell.number_format
-            ):
+            if self._is_free_of_phi(*literals, cell.number_format.replace("\\", "")) and not _is_disguised(cell):
                 new_cell.number_format = cell.number_format
             self._styles[cell.style_id] = new_cell._style
         new_cell._style = copy(self._styles[cell.style_id])
@@ -181,6 +182,10 @@ class _SheetCopy:
             # This holds the picture's name and description. openpyxl writes a new one.
             picture.anchor.pic = None
             self._new.add_image(picture)
+
+
+def _is_disguised(cell: Any) -> bool:
+    return _DISGUISING_FORMAT.search(cell.number_format) is not None
 
 
 def _set_value(cell: Any, old_value: Any, new_value: Any) -> None:

@@ -61,7 +61,7 @@ def test_the_audit_log_locates_every_change_and_holds_no_mention(tmp_path, seed,
     assert entries
     for entry in entries:
         strings = {value for value in (*entry.values(), *entry["votes"]) if isinstance(value, str)}
-        assert strings <= {entry["type"], "mask", "left", "rules", "gazetteer", "consistency"}
+        assert strings <= {entry["type"], "mask", "left", "rules", "gazetteer", "consistency", "field"}
         assert entry["type"].isupper()
         if entry["decision"] == "mask":
             new_text = redacted[entry["line"] - 1]["text"]

@@ -93,12 +93,47 @@ def test_a_name_in_a_table_of_patients_is_hidden_in_other_files(tmp_path):
             "</observation><manufacturedMaterial><name>黄连素</name></manufacturedMaterial></entry></section>"
             "</ClinicalDocument>",
         ),
+        ("a.txt", "姓    名：____{0}____  性别：女"),
+        ("a.txt", "【家属姓名】\n\n{0}（女儿）"),
+        ("a.txt", "Patient(patientName={0}, dept_name=心内科)"),
+        ("a.txt", "received MSH|^~\\&|||||||ORU^R01\nNK1|1|{0}\n"),
+        ("a.csv", "患者,,联系人,\n姓名,性别,姓名,关系\n{0},女,{0},配偶\n合计,1,,\n\n药品,剂量\n阿司匹林,100mg\n"),
+        ("a.csv", "姓名,{0},{0}\n年龄,,\n主诉,头痛,发热\n住址,不详,不详\n"),
+        ("a.csv", "姓名 Name,DEPT_NAME,text\n{0},心内科,转入心内科\n"),
+        (
+            "a.html",
+            "<table><tr><td rowspan=2>姓名<td colspan=2>状态<tr><td>关系<td>单位</table>"
+            "<table><tr><td>{0}<td>a<td>b</table>",
+        ),
+        ("a.html", "<div data-patient-name='{0}'>头痛</div>"),
+        ("a.json", '{{"00100010": {{"vr": "PN", "Value": [{{"Alphabetic": "{0}"}}]}}}}'),
+        ("a.xml", "<r><item code='DE02.01.039.00' value='{0}'/><PID.5><XPN.1><FN.1>{0}</FN.1></XPN.1></PID.5></r>"),
         ("a.txt", "MSH|^~\\&|||||||ORU^R01\rNK1|1|{0}\rOBX|1|TX|a||{0}陪同\r"),
     ],
 )
 def test_a_name_is_known_by_its_place(redact, name, layout):
     # It has a rare given name and is too short to be searched for everywhere, so only the layout can show what it is.
     assert redact(name, layout.format("邬翀")) == layout.format("[PERSON]")
+
+
+@pytest.mark.parametrize(
+    ("table", "gone"),
+    [
+        ("姓名,王芳\n住院号,4,7,0,0,1,2\n", "7,0,0"),
+        ("姓名,王芳\n出生日期,1978,年,3,月,12,日\n", "1978"),
+        ("姓名,出生日期,,\n,年,月,日\n王芳,1978,3,12\n", "1978"),
+        ("备注,text\n1.3900004711E+10,头痛\n", "3900004711"),
+        ("patient_name,file,text\nEbele Okafor,OKAFOR_EBELE.pdf,a\n", "OKAFOR"),
+    ],
+)
+def test_a_value_in_an_unusual_form_is_hidden(redact, table, gone):
+    assert gone not in redact("a.csv", table)
+
+
+def test_a_label_after_an_emoji_is_hidden_in_both_of_its_meanings(redact):
+    assert "邬" not in redact(
+        "a.jsonl", json.dumps({"text": "😀😀邬翀明天来院", "label": [[4, 6, "PER"]]}, ensure_ascii=False)
+    )
 
 
 def test_a_title_row_gives_the_patient_of_the_rows_below(redact):

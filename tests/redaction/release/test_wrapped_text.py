@@ -68,6 +68,10 @@ def test_mojibake_with_phi_is_repaired(redact, right, wrong):
     assert redact_value(redact, NOTE.encode(right).decode(wrong)) == MASKED
 
 
+def test_mojibake_that_has_lost_bytes_is_withheld(redact):
+    assert redact_value(redact, NOTE.encode().decode("cp1252", "replace")) == "[WITHHELD]"
+
+
 def test_a_surrogate_is_escaped_like_the_original(redact):
     new_value = redact_value(redact, quote(NOTE), "--mode", "surrogate")
     assert new_value.isascii()
