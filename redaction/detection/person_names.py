@@ -15,7 +15,7 @@ _LATIN_WORD_PAIR = re.compile(r"(?i)(?<![a-z])(?=([a-z]{3,})(?:, ?|[ _.^-])([a-z
 # So common, and so seldom the start of another word, that a dictionary word with one of these is still a name.
 _PLAIN_SURNAMES = "王李张刘陈杨赵吴孙徐朱郭郑谢韩冯邓曹彭潘蒋蔡魏吕姚卢崔谭廖贾"
 # These surnames start many clinical terms too, such as 左中叶 (left middle lobe).
-_WORDY_SURNAMES = "左白高全常安方平明时黄金石水和成正周万单应强易温连向包管支盖中上下大小来有本同经通阴阳红双"
+_WORDY_SURNAMES = "左白高全常安方平明时黄金石水和成正周万单应强易温连向包管支盖中上下大小来有本同经通阴阳红双祝"
 # Beyond those that surrogates are drawn from.
 _RARE_SURNAMES = (
     "郗邴蒯禤酆逄郇郄郦訾隗钮钦闫闾鄂蓟蔚藏蒿莘荀苍苌羿糜籍竺笪皋璩牧濮沃汲殳桓暨忻弓庾巢宓宦夔堵咸仰嬴宰寿幺庹慎拓"

@@ -28,6 +28,7 @@ _TEXT_OVERHEAD = 10
 # Up to this length a value gives a model little context, so a model alone must be confident to change it.
 _SHORT_VALUE_LENGTH = 24
 _MAX_BARE_NAME_CONTEXT = 80
+_LIKELY_VOTE = 0.7
 _CONFIDENT_VOTE = 0.9
 _MAX_MENTION_LENGTH = 200
 _TITLES = ("Mrs", "Miss", "Prof", "Doctor", "Nurse", "The", "And")
@@ -166,11 +167,16 @@ class FindingEditor(Editor):
             # The rule for addresses without a label often takes in a word too many.
             if decision.is_hidden and (decision.type != "LOCATION" or decision.max_vote >= _CONFIDENT_VOTE):
                 mention = fold(reading.note.text[decision.start : decision.end])
-                is_weak_name = decision.type == "PERSON" and decision.max_vote < _CONFIDENT_VOTE
-                if is_weak_name and not any(find_bare_names(mention)):
+                if decision.type == "PERSON" and not _is_sure_name(decision, mention):
                     continue
                 if is_distinctive(mention, decision.type):
                     self._store.identifiers.add(mention, decision.type)
+
+
+def _is_sure_name(decision: Decision, mention: str) -> bool:
+    """Return whether a name may be hidden in the whole output, where one false positive would do much harm."""
+    is_likely = decision.max_vote >= _LIKELY_VOTE and any(find_bare_names(mention))
+    return is_likely or decision.max_vote >= _CONFIDENT_VOTE
 
 
 def _rule_vote(decision: Decision) -> float:

@@ -1,5 +1,6 @@
 """The second pass: add what was found elsewhere to each text's decisions, and replace its PHI."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
@@ -10,6 +11,7 @@ from redaction.anonymization.anonymizer import AnonymizedText
 from redaction.anonymization.surrogates import Origin
 from redaction.deidentifier import Deidentifier
 from redaction.detection.detectors.gazetteer import find_mentions
+from redaction.detection.detectors.terms import is_on_word_boundaries
 from redaction.detection.findings import CERTAIN, Decision, Finding, hidden_spans
 from redaction.detection.fusion.resolver import subtract_decisions
 from redaction.detection.visible import VisibleText
@@ -111,6 +113,8 @@ class RewritingEditor(Editor):
         # File names and keys are often in lower case.
         searched = mentions.found | mentions.given if text.kind is Kind.KEY else mentions.given
         decisions = hide_also(decisions, self._find_known(reading, searched), "consistency")
+        if text.kind is Kind.KEY:
+            decisions = hide_also(decisions, _find_patient_id(text, reading), "field")
         decisions = [decision for decision in decisions if decision.start >= reading.offset]
         return _overrule(decisions, _labelled_spans(text, reading), "label") if text.spans else decisions
 
@@ -189,6 +193,15 @@ class RewritingEditor(Editor):
             index = bisect_right(new_spans, hit.start, key=lambda span: span.end)
             if index < len(new_spans) and new_spans[index].start < hit.end:
                 self._identifiers.allow(hit.term)
+
+
+def _find_patient_id(text: Text, reading: Reading) -> Iterator[Finding]:
+    """Find the patient's id in a note's id, such as E07 in E07-2. In running text, so short an id is left alone."""
+    patient_id = text.patient_id or ""
+    if len(patient_id) >= (_MIN_ID_LENGTH if patient_id.isdigit() else _MIN_ID_LENGTH - 1):
+        for match in re.finditer(re.escape(patient_id), reading.note.text):
+            if is_on_word_boundaries(reading.note.text, *match.span()):
+                yield Finding(*match.span(), "ID", CERTAIN)
 
 
 def _labelled_spans(text: Text, reading: Reading) -> list[Span]:

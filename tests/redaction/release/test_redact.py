@@ -20,6 +20,7 @@ def test_fields_are_hidden_listed_and_kept_on_request(cli, tmp_path):
         return list(csv.reader((tmp_path / "b.csv").read_text().splitlines()))[1], result.err
 
     row, messages = redacted_row()
+    assert row[0] == f"{row[1]}-1"
     assert row[3:] == ["[PERSON]", "内科", "甲3", "[PERSON]好转"]
     assert "hidden whole: 'patient_id', 'visit_id', '姓名'." in messages
     assert "'科室', '床位'. --also-field" in messages
