@@ -16,6 +16,8 @@ from redaction.release.decoding.escapes import DecodedText
 from redaction.release.editing import Editor, Kind, Text
 from redaction.release.grids import learn_from_lines
 from redaction.release.identifiers import is_distinctive
+from redaction.release.markup import Markup
+from redaction.release.pages import learn_from_tables
 from redaction.release.reading import Reading, is_trivial, labelled_phi, text_hash
 from redaction.release.store import FindingStore
 
@@ -53,6 +55,8 @@ class FindingEditor(Editor):
             self._learn_labels(text)
         learn_from_lines(text.text, text, self)
         reading = Reading.from_text(text)
+        if "</t" in reading.decoded.text.lower():
+            learn_from_tables(Markup(reading.decoded.text, is_html=True).root, text, self)
         for payload in reading.payloads:
             if payload.text:
                 self.deidentify(text.with_text(payload.text, Kind.VALUE, text.label))

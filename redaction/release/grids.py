@@ -20,6 +20,7 @@ _ONLY_PUNCTUATION = re.compile(r"[\W_]*")
 # What separates the cells of a table that is printed as text. A single space does so only between Chinese words.
 _CELL_GAP = re.compile(r"\s*[\t|│,]\s*|\s{2,}|\u3000|(?<![A-Za-z\d]) | (?![A-Za-z\d])")
 _LABEL_IN_TEXT = re.compile(r"(?:姓名|签名|医[生师]|护士|[者人]|号|电话|[地住]址|[Nn]ame|NAME|MRN)(?:[\t|│,]|\s)")
+_SQL_INSERT = re.compile(r"(?i)\([^()]*\)\s*values\s*(?:\([^()]*\)[\s,]*)+")
 _MAX_TABLE_LINE_LENGTH = 200
 
 
@@ -95,7 +96,10 @@ def learn_from_grid(rows: Sequence[Row], record: Text, editor: Editor) -> None:
 
 
 def learn_from_lines(text: str, record: Text, editor: Editor) -> None:
-    """Learn from the tables that are printed in a text, with tabs, bars or spaces between their cells."""
+    """Learn from the tables that are printed in a text, as SQL or with tabs, bars or spaces between cells."""
+    for statement in _SQL_INSERT.finditer(text) if "values" in text.lower() else ():
+        rows = [[cell.strip(" '\"`") for cell in row.split(",")] for row in re.findall(r"\(([^()]*)\)", statement[0])]
+        learn_from_grid(rows, record, editor)
     if "\n" in text and _LABEL_IN_TEXT.search(text):
         lines = (line.strip(" |│") for line in text.splitlines() if len(line) <= _MAX_TABLE_LINE_LENGTH)
         learn_from_grid([row for row in map(_CELL_GAP.split, lines) if len(row) > 1], record, editor)

@@ -39,7 +39,7 @@ _IS_CONTENT[code_points(_SEPARATORS)] = False
 # A value is looked up by its last 2, 3 or 6 characters: the most that it has.
 _KEY_LENGTHS = (2, 3, 6)
 _HASH_MULTIPLIER = np.uint32(2_654_435_761)
-_MAX_FILTER_BITS = 26
+_MAX_FILTER_BITS = 24
 # A shorter number matches only without separators, or else a row of readings could spell it.
 _MIN_SEPARATED_DIGITS = 11
 
@@ -89,7 +89,7 @@ class Identifiers:
 
     def finish(self) -> None:
         (self.count,) = self._connection.execute("SELECT count(*) FROM identifiers").fetchone()
-        num_bits = min(self.count.bit_length() + 12, _MAX_FILTER_BITS)
+        num_bits = min(self.count.bit_length() + 9, _MAX_FILTER_BITS)
         self._shift = np.uint32(32 - num_bits)
         keys = self._connection.execute("SELECT DISTINCT key FROM identifiers")
         while rows := keys.fetchmany(10_000):

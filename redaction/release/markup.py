@@ -28,8 +28,8 @@ _VOID_TAGS = frozenset({"br", "hr", "img", "input", "meta", "link", "col", "area
 # In HTML, a start tag on the left closes any open element on the right.
 _IMPLICITLY_CLOSES = {"td": ("td", "th"), "th": ("td", "th"), "tr": ("tr", "td", "th"), "p": ("p",), "li": ("li",)}
 # Elements of HTML, CDA and Word that a reader sees on a line of their own, or set off by a space.
-_LINE_TAGS = BLOCK_TAGS | {"paragraph", "item", "script", "style", "comment", "footnote"}
-_SPACED_TAGS = frozenset({"td", "th", "tc", "tab", "input"})
+_LINE_TAGS = BLOCK_TAGS | {"paragraph", "item", "script", "style", "comment", "footnote", "row"}
+_SPACED_TAGS = frozenset({"td", "th", "tc", "tab", "input", "cell"})
 
 # Where a piece is written, which decides how it is escaped.
 Syntax = Literal["text", "cdata", "comment", "quoted_attribute", "unquoted_attribute", "declaration", "name"]

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from redaction.detection.clues import labelled_type
+from redaction.detection.clues import is_label, labelled_type
 from redaction.identity import field_type
 from redaction.release.editing import Editor, Kind, Text
 from redaction.release.grids import learn_from_grid
@@ -28,6 +28,7 @@ _TECHNICAL_VALUE = re.compile(
     """,
     re.VERBOSE,
 )
+_MAX_ROW_LENGTH = 50
 # A keyword such as "lightGray". A patient called Gray must not change it.
 _KEYWORD = re.compile(r"[a-z]{1,12}(?:[A-Z][a-z]{0,12}){0,5}")
 
@@ -69,6 +70,7 @@ def edit_page(markup: Markup, record: Text, editor: Editor, skipped: Collection[
     """
     elements = list(markup.root.descendants())
     learn_from_tables(markup.root, record, editor)
+    learn_from_siblings(markup.root, record, editor)
     for element in elements:
         _learn_named_values(element, record, editor)
     style_sheets = {id(element) for element in elements if element.name == "style"}
@@ -118,6 +120,17 @@ def _kind_of(piece: Piece, prose_kind: Kind) -> Kind:
 def learn_from_tables(root: Element, record: Text, editor: Editor) -> None:
     """Tell the editor of the cells that a header or a label marks as PHI."""
     learn_from_grid(row_texts(lay_out_rows(root)), record, editor)
+
+
+def learn_from_siblings(root: Element, record: Text, editor: Editor) -> None:
+    """Read the children of each element as a row, as in <key>姓名</key><value>王芳</value> or a grid of <div>s."""
+    rows = []
+    for element in root.descendants():
+        children = element.elements
+        if 1 < len(children) <= _MAX_ROW_LENGTH and not any(child.elements for child in children):
+            rows.append([child.text for child in children])
+    if any(is_label(cell) for row in rows for cell in row):
+        learn_from_grid(rows, record, editor)
 
 
 def _learn_named_values(element: Element, record: Text, editor: Editor) -> None:

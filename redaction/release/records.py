@@ -20,7 +20,7 @@ from corpus.readers.field_names import (
 )
 from corpus.readers.fields import FieldRoles, find_fields, metadata_text
 from redaction.anonymization.date_parsing import parse_date
-from redaction.detection.clues import fits_type, holds_no_phi, labelled_type
+from redaction.detection.clues import fits_type, holds_no_phi, is_label, labelled_type
 from redaction.detection.person_names import could_be_name
 from redaction.identity import field_type
 from redaction.release.editing import Editor, Kind, Text
@@ -33,14 +33,18 @@ Values = dict[str, Any]
 # A shorter id, such as a patient's second visit, does not tell two patients apart.
 _MIN_LINKING_ID_LENGTH = 5
 _STAFF_ID_FIELD = re.compile(".*(?:工号|npi|licen[cs]e.*)")
-_KEY_FIELD = re.compile(".*(?:id|编号|編號|流水号|单号|key|filename|file)")
+_KEY_FIELD = re.compile(".*(?:id|编号|編號|流水号|单号|key|ref|filename|file)")
 # An English name, a row number or a DICOM tag.
 _PLAIN_NAME = re.compile(r"[A-Za-z]+(?:_[a-z]+)*_?\d{0,3}|\d{0,3}|00[0-4][\dA-F]{5}")
-# Seconds or milliseconds since 1970, a day as Excel counts them, and .NET's /Date(...)/.
-_NUMERIC_DATE = re.compile(r"[12]\d{9}(?:\d{3})?(?:\.\d+)?|[34]\d{4}(?:\.\d+)?|/Date\(.*\)/")
+# Seconds or milliseconds since 1970, a day as Excel counts them, .NET's /Date(...)/, and YYMMDD.
+_NUMERIC_DATE = re.compile(
+    r"[12]\d{9}(?:\d{3})?(?:\.\d+)?|[34]\d{4}(?:\.\d+)?|/Date\(.*\)/|\d\d(?:0[1-9]|1[0-2])[0-3]\d"
+)
 _MAY_BE_LABEL = re.compile(r"[A-Za-z][A-Za-z _.'-]{1,29}\d?:?|[^\W\d][^\d，。？！]{0,9}\d?[:：]?")
-_LABEL_FIELD = re.compile(".*(?:name|label|key|title|item|field|question|项目|名称|字段|问题)")
-_VALUE_FIELDS = ("value", "val", "值", "内容", "结果", "content")
+_LABEL_FIELD = re.compile(".*(?:name|label|key|title|item|field|column|question|项目|名称|字段|问题)")
+_VALUE_FIELD = re.compile(".*(?:value|值|内容|结果)|val|content|answer|old|new|before|after")
+_GIVEN_NAME_FIELD = re.compile(".*(?:first|given|fore|f)name|given|名")
+_SURNAME_FIELD = re.compile(".*(?:last|family|sur|l)name|family|姓")
 # A field called just "name" is a person's, unless it stands among those of a drug, a test or another thing.
 _THING = re.compile(
     ".*(?:drug|med|medication|medicine|lab|test|item|diagnos[ie]s|disease|procedure|order|section|department|dept|ward"
@@ -97,7 +101,7 @@ class RecordEditor:
             self.named_fields_seen.add(canonical)
         return canonical
 
-    def record(self, values: Values, location: str, outer: Text | None = None) -> Text:
+    def record(self, values: Values, location: str, outer: Text | None = None, holder: str = "") -> Text:
         """Describe a record: its patient, its scopes and its first note. It shares the scopes of `outer`."""
         roles = self._field_roles(tuple(values))
         text_field = roles.text[:1] if roles.text and not isinstance(values[roles.text[0]], dict | list) else ()
@@ -111,10 +115,12 @@ class RecordEditor:
         elif not outer:
             scopes.append(f"record {next(self._record_numbers)} of {self.file.scopes[0]}")
         scopes += (f"id {identifier}" for identifier in self._linking_ids(values))
-        note_text = document.text or (outer.note_text if outer else None) or " ".join(map(str, values.values()))
+        note_text = document.text or (outer.note_text if outer else None) or " ".join(map(str, values.values())) or None
         place = (tuple(dict.fromkeys(scopes)), self.file.scopes[:1], (*self.form.scopes, *self.file.scopes[1:]))
         identity = {
-            name: value for name, value in values.items() if self.is_id_field(name) or self.is_identity(name, values)
+            name: value
+            for name, value in values.items()
+            if self.is_id_field(name) or self.is_identity(name, values, holder)
         }
         return Text(
             "", "", location, document.metadata, (), identity, Kind.NOTE, "", *place, note_text, self.file.is_big5
@@ -169,6 +175,8 @@ class RecordEditor:
         for name, value in values.items():
             if name not in text_fields and (phi_type := self.type_of(name, value, values, holder)):
                 types[name] = phi_type
+        if full_name := _full_name({name: values[name] for name in types if types[name] == "PERSON"}):
+            self.editor.learn(record.with_text(full_name), "PERSON")
         for name, phi_type in _labelled_by_neighbour(values):
             types.setdefault(name, phi_type)
             if not record.patient_id:
@@ -186,10 +194,16 @@ class RecordEditor:
     def is_identity(self, name: str, siblings: Values, holder: str = "") -> bool:
         if canonical_name(name) != "name":
             return field_type(name) is not None
+        value = str(siblings.get(name))
         sibling_names = set(map(canonical_name, siblings))
+        if is_label(value):
+            return False
+        if sibling_names & _PERSON_FIELDS or field_type(holder) in ("PERSON", "ID"):
+            return True
         is_thing = _THING.fullmatch(canonical_name(holder)) or sibling_names & _THING_FIELDS
-        is_person = sibling_names & _PERSON_FIELDS or (not holder and could_be_name(str(siblings.get(name))))
-        return bool(is_person or not is_thing) and not field_type(str(siblings.get(name)))
+        if holder:
+            return not is_thing and (could_be_name(value) or any(map(self.is_id_field, siblings)))
+        return not is_thing or could_be_name(value)
 
     def rewrite_field(self, name: str, value: Any, record: Text, phi_type: str | None = None) -> Any:
         """Return the new value of a field that is not a note. With `phi_type`, it is hidden whole."""
@@ -272,12 +286,26 @@ def _labelled_by_neighbour(values: Values) -> Iterator[tuple[str, str]]:
     for (label_field, label), following in pairwise([*filled, ("", "")]):
         if _MAY_BE_LABEL.fullmatch(label) and (phi_type := field_type(label)):
             is_key = _LABEL_FIELD.fullmatch(canonical_name(label_field))
-            value_fields = [(name, text) for name, text in filled if is_key and canonical_name(name) in _VALUE_FIELDS]
+            value_fields = [
+                (name, text) for name, text in filled if is_key and _VALUE_FIELD.fullmatch(canonical_name(name))
+            ]
             for name, text in (following, *value_fields):
                 # In a dialogue, "doctor" says who speaks.
                 is_speaker = is_person_field(label) and text.isascii()
                 if fits_type(text, phi_type, label) and not is_speaker:
                     yield name, phi_type
+
+
+def _full_name(name_fields: Values) -> str | None:
+    """Join a given name and a surname that have a field each."""
+    parts = []
+    for pattern in (_GIVEN_NAME_FIELD, _SURNAME_FIELD):
+        parts += [
+            metadata_text(value) for name, value in name_fields.items() if pattern.fullmatch(canonical_name(name))
+        ][:1]
+    if len(parts) < 2:
+        return None
+    return " ".join(parts) if "".join(parts).isascii() else "".join(reversed(parts))
 
 
 def _is_date(text: str) -> bool:

@@ -10,7 +10,7 @@ from corpus.folding import fold
 from redaction.anonymization.anonymizer import AnonymizedText
 from redaction.anonymization.surrogates import Origin
 from redaction.deidentifier import Deidentifier
-from redaction.detection.detectors.gazetteer import find_mentions
+from redaction.detection.detectors.gazetteer import MentionMatcher
 from redaction.detection.detectors.terms import is_on_word_boundaries
 from redaction.detection.findings import CERTAIN, Decision, Finding, hidden_spans
 from redaction.detection.fusion.resolver import subtract_decisions
@@ -95,7 +95,10 @@ class RewritingEditor(Editor):
     def _replace_short_number(self, text: Text) -> AnonymizedText:
         """Replace a short number only if it is a copy of an ID in the same scope."""
         may_be_id = len(text.text) >= _MIN_ID_LENGTH and text.kind in (Kind.VALUE, Kind.KEY)
-        if may_be_id and self._store.read_mentions((*text.scopes, *text.reads_from)).given.get(text.text) == "ID":
+        # A key may refer to any patient of the export.
+        patient = (f"id {text.text}",) if text.kind is Kind.KEY and len(text.text) > _MIN_ID_LENGTH else ()
+        scopes = (*text.scopes, *text.reads_from, *patient)
+        if may_be_id and self._store.read_mentions(scopes).given.get(text.text) == "ID":
             return AnonymizedText(
                 text.text, [Span(0, len(text.text), "ID")], [self.pseudonym(text.text)], ["pseudonym"]
             )
@@ -104,21 +107,21 @@ class RewritingEditor(Editor):
     def _decide(self, text: Text, reading: Reading) -> list[Decision]:
         """Return the decisions for a text, with offsets in `reading.note`."""
         if text.kind is Kind.SYNTAX:
-            return hide_also([], self._find_known(reading, {}), "consistency")
+            return hide_also([], self._find_known(reading, None), "consistency")
         decisions = self._store.read_decisions(text_hash(text))
         if decisions is None:
             raise UserError("The input changed while it was being read. Wait until it is complete, and run this again.")
         mentions = self._store.read_mentions((*text.scopes, *text.reads_from))
         decisions = self._resolver.finalize(reading.note, decisions, mentions.found, self._allow_list)
         # File names and keys are often in lower case.
-        searched = mentions.found | mentions.given if text.kind is Kind.KEY else mentions.given
+        searched = mentions.matcher if text.kind is Kind.KEY else mentions.given_matcher
         decisions = hide_also(decisions, self._find_known(reading, searched), "consistency")
         if text.kind is Kind.KEY:
             decisions = hide_also(decisions, _find_patient_id(text, reading), "field")
         decisions = [decision for decision in decisions if decision.start >= reading.offset]
         return _overrule(decisions, _labelled_spans(text, reading), "label") if text.spans else decisions
 
-    def _find_known(self, reading: Reading, mentions: dict[str, str]) -> list[Finding]:
+    def _find_known(self, reading: Reading, mentions: MentionMatcher | None) -> list[Finding]:
         """Find `mentions` and the identifiers of the whole input, both in the text and between its HTML tags."""
         content = reading.decoded.text
         findings = self._find_known_in(content, mentions)
@@ -130,17 +133,13 @@ class RewritingEditor(Editor):
             for finding in findings
         ]
 
-    def _find_known_in(self, content: str, mentions: dict[str, str]) -> list[Finding]:
+    def _find_known_in(self, content: str, mentions: MentionMatcher | None) -> list[Finding]:
         hits = (
             self._find_in_short_text(content) if len(content) <= _MAX_CACHED_LENGTH else self._identifiers.find(content)
         )
-        if not hits and not mentions:
-            return []
         folded = fold(content)
         findings = [Finding(hit.start, hit.end, hit.type, CERTAIN) for hit in hits]
-        if phi_type := mentions.get(folded):
-            findings.append(Finding(0, len(folded), phi_type, CERTAIN))
-        findings += find_mentions(folded, (mention for mention in mentions.items() if mention[1] != "AGE"))
+        findings += mentions.find(folded) if mentions else []
         if not findings:
             return []
         is_allowed = self._allow_list.spans_in(folded)
@@ -178,7 +177,7 @@ class RewritingEditor(Editor):
                 actions[index] = "pseudonym"
             self._tally.count_span(span.type, actions[index])
         anonymized = AnonymizedText(note.text, anonymized.spans, replacements, actions)
-        if "surrogate" in actions or "kept" in actions:
+        if actions:
             self._allow_replacements(anonymized)
 
         if reading.offset or reading.decoded.starts is not None:
@@ -187,11 +186,13 @@ class RewritingEditor(Editor):
         return anonymized
 
     def _allow_replacements(self, anonymized: AnonymizedText) -> None:
-        """Tell verification of the identifiers that a surrogate or a kept span forms, alone or with its neighbours."""
+        """Tell verification of the identifiers that a replacement forms, alone or with its neighbours."""
         new_spans = anonymized.new_spans
         for hit in self._identifiers.find(anonymized.text):
-            index = bisect_right(new_spans, hit.start, key=lambda span: span.end)
-            if index < len(new_spans) and new_spans[index].start < hit.end:
+            # Two characters count where they stand alone, which they may only do beside a replacement.
+            margin = 1 if len(hit.term) == 2 else 0
+            index = bisect_right(new_spans, hit.start - margin, key=lambda span: span.end)
+            if index < len(new_spans) and new_spans[index].start < hit.end + margin:
                 self._identifiers.allow(hit.term)
 
 

@@ -3,9 +3,10 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
+from redaction.detection.detectors.gazetteer import MentionMatcher
 from redaction.detection.findings import Decision
 from redaction.release.identifiers import Identifiers
 
@@ -14,13 +15,22 @@ from redaction.release.identifiers import Identifiers
 _MAX_MENTIONS = 2_000
 
 
-class Mentions(NamedTuple):
+@dataclass(frozen=True)
+class Mentions:
     """The PHI that is known in some scopes, as the type of each folded mention."""
 
     # Found by detectors.
     found: dict[str, str]
     # Given by a field or a label.
     given: dict[str, str]
+
+    @cached_property
+    def given_matcher(self) -> MentionMatcher:
+        return MentionMatcher(self.given)
+
+    @cached_property
+    def matcher(self) -> MentionMatcher:
+        return MentionMatcher(self.found | self.given)
 
 
 class FindingStore:

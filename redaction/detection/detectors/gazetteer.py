@@ -98,7 +98,7 @@ class Gazetteer:
     def find_in(self, text: str, record_mentions: Iterable[Mention] = ()) -> list[Finding]:
         """Find the entries, and `record_mentions`, in one text."""
         folded_text = fold(text)
-        return merge_overlaps([*self._find_entries(folded_text), *find_mentions(folded_text, record_mentions)])
+        return merge_overlaps([*self._find_entries(folded_text), *_find_mentions(folded_text, record_mentions)])
 
     def _find_entries(self, text: str) -> Iterator[Finding]:
         # Consecutive places, such as a province and its city, are one finding and are context for each other.
@@ -118,6 +118,21 @@ class Gazetteer:
                 start = place_start_by_end.get(start, start)
                 place_start_by_end[end] = start
             yield Finding(start, end, phi_type, confidence)
+
+
+class MentionMatcher:
+    """Finds known mentions in any case and in their usual other spellings. A very short one must be the whole text."""
+
+    def __init__(self, types_by_mention: dict[str, str]) -> None:
+        self._types_by_mention = types_by_mention
+        self._types_by_term = _types_by_spelling(item for item in types_by_mention.items() if item[1] != "AGE")
+        self._matcher = TermMatcher(self._types_by_term) if self._types_by_term else None
+
+    def find(self, folded_text: str) -> list[Finding]:
+        if phi_type := self._types_by_mention.get(folded_text):
+            return [Finding(0, len(folded_text), phi_type, CERTAIN)]
+        matches = self._matcher.find(folded_text) if self._matcher else ()
+        return [Finding(start, end, self._types_by_term[term], CERTAIN) for term, start, end in matches]
 
 
 def _needs_capital(term: str, phi_type: str, confidence: float) -> bool:
@@ -141,8 +156,7 @@ def _identity_field_values(note: Document) -> Iterator[Mention]:
             yield from ((text, phi_type) for text in texts if not holds_no_phi(text, phi_type))
 
 
-def find_mentions(folded_text: str, mentions: Iterable[Mention]) -> Iterator[Finding]:
-    """Find each of `mentions`, in any case and in its usual other spellings."""
+def _find_mentions(folded_text: str, mentions: Iterable[Mention]) -> Iterator[Finding]:
     types_by_term = _types_by_spelling(mentions)
     if not types_by_term:
         return

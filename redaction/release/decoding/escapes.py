@@ -17,21 +17,22 @@ _Unit = tuple[str, int, int]
 
 # Text can be escaped several times over, as in &amp;#29579;.
 _MAX_ROUNDS = 3
-_MAY_START_ESCAPE = re.compile(r"[&\\%\ud800-\udfff]|=[89A-F][\dA-F]=|_x|E\+1|[ \t\u3000\xa0_＿]{2}")
+_MAY_START_ESCAPE = re.compile(r"[&\\%\ud800-\udfff]|=[89A-F][\dA-F]=|_x|\dE\+?1|#U|\*\*|[ \t\u3000\xa0_＿]{2}")
 _ESCAPE = re.compile(
     r"""
       (?P<reference> &\#\d{1,7};? | &\#[xX][\da-fA-F]{1,6};? | &[A-Za-z]{2,8}; )
-    | (?P<utf16> (?:(?:\\u|%u)[\da-fA-F]{4} | _x[\da-fA-F]{4}_)++ )
+    | (?P<utf16> (?:(?:\\u|%u|\#U)[\da-fA-F]{4} | _x[\da-fA-F]{4}_)++ )
     | (?P<bytes> (?:%[\da-fA-F]{2})++ | (?:\\x[\da-fA-F]{2})++ | (?:=[\dA-F]{2}(?:=\r?\n)?){2,}+ )
     | (?P<backslash> \\\.br\\ | \\["'/\\nrt] )
     | (?P<blank> [ \t\u3000\xa0＿]?(?:[ \t\u3000\xa0＿]|_(?!x[\da-fA-F]{4}_)){2,} )   # padding, or a line to write on
-    | (?P<scientific> (?<![\d.])[1-9]\.\d{8,17}E\+1[0-7] )       # a long number, as Excel shows it
+    | (?P<scientific> (?<![\d.])[1-9]\.\d{8,17}E\+?1[0-7] )       # a long number, as Excel shows it
+    | (?P<bold> (?<![\d*])\*\*(?!\*) )                          # Markdown
     | (?P<lone_surrogate> [\ud800-\udfff] )
     """,
     re.VERBOSE,
 )
 _CONTROL_ESCAPES = {"n": "\n", "r": "\r", "t": "\t", ".br\\": "\n"}
-_UTF16_UNIT = re.compile(r"(?:\\u|%u|_x)([\da-fA-F]{4})(?:_(?!x)|_(?=_x))?")
+_UTF16_UNIT = re.compile(r"(?:\\u|%u|#U|_x)([\da-fA-F]{4})(?:_(?!x)|_(?=_x))?")
 
 _RTF_TOKEN = re.compile(
     r"""
@@ -129,6 +130,8 @@ def _escape_units(text: str) -> Iterator[_Unit]:
                 yield from _decode_chunks(_hex_chunks(text, *match.span()), ["utf-8", "gb18030"])
         elif match["blank"]:
             yield " ", *match.span()
+        elif match["bold"]:
+            yield "", *match.span()
         elif match["scientific"]:
             yield f"{Decimal(match[0]):f}", *match.span()
         elif match["backslash"]:

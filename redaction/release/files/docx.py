@@ -13,12 +13,13 @@ from typing import IO
 from corpus.readers.encoding import decode
 from corpus.readers.formats.docx import main_part_name
 from corpus.readers.source import open_office_file
+from redaction.detection.clues import labelled_type
 from redaction.detection.person_names import could_be_name
 from redaction.release.editing import WITHHELD, Kind
 from redaction.release.files.context import RewriteContext
 from redaction.release.files.office import count_withheld_parts
 from redaction.release.markup import Element, Markup, Piece, separator
-from redaction.release.pages import edit_pieces, edit_remaining, learn_from_tables
+from redaction.release.pages import edit_pieces, edit_remaining, learn_from_tables, set_text
 from runkit.errors import UserError
 
 _CONTENT_TYPES = "[Content_Types].xml"
@@ -100,7 +101,13 @@ def _edit_note(context: RewriteContext, markups: dict[str, Markup]) -> None:
         if name in (_CONTENT_TYPES, _relationships_of("")):
             continue
         learn_from_tables(markup.root, context.file, context.editor)
+        for label, value in _named_fields(markup.root):
+            if phi_type := labelled_type(label, value):
+                context.editor.learn(context.file.with_text(value), phi_type)
         for element in markup.root.descendants():
+            if element.name == "rt":
+                # A phonetic guide spells out the name below it.
+                set_text(element, "")
             for key in element.attributes.keys() & _BLANK_ATTRIBUTES.keys():
                 if key == "author" and could_be_name(element.attributes[key].text):
                     context.editor.learn(context.file.with_text(element.attributes[key].text), "PERSON")
@@ -109,11 +116,31 @@ def _edit_note(context: RewriteContext, markups: dict[str, Markup]) -> None:
     edit_pieces(pieces, context.file, context.editor)
 
 
+def _named_fields(root: Element) -> Iterator[tuple[str, str]]:
+    """Yield the name and the text of each content control, mail-merge field and form field."""
+    names: list[str] = []
+    text = ""
+    for element in root.descendants():
+        if element.name == "sdt":
+            labels = (inner.attribute("val") for inner in element.descendants() if inner.name in ("alias", "tag"))
+            yield from ((label, element.text) for label in labels)
+        elif element.name == "fldSimple":
+            yield from ((word, element.text) for word in re.findall(r"\w+", element.attribute("instr")))
+        elif element.name in ("instrText", "name"):
+            names += re.findall(r"\w+", element.attribute("val") or element.text)
+        elif element.name == "t":
+            text += element.text if names else ""
+        elif element.attribute("fldCharType") == "end":
+            yield from ((name, text) for name in names)
+            names, text = [], ""
+
+
 def _text_pieces(part_name: str, root: Element) -> Iterator[Piece]:
     """Yield a part's visible text, and then its hidden text, which would otherwise cut visible words in two."""
     if _TEXT_PART.fullmatch(part_name):
         # Only <t> elements hold visible text.
         invisible = {id(piece) for element in root.descendants() if element.name != "t" for piece in element.own_pieces}
+        invisible |= {id(element) for element in root.descendants() if element.name == "rt"}
         yield from root.pieces(invisible)
     is_in_run = False
     for element in root.descendants():

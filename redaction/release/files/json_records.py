@@ -15,6 +15,7 @@ from redaction.detection.clues import fits_type
 from redaction.identity import field_type
 from redaction.release.editing import Kind, Text
 from redaction.release.fhir.resources import deidentify_resource
+from redaction.release.files import json_shapes
 from redaction.release.files.json_labels import MOVED_KEYS, find_entities, rewrite_labelled_note, rewrite_tokens
 from redaction.release.grids import learn_from_grid
 from redaction.release.records import RecordEditor, as_own_note
@@ -51,6 +52,8 @@ class _Place:
     inherited: JsonObject | None = None
     # The PHI type of a field around it, such as "address".
     phi_type: str | None = None
+    # Whether it is inside an object that holds bytes, as Node.js writes them.
+    is_buffer: bool = False
 
 
 class _RecordRewriter:
@@ -64,6 +67,8 @@ class _RecordRewriter:
         self._dotted_names = [name for name in named_fields if "." in name]
         # The `id()` of each entity whose offsets and mention have been moved with its note.
         self._moved_entities = set[int]()
+        # The new text of each run of rich text, by the `id()` of its object.
+        self._edited_runs: dict[int, JsonObject] = {}
 
     def rewrite(self, value: Any, place: _Place) -> Any:
         if isinstance(value, list):
@@ -87,6 +92,12 @@ class _RecordRewriter:
         record = place.record or self._records.file
         if id(items) in self._moved_entities:
             return [*items[:2], self._records.rewrite_name(items[2])]
+        if items and type(items[0]) is int:
+            new_items = json_shapes.rewrite_date_list(items, record, self._records)
+            new_items = new_items or json_shapes.rewrite_byte_list(items, record, self._records, place.is_buffer)
+            if new_items is not None:
+                return new_items
+        self._edited_runs |= json_shapes.join_rich_text(items, record, self._records)
         rows = [item for item in items if isinstance(item, list) and not _is_nested(item)]
         learn_from_grid(
             rows or [[item for item in items if isinstance(item, str)][:_MAX_PARTS]], record, self._records.editor
@@ -100,7 +111,7 @@ class _RecordRewriter:
     ) -> JsonObject:
         """Rewrite each field of an object, except those in `done`. The spans in `labels` move with its first note."""
         records = self._records
-        done = dict(done or {})
+        done = (done or {}) | self._edited_runs.get(id(value), {})
         if id(value) in self._moved_entities:
             done |= {key: item for key, item in value.items() if canonical_name(key) in MOVED_KEYS}
         names = {key: place.path + key if place.path + key in self._dotted_names else key for key in value}
@@ -109,7 +120,8 @@ class _RecordRewriter:
         record = self._record(known_fields, place)
         text_fields = [name for name in records.text_fields(known_fields) if name in fields]
         types = records.field_types(fields, record, holder=place.name)
-        self._learn_from_columns(value, record)
+        json_shapes.learn_from_columns(value, record, records)
+        done |= json_shapes.rewrite_date_fields(value, record, records) if len(value) >= 3 else {}
 
         entities = list(find_entities(labels))
         text_key = next((key for key in value if names[key] in text_fields[:1] and names[key] not in types), None)
@@ -130,13 +142,21 @@ class _RecordRewriter:
                 new_item = records.rewrite_field(name, item, record, types.get(name))
             else:
                 phi_type = types.get(name) or self._type_from_outside(name, item, place)
-                inner = _Place(name, f"{place.path}{key}.", record, has_few_parts, inherited, phi_type)
+                inner = _Place(
+                    name,
+                    f"{place.path}{key}.",
+                    record,
+                    has_few_parts,
+                    inherited,
+                    phi_type,
+                    value.get("type") == "Buffer",
+                )
                 new_item = self.rewrite(item, inner)
             result[records.rewrite_name(key)] = new_item
         return result
 
     def _record(self, known_fields: JsonObject, place: _Place) -> Text:
-        record = self._records.record(known_fields, self._location, place.record if place.is_part else None)
+        record = self._records.record(known_fields, self._location, place.record if place.is_part else None, place.name)
         if place.record and not place.is_part:
             record.reads_from += place.record.scopes
         return record
@@ -155,14 +175,6 @@ class _RecordRewriter:
         outer_type = field_type(place.name)
         is_row_number = name.isdecimal()
         return outer_type if outer_type and (is_row_number or fits_type(str(item), outer_type)) else None
-
-    def _learn_from_columns(self, value: JsonObject, record: Text) -> None:
-        """Read a table that is written as a list of column names and a list of rows."""
-        lists = [item for item in value.values() if isinstance(item, list) and item]
-        headers = [item for item in lists if isinstance(item[0], str)]
-        for rows in (item for item in lists if isinstance(item[0], list)):
-            for header in (header for header in headers if len(header) == len(rows[0])):
-                learn_from_grid([header, *(row for row in rows if isinstance(row, list))], record, self._records.editor)
 
     def _rewrite_labelled_text(
         self, value: JsonObject, text_key: str | None, entities: list[Any], record: Text, has_unknown_labels: bool

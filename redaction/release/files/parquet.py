@@ -24,7 +24,7 @@ def rewrite_parquet(context: RewriteContext, out: IO[bytes]) -> None:
     with context.source.open() as stream:
         try:
             _rewrite_file(context, pq.ParquetFile(stream), out)
-        except (pa.ArrowException, UnicodeError) as error:
+        except (pa.ArrowException, ValueError, OverflowError) as error:
             raise UserError(
                 f"{context.source} is damaged, is not Parquet, or has a column of an unusual type. Export it again."
             ) from error

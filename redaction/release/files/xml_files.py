@@ -4,7 +4,7 @@ Throughout, `record` is a `Text` without text that holds what is known about the
 """
 
 import re
-from itertools import pairwise
+from dataclasses import replace
 from typing import IO
 
 from corpus.readers.field_names import FIELD_NAME_ATTRIBUTES, GENERIC_TAGS, is_code_field, metadata_role
@@ -17,7 +17,14 @@ from redaction.release.editing import Text
 from redaction.release.files.cda import cda_patient_fields, rewrite_cda_attribute, rewrite_cda_text
 from redaction.release.files.context import RewriteContext
 from redaction.release.markup import Element, Markup, Piece, separator
-from redaction.release.pages import edit_pieces, edit_remaining, learn_from_tables, mark_checked, set_text
+from redaction.release.pages import (
+    edit_pieces,
+    edit_remaining,
+    learn_from_siblings,
+    learn_from_tables,
+    mark_checked,
+    set_text,
+)
 from runkit.errors import UserError
 
 _FORMATTING_TAGS = FORMATTING_TAGS - {"section", "article", "title"} | {"content"}
@@ -41,7 +48,9 @@ def rewrite_xml(context: RewriteContext, out: IO[bytes]) -> None:
             raise UserError(f"{context.source} is FHIR as XML, which cannot be de-identified. Export it as JSON.")
         markup = Markup(content, is_html=False)
         learn_from_tables(markup.root, context.form, context.editor)
-        _rewrite_element(context, markup.root, markup.root, context.file, in_cda=False)
+        learn_from_siblings(markup.root, context.form, context.editor)
+        whole_file = replace(context.file, reads_from=context.form.scopes)
+        _rewrite_element(context, markup.root, markup.root, whole_file, in_cda=False)
         edit_remaining(markup, context.file, context.editor)
         writer.write(str(markup))
 
@@ -59,9 +68,11 @@ def _rewrite_element(
             _rewrite_text(context, element, parent, record, in_cda)
     else:
         _rewrite_attributes(context, element, parent, record, in_cda)
-        _learn_labelled_sibling(context, element, record)
-        for child in element.elements:
-            _rewrite_element(context, child, element, record, in_cda)
+        children = element.elements
+        are_separate = len(children) >= _MAX_RECORD_CHILDREN and not record.record
+        for child in children:
+            child_record = context.record({}, record.source) if are_separate else record
+            _rewrite_element(context, child, element, child_record, in_cda)
 
 
 def _is_single_value(element: Element, in_cda: bool) -> bool:
@@ -141,16 +152,6 @@ def _learn_inline_fields(context: RewriteContext, element: Element, record: Text
             context.editor.learn(record.with_text(child.text), phi_type)
 
 
-def _learn_labelled_sibling(context: RewriteContext, element: Element, record: Text) -> None:
-    """Take note of a value whose label is the element before it, as in <key>姓名</key><value>王芳</value>."""
-    children = element.elements
-    if len(children) < _MAX_RECORD_CHILDREN:
-        texts = [child.text for child in children if not child.elements]
-        for label, text in pairwise(texts):
-            if phi_type := labelled_type(label, text):
-                context.editor.learn(record.with_text(text), phi_type)
-
-
 def _name_as_label(context: RewriteContext, name: str) -> list[Piece]:
     """Return a "name：" piece that is not in the file. It gives detectors the context that a label gives in a note."""
     if name in _AMBIGUOUS_NAMES or context.saw_field(name) in text_field_names(context.settings):
@@ -181,7 +182,7 @@ def _add_patient_fields(context: RewriteContext, element: Element, outer_record:
     if not values or has_several_patients:
         return outer_record
 
-    is_in_record = outer_record is not context.file
+    is_in_record = outer_record.scopes != context.file.scopes
     record = context.record(outer_record.record | values, outer_record.source, outer_record if is_in_record else None)
     if outer_record.patient_id in (None, record.patient_id):
         return record

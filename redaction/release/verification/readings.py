@@ -18,7 +18,7 @@ _INLINE_TAG = re.compile(
     r"(?i)<(\w+:|)rPr>.*?</\1rPr>|</?(?:\w+:)?(?:[biurt]|em|strong|span|font|ins|del|delText|instrText|proofErr|rPr"
     r"|bookmarkStart|bookmarkEnd)(?:\s[^<>]*)?/?>"
 )
-_BACKSLASH_ESCAPE = re.compile(r"\\u(-?\d{1,5}) ?\?|(?:\\u|%u)([\da-fA-F]{4})|_x([\da-fA-F]{4})_|\\([\\/\"nrt])")
+_BACKSLASH_ESCAPE = re.compile(r"\\u(-?\d{1,5}) ?\?|(?:\\u|%u|#U)([\da-fA-F]{4})|_x([\da-fA-F]{4})_|\\([\\/\"nrt])")
 _ESCAPED_BYTES = re.compile(
     r"%[\da-fA-F]{2}(?:%[\da-fA-F]{2})+|=[\dA-F]{2}(?:=[\dA-F]{2})+|\\['x][\da-fA-F]{2}(?:\\['x][\da-fA-F]{2})*"
 )
@@ -52,7 +52,7 @@ def _without_markup(text: str) -> str:
 
 def _unescape(text: str) -> str:
     text = _ESCAPED_BYTES.sub(_decode_escaped_bytes, text)
-    if "\\" in text or "%u" in text or "_x" in text:
+    if "\\" in text or "%u" in text or "#U" in text or "_x" in text:
         text = _BACKSLASH_ESCAPE.sub(_decode_backslash_escape, text)
     return html.unescape(text) if "&" in text else text
 

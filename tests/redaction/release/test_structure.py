@@ -108,6 +108,13 @@ def test_a_name_in_a_table_of_patients_is_hidden_in_other_files(tmp_path):
         ("a.html", "<div data-patient-name='{0}'>头痛</div>"),
         ("a.json", '{{"00100010": {{"vr": "PN", "Value": [{{"Alphabetic": "{0}"}}]}}}}'),
         ("a.xml", "<r><item code='DE02.01.039.00' value='{0}'/><PID.5><XPN.1><FN.1>{0}</FN.1></XPN.1></PID.5></r>"),
+        ("a.txt", "- **姓名**：{0}"),
+        ("a.txt", "INSERT INTO a (dept, patient_name) VALUES ('内科', '{0}');"),
+        ("a.html", "<div><span>联系人</span><span>{0}</span></div>"),
+        ("a.json", '{{"text": "<table><tr><th>姓名</th><th>性别</th></tr><tr><td>{0}</td><td>女</td></tr></table>"}}'),
+        ("a.json", '{{"columns": [{{"name": "性别"}}, {{"name": "姓名"}}], "values": ["女", "{0}"]}}'),
+        ("a.json", '{{"column": "patient_name", "time": 1, "new": "{0}", "dx": [{{"name": "高血压"}}]}}'),
+        ("a.xml", "<r><h><c>性别</c><c>姓名</c></h><d><v>女</v><v>{0}</v></d></r>"),
         ("a.txt", "MSH|^~\\&|||||||ORU^R01\rNK1|1|{0}\rOBX|1|TX|a||{0}陪同\r"),
     ],
 )
@@ -122,12 +129,44 @@ def test_a_name_is_known_by_its_place(redact, name, layout):
         ("姓名,王芳\n住院号,4,7,0,0,1,2\n", "7,0,0"),
         ("姓名,王芳\n出生日期,1978,年,3,月,12,日\n", "1978"),
         ("姓名,出生日期,,\n,年,月,日\n王芳,1978,3,12\n", "1978"),
+        ("first_name,last_name,text\nEbele,Obi,a\nTom,Adeyo,with Ebele Obi\n", "Obi"),
         ("备注,text\n1.3900004711E+10,头痛\n", "3900004711"),
         ("patient_name,file,text\nEbele Okafor,OKAFOR_EBELE.pdf,a\n", "OKAFOR"),
     ],
 )
 def test_a_value_in_an_unusual_form_is_hidden(redact, table, gone):
     assert gone not in redact("a.csv", table)
+
+
+def test_json_values_that_are_not_strings(redact):
+    record = {
+        "text": "2021-03-07手术",
+        "in": [2021, 3, 5],
+        "out": {"year": 2021, "month": 3, "day": 9},
+        "raw": list("电话13900004711".encode()),
+        "pulse": [52, 53, 54, 55, 56, 57, 52, 53],
+        "ops": [{"insert": "电话139000"}, {"insert": "04712"}],
+    }
+    masked = json.loads(redact("a.json", json.dumps(record)))
+    assert (masked["in"], masked["out"]["day"], masked["pulse"]) == ([None] * 3, None, record["pulse"])
+    assert bytes(masked["raw"]).decode() == "".join(run["insert"] for run in masked["ops"]) == "电话[CONTACT]"
+    shifted = json.loads(redact("a.json", json.dumps(record), "--mode", "surrogate"))
+    assert (dt.date.fromisoformat(shifted["text"][:10]) - dt.date(*shifted["in"])).days == 2
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "<w:sdt><w:sdtPr><w:alias w:val='患者姓名'/></w:sdtPr><w:sdtContent><w:t>邬翀</w:t></w:sdtContent></w:sdt>",
+        "<w:instrText>MERGEFIELD 姓名</w:instrText><w:t>邬翀</w:t><w:fldChar w:fldCharType='end'/>",
+        "<w:t>姓名：邬</w:t><w:rt><w:t>chong</w:t></w:rt><w:t>翀</w:t>",
+    ],
+)
+def test_a_name_in_a_word_field_is_hidden(tmp_path, body):
+    (tmp_path / "a.docx").write_bytes(rich_files.pack({"word/document.xml": f"<w:p>{body}</w:p>"}))
+    released = rich_files.all_text(bingli.redact([tmp_path / "a.docx"], tmp_path / "b.docx").read_bytes())
+    assert "[PERSON]" in released
+    assert not re.search("邬|翀|chong", released)
 
 
 def test_a_label_after_an_emoji_is_hidden_in_both_of_its_meanings(redact):

@@ -96,6 +96,10 @@ def test_kept_terms_and_chance_matches_are_no_leaks(redact):
     assert [row.split(",")[2:] for row in redacted.split("\n")] == [row.split(",")[2:] for row in rows]
 
 
+def test_a_short_name_that_stands_alone_only_beside_a_mask_is_no_leak(redact):
+    assert redact("a.csv", "姓名,text\n李梅,a\n,李梅二〇二一年三月五日\n") == "姓名,text\n[PERSON],a\n,李梅[DATE]\n"
+
+
 @pytest.mark.parametrize("mode", ["mask", "surrogate"])
 @pytest.mark.parametrize("language", ["zh", "en"])
 def test_generated_notes_raise_no_false_alarm(tmp_path, language, mode):

@@ -17,7 +17,7 @@ parts:
   then_year: '(?:,? |, ?|-)?(?:<year>|''\d\d)(?!\d)'
 
 rules:
-  - {type: DATE, at: number, confidence: 0.99, pattern: '<year> ?[-/.] ?<month> ?[-/.] ?<day><then_time>'}
+  - {type: DATE, at: number, confidence: 0.99, pattern: '<year> ?[-/.\\] ?<month> ?[-/.\\] ?<day><then_time>'}
   - {type: DATE, at: number, confidence: 0.99, pattern: '(?:\d{2,4}|<numeral>{2,5}) ?年 ?<month_day>'}
   - {type: DATE, at: number, confidence: 0.95, pattern: '(?:<year>|<roc_year>|[一二][九〇零]<numeral>{2}) ?年 ?<month_alone>'}
   - {type: DATE, at: number, confidence: 0.9, pattern: '(?:<year>|[一二][九〇零]<numeral>{2})年(?![版代])(?:[上下]半年|春节|[初底春夏秋冬])?'}
