@@ -176,6 +176,12 @@ class RedactSettings(RewriteSettings, ReadSettings):
     )
     corrections_format: Literal["brat", "doccano"] = Field(default="brat", description="The format of --corrections.")
 
+    @model_validator(mode="after")
+    def _check_no_field_is_hidden_and_kept(self) -> Self:
+        if both := sorted(set(self.also_field) & set(self.keep_field)):
+            raise ValueError(f"'{both[0]}' is named by both --also-field and --keep-field")
+        return self
+
     # If a file were split into several notes, one patient's dates would be shifted by several different offsets.
     keeps_small_files_whole = True
 

@@ -3,32 +3,33 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
-from itertools import count, pairwise
+from itertools import count
 from typing import Any
 
 from corpus.document import BadRecord
-from corpus.folding import fold
 from corpus.readers.field_names import (
     PATIENT_ID_ROLES,
     USUAL_NAMES,
     canonical_name,
     is_code_field,
     is_date_field,
-    is_person_field,
-    mentions_person,
     metadata_role,
 )
 from corpus.readers.fields import FieldRoles, find_fields, metadata_text
-from redaction.anonymization.date_parsing import parse_date
-from redaction.detection.clues import fits_type, holds_no_phi, is_label, labelled_type
+from redaction.detection.clues import holds_no_phi
 from redaction.detection.person_names import could_be_name
 from redaction.identity import field_type
 from redaction.release.editing import Editor, Kind, Text
+from redaction.release.field_types import (
+    Values,
+    is_identity_field,
+    join_full_name,
+    labelled_by_neighbour,
+    whole_field_type,
+)
 from redaction.release.hl7 import is_hl7, rewrite_hl7
 from redaction.settings import RedactSettings
 from runkit.errors import UserError
-
-Values = dict[str, Any]
 
 # A shorter id, such as a patient's second visit, does not tell two patients apart.
 _MIN_LINKING_ID_LENGTH = 5
@@ -36,23 +37,7 @@ _STAFF_ID_FIELD = re.compile(".*(?:工号|npi|licen[cs]e.*)")
 _KEY_FIELD = re.compile(".*(?:id|编号|編號|流水号|单号|key|ref|filename|file)")
 # An English name, a row number or a DICOM tag.
 _PLAIN_NAME = re.compile(r"[A-Za-z]+(?:_[a-z]+)*_?\d{0,3}|\d{0,3}|00[0-4][\dA-F]{5}")
-# Seconds or milliseconds since 1970, a day as Excel counts them, .NET's /Date(...)/, and YYMMDD.
-_NUMERIC_DATE = re.compile(
-    r"[12]\d{9}(?:\d{3})?(?:\.\d+)?|[34]\d{4}(?:\.\d+)?|/Date\(.*\)/|\d\d(?:0[1-9]|1[0-2])[0-3]\d"
-)
-_MAY_BE_LABEL = re.compile(r"[A-Za-z][A-Za-z _.'-]{1,29}\d?:?|[^\W\d][^\d，。？！]{0,9}\d?[:：]?")
-_LABEL_FIELD = re.compile(".*(?:name|label|key|title|item|field|column|question|项目|名称|字段|问题)")
-_VALUE_FIELD = re.compile(".*(?:value|值|内容|结果)|val|content|answer|old|new|before|after")
-_GIVEN_NAME_FIELD = re.compile(".*(?:first|given|fore|f)name|given|名")
-_SURNAME_FIELD = re.compile(".*(?:last|family|sur|l)name|family|姓")
-# A field called just "name" is a person's, unless it stands among those of a drug, a test or another thing.
-_THING = re.compile(
-    ".*(?:drug|med|medication|medicine|lab|test|item|diagnos[ie]s|disease|procedure|order|section|department|dept|ward"
-    "|file|column|field|label|tag|entity|entitie|code|type|category|template|model|material|allerg(?:y|ie)|symptom"
-    "|vital|result|exam|药品?|项目|诊断|检验|检查|科室|医嘱|手术)s?"
-)
-_THING_FIELDS = frozenset({"value", "unit", "units", "dose", "dosage", "code", "result", "route", "frequency", "start"})
-_PERSON_FIELDS = frozenset({"sex", "gender", "age", "dob", "birthdate", "phone", "relation", "性别", "年龄"})
+_MAX_CODE_LENGTH = 40
 
 
 class RecordEditor:
@@ -115,15 +100,25 @@ class RecordEditor:
         elif not outer:
             scopes.append(f"record {next(self._record_numbers)} of {self.file.scopes[0]}")
         scopes += (f"id {identifier}" for identifier in self._linking_ids(values))
-        note_text = document.text or (outer.note_text if outer else None) or " ".join(map(str, values.values())) or None
-        place = (tuple(dict.fromkeys(scopes)), self.file.scopes[:1], (*self.form.scopes, *self.file.scopes[1:]))
+        note_text = document.text or (outer.note_text if outer else None)
+        if values and not note_text:
+            note_text = " ".join(map(str, values.values()))
         identity = {
             name: value
             for name, value in values.items()
-            if self.is_id_field(name) or self.is_identity(name, values, holder)
+            if self.is_id_field(name) or is_identity_field(name, values, holder)
         }
         return Text(
-            "", "", location, document.metadata, (), identity, Kind.NOTE, "", *place, note_text, self.file.is_big5
+            id="",
+            text="",
+            source=location,
+            metadata=document.metadata,
+            record=identity,
+            scopes=tuple(dict.fromkeys(scopes)),
+            adds_to=self.file.scopes[:1],
+            reads_from=(*self.form.scopes, *self.file.scopes[1:]),
+            note_text=note_text,
+            is_big5=self.file.is_big5,
         )
 
     def rewrite_text(self, text: str, record: Text | None = None, kind: Kind = Kind.NOTE, label: str = "") -> str:
@@ -133,9 +128,8 @@ class RecordEditor:
             return text
         if is_hl7(text):
             return rewrite_hl7(text, self.editor, record)
-        return self.editor.deidentify(
-            as_own_note(record, text) if kind is Kind.NOTE else record.with_text(text, kind, label)
-        ).text
+        item = as_own_note(record, text) if kind is Kind.NOTE else record.with_text(text, kind, label)
+        return self.editor.deidentify(item).text
 
     def _rewrite_name(self, name: str) -> str:
         """De-identify the name of a field, which is data too in an export that is keyed by its patients."""
@@ -164,6 +158,8 @@ class RecordEditor:
         """Return the new value of a text field. One that needs no change keeps its type."""
         if value is None or value != value:
             return value
+        if self.is_kept_field(name):
+            return self.rewrite_field(name, value, record)
         new_text = self.rewrite_text(str(value), record)
         self.count_field(name, "unchanged" if new_text == str(value) else "rewritten")
         return value if new_text == str(value) else new_text
@@ -173,37 +169,15 @@ class RecordEditor:
         text_fields = self.text_fields(values)
         types = {}
         for name, value in values.items():
-            if name not in text_fields and (phi_type := self.type_of(name, value, values, holder)):
+            if name not in text_fields and (phi_type := whole_field_type(name, value, values, holder)):
                 types[name] = phi_type
-        if full_name := _full_name({name: values[name] for name in types if types[name] == "PERSON"}):
+        if full_name := join_full_name({name: values[name] for name in types if types[name] == "PERSON"}):
             self.editor.learn(record.with_text(full_name), "PERSON")
-        for name, phi_type in _labelled_by_neighbour(values):
+        for name, phi_type in labelled_by_neighbour(values):
             types.setdefault(name, phi_type)
             if not record.patient_id:
                 self.editor.learn(self.form.with_text(metadata_text(values[name])), phi_type)
         return types
-
-    def type_of(self, name: str, value: Any, siblings: Values, holder: str = "") -> str | None:
-        """Return the PHI type of a field that is hidden whole, or None for any other field."""
-        if self.is_identity(name, siblings, holder):
-            return field_type(name)
-        if is_date_field(name) and _is_date(metadata_text(value)):
-            return "DATE"
-        return labelled_type(name, value) if isinstance(value, str) and mentions_person(name) else None
-
-    def is_identity(self, name: str, siblings: Values, holder: str = "") -> bool:
-        if canonical_name(name) != "name":
-            return field_type(name) is not None
-        value = str(siblings.get(name))
-        sibling_names = set(map(canonical_name, siblings))
-        if is_label(value):
-            return False
-        if sibling_names & _PERSON_FIELDS or field_type(holder) in ("PERSON", "ID"):
-            return True
-        is_thing = _THING.fullmatch(canonical_name(holder)) or sibling_names & _THING_FIELDS
-        if holder:
-            return not is_thing and (could_be_name(value) or any(map(self.is_id_field, siblings)))
-        return not is_thing or could_be_name(value)
 
     def rewrite_field(self, name: str, value: Any, record: Text, phi_type: str | None = None) -> Any:
         """Return the new value of a field that is not a note. With `phi_type`, it is hidden whole."""
@@ -217,9 +191,9 @@ class RecordEditor:
             self.count_field(name, "unchanged")
             return value
         if phi_type and phi_type not in ("DATE", "AGE", "PROFESSION"):
-            self.editor.learn(
-                record.with_text(text), "PERSON" if could_be_name(text) and phi_type == "ID" else phi_type
-            )
+            # A column called "patient" may hold a name.
+            is_name = phi_type == "ID" and could_be_name(text) and not any(map(str.isdigit, text))
+            self.editor.learn(record.with_text(text), "PERSON" if is_name else phi_type)
 
         if is_kept:
             self.editor.keep(text)
@@ -248,8 +222,9 @@ class RecordEditor:
 
     def _kind_of(self, name: str, text: str) -> Kind:
         role = metadata_role(name)
+        is_code = is_code_field(name) and text.isascii() and len(text) <= _MAX_CODE_LENGTH
         is_named_term = name in (self.settings.department_field, self.settings.section_field)
-        if role in ("department", "section") or is_named_term or (is_code_field(name) and _is_code(text)):
+        if role in ("department", "section") or is_named_term or is_code:
             return Kind.CODE
         return Kind.KEY if role == "id" or _KEY_FIELD.fullmatch(canonical_name(name)) else Kind.VALUE
 
@@ -277,42 +252,3 @@ def as_own_note(record: Text, text: str) -> Text:
     note = record.with_text(text)
     note.note_text = None
     return note
-
-
-def _labelled_by_neighbour(values: Values) -> Iterator[tuple[str, str]]:
-    """Yield each field whose PHI type another field's value gives, as in a form: {"项目": "姓名", "内容": "王芳"}."""
-    texts = [(name, metadata_text(value)) for name, value in values.items() if isinstance(value, str | int | float)]
-    filled = [(name, text) for name, text in texts if text]
-    for (label_field, label), following in pairwise([*filled, ("", "")]):
-        if _MAY_BE_LABEL.fullmatch(label) and (phi_type := field_type(label)):
-            is_key = _LABEL_FIELD.fullmatch(canonical_name(label_field))
-            value_fields = [
-                (name, text) for name, text in filled if is_key and _VALUE_FIELD.fullmatch(canonical_name(name))
-            ]
-            for name, text in (following, *value_fields):
-                # In a dialogue, "doctor" says who speaks.
-                is_speaker = is_person_field(label) and text.isascii()
-                if fits_type(text, phi_type, label) and not is_speaker:
-                    yield name, phi_type
-
-
-def _full_name(name_fields: Values) -> str | None:
-    """Join a given name and a surname that have a field each."""
-    parts = []
-    for pattern in (_GIVEN_NAME_FIELD, _SURNAME_FIELD):
-        parts += [
-            metadata_text(value) for name, value in name_fields.items() if pattern.fullmatch(canonical_name(name))
-        ][:1]
-    if len(parts) < 2:
-        return None
-    return " ".join(parts) if "".join(parts).isascii() else "".join(reversed(parts))
-
-
-def _is_date(text: str) -> bool:
-    parsed = parse_date(fold(text), "zh_CN", is_day_first=False)
-    has_date = parsed is not None and parsed.month is not None and (parsed.year is not None or "日" in text)
-    return has_date or _NUMERIC_DATE.fullmatch(text) is not None
-
-
-def _is_code(text: str) -> bool:
-    return text.isascii() and len(text) <= 40

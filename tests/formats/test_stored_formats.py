@@ -106,6 +106,16 @@ def test_a_deidentifier_with_every_kind_of_detector(v1):
     assert Profile.load(v1 / "deidentifier").characters["发"] == 5
 
 
+def test_a_release_report_keeps_its_keys(v1):
+    stored = json.loads((v1 / "released.jsonl.release.json").read_text())
+    # The report of an earlier run is replaced without --overwrite, so it must still be recognised.
+    bingli.redact([v1 / "notes.jsonl"], v1 / "released.jsonl")
+    report = json.loads((v1 / "released.jsonl.release.json").read_text())
+    for section in ("files", "kept_on_request", "verified"):
+        assert stored[section].keys() <= report[section].keys()
+    assert stored.keys() <= report.keys() and stored["notes"] == report["notes"]
+
+
 def test_a_key_and_a_rule_file(v1):
     files = {"key_file": v1 / "secret.key", "rules": [v1 / "rules.yaml"]}
     settings = bingli.RewriteSettings(mode="surrogate", shift_ages=True, **files)

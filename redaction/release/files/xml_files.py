@@ -14,6 +14,7 @@ from redaction.detection.clues import labelled_type
 from redaction.detection.person_names import could_be_name
 from redaction.identity import field_type
 from redaction.release.editing import Text
+from redaction.release.field_types import is_identity_field, whole_field_type
 from redaction.release.files.cda import cda_patient_fields, rewrite_cda_attribute, rewrite_cda_text
 from redaction.release.files.context import RewriteContext
 from redaction.release.markup import Element, Markup, Piece, separator
@@ -121,7 +122,7 @@ def _rewrite_whole_field(context: RewriteContext, name: str, text: str, holder: 
     """Return the new value of a metadata field, a code or an identifying field. Return None for free text."""
     if _is_identifying(context, name, text, holder):
         return context.rewrite_field(name, text, record, field_type(name))
-    phi_type = None if name.lower() in _AMBIGUOUS_NAMES else context.type_of(name, text, {})
+    phi_type = None if name.lower() in _AMBIGUOUS_NAMES else whole_field_type(name, text, {})
     is_named = context.is_also_field(name) or context.is_kept_field(name)
     if phi_type or is_named or metadata_role(name) or (is_code_field(name) and text.isascii() and " " not in text):
         return context.rewrite_field(name, text, record, phi_type)
@@ -141,7 +142,7 @@ def _is_identifying(context: RewriteContext, name: str, text: str, holder: Eleme
     if any(map(context.is_id_field, sibling_names)):
         return True
     siblings = dict.fromkeys(sibling_names) | {name: text}
-    return could_be_name(text) and context.is_identity(name, siblings, holder.name)
+    return could_be_name(text) and is_identity_field(name, siblings, holder.name)
 
 
 def _learn_inline_fields(context: RewriteContext, element: Element, record: Text) -> None:

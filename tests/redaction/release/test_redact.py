@@ -30,6 +30,7 @@ def test_fields_are_hidden_listed_and_kept_on_request(cli, tmp_path):
     assert {"P001-1", "P001", "V9", "甲3"}.isdisjoint(row)
     assert "unchecked, on request: '姓名'" in messages
 
+    assert cli("redact", source, "--out", "e.csv", "--also-field", "id", "--keep-field", "id").refused("both")
     for flag in ("--also-field", "--keep-field", "--text-field"):
         assert cli("redact", source, "--out", tmp_path / "d.csv", flag, "名").refused("'名'")
 
