@@ -1,15 +1,13 @@
 """The `predict` entry point: label notes with either a tagger or a de-identifier."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TextIO
 
 from corpus.annotations.inputs import open_notes
 from corpus.annotations.json_shapes import annotated_line
-from corpus.document import Document
 from redaction.deidentifier import DESCRIPTION, Deidentifier
-from redaction.release.editing import Editor, TwoPasses
+from redaction.release.spans import find_spans
 from runkit.errors import UserError
 from runkit.files import AnyPath, atomic_text
 from runkit.progress import Progress
@@ -43,23 +41,10 @@ def predict(tagger: AnyPath, inputs: Sequence[AnyPath], out: AnyPath, settings: 
     num_characters = sum(len(note.text) for note in notes)
     with atomic_text(out) as stream, Progress("predict", num_characters) as progress:
         if (Path(tagger) / DESCRIPTION).is_file():
-            _predict_with_deidentifier(Deidentifier.load(tagger), notes, stream, progress)
+            for note, spans in find_spans(Deidentifier.load(tagger), notes, progress.advance):
+                stream.write(annotated_line(replace(note, spans=tuple(spans))))
         else:
             from tagging.predict import tag_notes
 
             stream.writelines(map(annotated_line, tag_notes(tagger, notes, progress)))
     return out
-
-
-def _predict_with_deidentifier(
-    deidentifier: Deidentifier, notes: Iterable[Document], stream: TextIO, progress: Progress
-) -> None:
-    """Use the two passes of `redact`, so that a name found in one note is also found in the patient's others."""
-
-    def visit_notes(editor: Editor, is_writing: bool) -> None:
-        for note in notes:
-            spans = editor.deidentify_note(replace(note, spans=())).spans
-            if is_writing:
-                stream.write(annotated_line(replace(note, spans=tuple(spans))))
-
-    TwoPasses(deidentifier, lambda *_: None, progress.advance).run(visit_notes)

@@ -167,9 +167,9 @@ def is_person_field(name: str) -> bool:
 @lru_cache(maxsize=4096)
 def likely_phi_field_type(name: str) -> str | None:
     """Return the PHI type that a field of this name usually holds, such as "PERSON" for 经办人 (handled by)."""
-    for phi_type, pattern in _CODED_PHI_FIELDS.items():
+    for coded_type, pattern in _CODED_PHI_FIELDS.items():
         if pattern.fullmatch(canonical_name(name)):
-            return phi_type
+            return coded_type
     bare_name = _bare_name(name)
     # A name may be in two languages, as 姓名 Name is, or have a suffix such as _x.
     chinese_part = re.match(r"[^\x00-\x7f]{2,}(?=[a-z/ ]+$)", bare_name)

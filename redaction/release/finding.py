@@ -24,9 +24,9 @@ from redaction.release.store import FindingStore
 # Called with the number of characters in each finished batch.
 ProgressCallback = Callable[[int], None]
 
-_BATCH_CHARACTERS = 30_000
+BATCH_CHARACTERS = 30_000
 # Counted for each text, so that a batch of empty notes fills up too.
-_TEXT_OVERHEAD = 10
+TEXT_OVERHEAD = 10
 # Up to this length a value gives a model little context, so a model alone must be confident to change it.
 _SHORT_VALUE_LENGTH = 24
 _MAX_BARE_NAME_CONTEXT = 80
@@ -62,8 +62,8 @@ class FindingEditor(Editor):
                 self.deidentify(text.with_text(payload.text, Kind.VALUE, text.label))
         if text.kind is not Kind.SYNTAX:
             self._batch.append((text_hash(text), text, reading))
-            self._batch_characters += len(text.text) + _TEXT_OVERHEAD
-            if self._batch_characters >= _BATCH_CHARACTERS:
+            self._batch_characters += len(text.text) + TEXT_OVERHEAD
+            if self._batch_characters >= BATCH_CHARACTERS:
                 self.flush()
         return AnonymizedText(text.text)
 

@@ -21,7 +21,6 @@ from redaction.release.finding import hide_also
 from redaction.release.reading import Reading, is_trivial, labelled_phi, text_hash
 from redaction.release.report import Tally
 from redaction.release.store import FindingStore
-from runkit.errors import UserError
 
 # Called for each text that was searched, with offsets in the text as the file has it.
 RewriteCallback = Callable[[Text, Sequence[Decision], AnonymizedText], None]
@@ -108,9 +107,7 @@ class RewritingEditor(Editor):
         """Return the decisions for a text, with offsets in `reading.note`."""
         if text.kind is Kind.SYNTAX:
             return hide_also([], self._find_known(reading, None), "consistency")
-        decisions = self._store.read_decisions(text_hash(text))
-        if decisions is None:
-            raise UserError("The input changed while it was being read. Wait until it is complete, and run this again.")
+        decisions = self._store.require_decisions(text_hash(text))
         mentions = self._store.read_mentions((*text.scopes, *text.reads_from))
         decisions = self._resolver.finalize(reading.note, decisions, mentions.found, self._allow_list)
         # File names and keys are often in lower case.

@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 from redaction.detection.detectors.gazetteer import MentionMatcher
 from redaction.detection.findings import Decision
 from redaction.release.identifiers import Identifiers
+from runkit.errors import UserError
 
 # A scope, such as a file of many patients, is searched for this many mentions at most. The distinctive ones among the
 # rest are still found, as `Identifiers`.
@@ -55,6 +56,13 @@ class FindingStore:
         if row is None:
             return None
         return [] if row[0] == "[]" else [Decision(*fields) for fields in json.loads(row[0])]
+
+    def require_decisions(self, text_hash: int) -> list[Decision]:
+        """Return the decisions for a text that the first pass must have seen."""
+        decisions = self.read_decisions(text_hash)
+        if decisions is None:
+            raise UserError("The input changed while it was being read. Wait until it is complete, and run this again.")
+        return decisions
 
     def add_mentions(self, scopes: Iterable[str], types_by_mention: dict[str, str], is_given: bool = False) -> None:
         rows = ((scope, is_given, *mention) for scope in scopes for mention in types_by_mention.items())

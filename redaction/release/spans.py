@@ -1,0 +1,48 @@
+"""Find the PHI spans of many notes in bounded memory, as `Deidentifier.decide` does for notes that fit in it."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+
+from corpus.document import Document, Span
+from redaction.deidentifier import Deidentifier
+from redaction.detection.findings import hidden_spans
+from redaction.release.finding import BATCH_CHARACTERS, TEXT_OVERHEAD, ProgressCallback
+from redaction.release.store import FindingStore
+
+
+def find_spans(
+    deidentifier: Deidentifier, notes: Iterable[Document], on_progress: ProgressCallback
+) -> Iterator[tuple[Document, list[Span]]]:
+    """Yield each note with its spans. `notes` is read twice, so that a name found late is also found earlier."""
+    resolver, ensemble = deidentifier.resolver, deidentifier.ensemble
+    with closing(sqlite3.connect("")) as connection:
+        store = FindingStore(connection)
+        for batch in _batches(notes):
+            numbers, batch_notes = zip(*batch, strict=True)
+            by_note = resolver.decide_within_notes(batch_notes, ensemble.find(batch_notes))
+            for number, note, decisions in zip(numbers, batch_notes, by_note, strict=True):
+                store.add_decisions(number, decisions)
+                store.add_mentions(_scopes(number, note), resolver.mentions(note, decisions))
+            on_progress(sum(len(note.text) for note in batch_notes))
+
+        for number, note in enumerate(notes):
+            mentions = store.read_mentions(_scopes(number, note)).found
+            decisions = resolver.finalize(note, store.require_decisions(number), mentions, ensemble.allow_list)
+            yield note, hidden_spans(decisions)
+
+
+def _scopes(number: int, note: Document) -> tuple[str]:
+    return (f"id {note.patient_id}" if note.patient_id else f"note {number}",)
+
+
+def _batches(notes: Iterable[Document]) -> Iterator[list[tuple[int, Document]]]:
+    batch, num_characters = [], 0
+    for number, note in enumerate(notes):
+        batch.append((number, note))
+        num_characters += len(note.text) + TEXT_OVERHEAD
+        if num_characters >= BATCH_CHARACTERS:
+            yield batch
+            batch, num_characters = [], 0
+    if batch:
+        yield batch
