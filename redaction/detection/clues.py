@@ -39,7 +39,10 @@ _NAME_AFTER_LABEL = re.compile(
     rf"|{_HAN}{{2,4}}(?: ?[/、] ?{_HAN}{{2,4}}){{0,4}}(?!{_HAN}))"
 )
 # A label may be spaced out, and its English form may follow it.
-_LABEL_AT_END = re.compile(rf"({_HAN}{{2,10}}|(?:{_HAN} ){{1,3}}{_HAN})[\s/(]*(?:[A-Za-z][A-Za-z ]{{1,20}}\)?\s*)?\Z")
+_LABEL_AT_END = re.compile(
+    rf"({_HAN}{{2,10}}|(?:{_HAN} ){{1,3}}{_HAN})(?:/关系)?[\s/(]*(?:[A-Za-z][A-Za-z ]{{1,20}}\)?\s*)?\Z"
+)
+_AFTER_NAME = re.compile(rf"(?<={_HAN})(?:[/(、].*|之[大小长次二三]?[子女婴].?|[的之]?(?:宝宝|婴儿|新生儿)|家属)$")
 _LABEL_WINDOW = 36
 
 
@@ -72,7 +75,9 @@ def fits_type(value: str, phi_type: str, label: str = "") -> bool:
     if phi_type == "PERSON":
         # After 姓名 (name), a rare surname or an everyday word is a name too.
         is_named = "姓名" in canonical_name(label) and 2 <= len(value) <= 4 and value.isalpha() and not value.isascii()
-        return could_be_name(value) or (is_named and (starts_with_surname(fold(value)) or not is_word(fold(value))))
+        return could_be_name(first_name_in(value)) or (
+            is_named and (starts_with_surname(fold(value)) or not is_word(fold(value)))
+        )
     num_digits = sum(map(str.isdigit, value))
     if phi_type in ("ID", "CONTACT"):
         return len(value) <= 60 and len(HAS_HAN.findall(value)) <= 4 and (num_digits >= 4 or "@" in value)
@@ -80,6 +85,11 @@ def fits_type(value: str, phi_type: str, label: str = "") -> bool:
         return len(value) <= 30 and num_digits > 0
     is_place = phi_type != "PROFESSION" and _PLACE_SIGN.search(value) is not None
     return is_place and len(value) <= 100 and "。" not in value
+
+
+def first_name_in(value: str) -> str:
+    """Return the name at the start of a value such as 赵刚/夫, or 王芳之子 (son of Wang Fang), as a newborn is called."""
+    return _AFTER_NAME.sub("", fold(value))
 
 
 def is_label(text: str) -> bool:

@@ -6,7 +6,13 @@ from collections.abc import Callable, Iterable, Sequence
 from corpus.folding import HAS_HAN, fold
 from redaction.anonymization.anonymizer import AnonymizedText
 from redaction.deidentifier import Deidentifier
-from redaction.detection.clues import find_fields_in_text, find_names_after_labels, holds_no_phi, is_label
+from redaction.detection.clues import (
+    find_fields_in_text,
+    find_names_after_labels,
+    first_name_in,
+    holds_no_phi,
+    is_label,
+)
 from redaction.detection.detectors.gazetteer import is_ordinary_word
 from redaction.detection.findings import Decision, Finding
 from redaction.detection.fusion.resolver import subtract_decisions
@@ -77,9 +83,10 @@ class FindingEditor(Editor):
             self._store.identifiers.add(mention, phi_type)
         if phi_type == "PERSON" and not HAS_HAN.search(mention):
             self._learn_latin_name(mention.title(), value)
-        elif phi_type == "PERSON" and not mention.isalpha():
+        elif phi_type == "PERSON":
             # The field may hold several names, or a name and a remark: 王芳（女儿）.
-            for word in filter(could_be_name, re.findall(f"{HAS_HAN.pattern}+", mention)):
+            words = {first_name_in(word) for word in re.findall(f"{HAS_HAN.pattern}+", mention)} - {mention}
+            for word in filter(could_be_name, words):
                 self.learn(value.with_text(word), phi_type)
 
     def _learn_latin_name(self, name: str, value: Text) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from corpus.readers.fields import metadata_text
 from corpus.readers.formats.rows import non_empty_cells
 from redaction.detection.clues import is_label, labelled_type
-from redaction.detection.person_names import is_likely_name
+from redaction.detection.person_names import could_be_name, is_likely_name
 from redaction.identity import field_type
 from redaction.release.editing import Editor, Text
 
@@ -34,8 +34,12 @@ def is_header(row: Row) -> bool:
     others = [cell for cell in cells if num_dates < 2 or not _DATE.fullmatch(cell)]
     if any(re.search(r"\d{3}|[，。]|[:：].", cell) for cell in others):
         return False
-    # "Blood Type" has the shape of a name too.
-    return not any(not value.isascii() or is_likely_name(value) for _, value, _ in _labelled_on_left(cells))
+    # 文件 (file) starts with a surname, and "Blood Type" has the shape of a name.
+    for _, value, phi_type in _labelled_on_left(cells):
+        is_name = is_likely_name(value) if value.isascii() else could_be_name(value)
+        if is_name or (phi_type != "PERSON" and not value.isascii()):
+            return False
+    return True
 
 
 def is_form(rows: Sequence[Row]) -> bool:

@@ -28,7 +28,7 @@ _TECHNICAL_VALUE = re.compile(
     """,
     re.VERBOSE,
 )
-_MAX_ROW_LENGTH = 50
+_MAX_ROW_LENGTH = 500
 # A keyword such as "lightGray". A patient called Gray must not change it.
 _KEYWORD = re.compile(r"[a-z]{1,12}(?:[A-Z][a-z]{0,12}){0,5}")
 
@@ -127,8 +127,8 @@ def learn_from_siblings(root: Element, record: Text, editor: Editor) -> None:
     rows = []
     for element in root.descendants():
         children = element.elements
-        if 1 < len(children) <= _MAX_ROW_LENGTH and not any(child.elements for child in children):
-            rows.append([child.text for child in children])
+        if 1 < len(children) <= _MAX_ROW_LENGTH:
+            rows.append(["" if child.elements else child.text for child in children])
     if any(is_label(cell) for row in rows for cell in row):
         learn_from_grid(rows, record, editor)
 

@@ -33,7 +33,7 @@ def find_spans(
 
 
 def _scopes(number: int, note: Document) -> tuple[str]:
-    return (f"id {note.patient_id}" if note.patient_id else f"note {number}",)
+    return (f"patient {note.patient_id}" if note.patient_id else f"note {number}",)
 
 
 def _batches(notes: Iterable[Document]) -> Iterator[list[tuple[int, Document]]]:

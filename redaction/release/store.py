@@ -14,6 +14,9 @@ from runkit.errors import UserError
 # A scope, such as a file of many patients, is searched for this many mentions at most. The distinctive ones among the
 # rest are still found, as `Identifiers`.
 _MAX_MENTIONS = 2_000
+# With more ids than this, a scope is about many patients.
+_MAX_LINKED_IDS = 20
+_MIN_ID_LENGTH = 4
 
 
 @dataclass(frozen=True)
@@ -69,9 +72,20 @@ class FindingStore:
         self._connection.executemany("INSERT OR REPLACE INTO mentions VALUES (?, ?, ?, ?)", rows)
 
     def _read_mentions(self, scopes: tuple[str, ...]) -> Mentions:
+        """Return the mentions of `scopes`, and of the patients whose ids are among those mentions.
+
+        That leads from a visit to its patient, and from a note that quotes a record number to that record.
+        """
         mentions = Mentions({}, {})
+        self._read_into(mentions, scopes)
+        known = mentions.found | mentions.given
+        ids = [mention for mention, phi_type in known.items() if phi_type == "ID" and len(mention) >= _MIN_ID_LENGTH]
+        if len(ids) <= _MAX_LINKED_IDS:
+            self._read_into(mentions, [scope for identifier in ids if (scope := f"id {identifier}") not in scopes])
+        return mentions
+
+    def _read_into(self, mentions: Mentions, scopes: Iterable[str]) -> None:
         query = "SELECT mention, type FROM mentions WHERE scope = ? AND is_given = ? LIMIT ?"
         for scope in scopes:
             mentions.found.update(self._connection.execute(query, (scope, False, _MAX_MENTIONS)))
             mentions.given.update(self._connection.execute(query, (scope, True, _MAX_MENTIONS)))
-        return mentions

@@ -99,8 +99,10 @@ def _known_phi(resource: Json, people: list[Json]) -> Json:
     references += [
         reference for participant in participants for reference in _as_objects(participant.get("individual"))
     ]
+    references += [note.get("authorReference") or {} for note in _as_objects(resource.get("note"))]
     names = [name for person in people for name in _name_variants(person)]
     names += [reference.get("display") for reference in references]
+    names += [note.get("authorString") for note in _as_objects(resource.get("note"))]
     addresses = [address for person in people for address in _as_objects(person.get("address"))]
     custodian = resource.get("custodian") or {}
     return {

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 from corpus.readers.fields import metadata_text
@@ -128,7 +129,14 @@ class Table:
     def _rewrite_free_cells(self, cells: Row, record: Text) -> dict[int, str]:
         """Rewrite each cell, and also the row as one line: a form may spread a date or a number over many cells."""
         changes = _changes(cells, lambda text: self._records.rewrite_text(text, record, Kind.VALUE))
-        pieces = {index: Piece(0, 0, text) for index, text in enumerate(map(metadata_text, cells)) if text}
+        filled_cells = [(index, text) for index, text in enumerate(map(metadata_text, cells)) if text]
+        if filled_cells and field_type(filled_cells[0][1]) == "AGE":
+            # With one patient in each column, every number in the row is an age.
+            ages = dict(takewhile(lambda cell: cell[1][0].isdigit(), filled_cells[1:]))
+            changes |= {
+                index: self._records.editor.replace_value(record.with_text(age), "AGE") for index, age in ages.items()
+            }
+        pieces = {index: Piece(0, 0, text) for index, text in filled_cells}
         if sum(len(piece.text) <= 2 for piece in pieces.values()) < _MIN_SPREAD_CELLS:
             return changes
         line = [part for piece in pieces.values() for part in (piece, separator(" "))]

@@ -58,13 +58,18 @@ def test_a_date_field_moves_with_the_dates_in_the_note(redact):
 def test_a_name_in_a_table_of_patients_is_hidden_in_other_files(tmp_path):
     notes = tmp_path / "notes"
     notes.mkdir()
-    (notes / "people.csv").write_text("住院号,姓名\n4711,高峰\n4712,邬立新\n")
-    write_jsonl(notes / "a.jsonl", [{"mrn": 4711, "text": "高峰好转"}, {"mrn": 9, "text": "高峰时段，同室邬立新"}])
-    (notes / "4711.txt").write_text("高峰出院")
+    (notes / "people.csv").write_text("住院号,姓名\n47110,高峰\n4712,邬立新\n")
+    write_jsonl(notes / "a.jsonl", [{"mrn": 47110, "text": "高峰好转"}, {"mrn": 9, "text": "高峰时段，同室邬立新"}])
+    (notes / "47110.txt").write_text("高峰出院")
+    (notes / "visits.csv").write_text("visit_id,mrn\nV470001,47110\n")
+    (notes / "by_visit.csv").write_text("visit_id,text\nV470001,高峰复诊\n")
+    (notes / "quoted.html").write_text("住院号：47110。<p>高峰随访")
 
     out = bingli.redact([notes], tmp_path / "out")
 
     assert [note["text"] for note in read_jsonl(out / "a.jsonl")] == ["[PERSON]好转", "高峰时段，同室[PERSON]"]
+    assert "[PERSON]复诊" in (out / "by_visit.csv").read_text()
+    assert "[PERSON]随访" in (out / "quoted.html").read_text()
     (text_file,) = out.glob("*.txt")
     assert text_file.read_text() == "[PERSON]出院"
     assert f"{text_file.stem},[PERSON]" in (out / "people.csv").read_text()
@@ -115,6 +120,9 @@ def test_a_name_in_a_table_of_patients_is_hidden_in_other_files(tmp_path):
         ("a.json", '{{"columns": [{{"name": "性别"}}, {{"name": "姓名"}}], "values": ["女", "{0}"]}}'),
         ("a.json", '{{"column": "patient_name", "time": 1, "new": "{0}", "dx": [{{"name": "高血压"}}]}}'),
         ("a.xml", "<r><h><c>性别</c><c>姓名</c></h><d><v>女</v><v>{0}</v></d></r>"),
+        ("a.txt", "联系人/关系：{0}/夫"),
+        ("a.html", "<div>联系人</div><div>{0}</div><ul><li>头痛</ul>"),
+        ("a.csv", "科室,姓名,文件\n内科,{0},a.txt\n"),
         ("a.txt", "MSH|^~\\&|||||||ORU^R01\rNK1|1|{0}\rOBX|1|TX|a||{0}陪同\r"),
     ],
 )
@@ -130,6 +138,8 @@ def test_a_name_is_known_by_its_place(redact, name, layout):
         ("姓名,王芳\n出生日期,1978,年,3,月,12,日\n", "1978"),
         ("姓名,出生日期,,\n,年,月,日\n王芳,1978,3,12\n", "1978"),
         ("first_name,last_name,text\nEbele,Obi,a\nTom,Adeyo,with Ebele Obi\n", "Obi"),
+        ("姓名,王芳,李梅\n年龄,93,94\n", "94"),
+        ("姓名,text\n王小芳之子,a\n,王小芳产后\n", "王小芳"),
         ("备注,text\n1.3900004711E+10,头痛\n", "3900004711"),
         ("patient_name,file,text\nEbele Okafor,OKAFOR_EBELE.pdf,a\n", "OKAFOR"),
     ],

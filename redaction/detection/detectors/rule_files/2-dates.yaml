@@ -60,5 +60,6 @@ rules:
   - {type: AGE, at: number, confidence: 0.95, pattern: '(\d{1,3})[ -]?(?:(?:years?|yrs?|months?|weeks?|days?)[ -]old|years of age|y/o|y\.o|yo(?![a-z]))'}
   - {type: AGE, at: number, confidence: 0.7, pattern: '(?<=[男女][/,])(\d{1,3})(?=[ ,/]|$)|(?<![^\s(])([2-9]\d)(?:Y|[MF](?= (?:with|who|present|p/w)))(?![A-Za-z])'}
   - {type: AGE, at: number, confidence: 0.7, pattern: '<apart>(\d\d?个月)大'}
+  - {type: AGE, confidence: 0.9, cues: 龄, pattern: '年\s{1,4}<cue>[\s:|]{0,3}(\d{1,3})(?![\d岁周个月天.~-])'}
   - {type: AGE, confidence: 0.9, cues: ninety, pattern: '(<cue>(?:-[a-z]{3,5})?)[ -]years?[ -]old'}
   - {type: AGE, confidence: 0.9, cues: 年龄 享年 age aged in_his in_her, pattern: '<cue>[ :|]{0,3}(?:of )?(\d{1,3}(?:个?月(?:\d\d?天)?|天)?)(?![\d岁周~-]|\.\d| (?:to|and|or) )'}
