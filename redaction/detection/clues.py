@@ -88,7 +88,7 @@ def fits_type(value: str, phi_type: str, label: str = "") -> bool:
 
 
 def first_name_in(value: str) -> str:
-    """Return the name at the start of a value such as 赵刚/夫, or 王芳之子 (son of Wang Fang), as a newborn is called."""
+    """Return the name at the start of a value such as 赵刚/夫 (husband), or 王芳之子 (a newborn: son of Wang Fang)."""
     return _AFTER_NAME.sub("", fold(value))
 
 
@@ -105,9 +105,10 @@ def find_names_after_labels(folded: str) -> Iterator[Finding]:
         label = label_match[1].replace(" ", "") if label_match else ""
         if field_type(label) != "PERSON":
             continue
+        # After 医生 (doctor) or 患者 (patient), the words may be what that person said.
+        is_name = could_be_name if label.endswith(("名", "联系人")) else is_likely_name
         for name in re.finditer(r"[^/、 ](?:[^/、]*[^/、 ])?", match["names"]):
-            # After 医生 (doctor) or 患者 (patient), the words may be what that person said.
-            if (could_be_name(name[0]) if label.endswith("名") else is_likely_name(name[0])) and not is_label(name[0]):
+            if is_name(name[0]) and not is_label(name[0]):
                 start = match.start("names")
                 yield Finding(start + name.start(), start + name.end(), "PERSON", CERTAIN)
 
