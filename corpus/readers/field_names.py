@@ -69,7 +69,8 @@ _LIKELY_PHI_FIELDS = {
         "|names|initials|nextofkin|emergencycontact|guardian|guarantor"
         "|(?:surgeon|nurse|attending|consultant|provider|clinician|creator|signature|doctor|physician|author)s?"
         "|[a-z]+edby|lastauthor"
-        "|(?:br|hz|ys|hs|lxr|js)?xm|xingming|lxr"
+        "|(?:br|hz|ys|hs|lxr|js)?xm(?:py)?|xingming|lxr"
+        "|.*姓名(?:拼音|全拼|简拼|拼音码|首字母)|拼音(?:姓名|名)|英文名|(?:patient|pat)?name(?:py|pinyin|phonetic|en)"
     ),
     "ID": re.compile(
         ".*(?:(?:证件|护照|社保|医保|保单|登记|档案|就诊|急诊|门诊|住院|病案|病理|影像|检查|标本|条码|发票|处方|车牌|银行账|证)"
@@ -110,7 +111,7 @@ _MENTIONS_PERSON = re.compile(f".*(?:姓名|签名|医[生师]|护士|麻醉|{_P
 # Usual columns without PHI. They help to tell a header from a row of data.
 _OTHER_FIELDS = re.compile(
     "关系|性别|民族|婚姻|婚况|血型|床号|床位|病区|费别|序号|备注|诊断|项目|项目名称|结果|单位|参考值|参考范围|值|数值|药品|药名|药品名称"
-    "|剂量|用法|频次|规格|数量|金额|单价|类型|类别|状态|名称|说明|年|月|日"
+    "|剂量|用法|频次|规格|数量|金额|单价|类型|类别|状态|名称|说明|拼音码?|全拼|简拼|年|月|日"
     "|sex|gender|ward|bed|room|unit|units|test|result|value|item|drug|dose|route|diagnosis|status|type|code|remarks?"
     "|comments?|relationship|relation|role|title|year|month|day"
 )

@@ -11,16 +11,17 @@ from redaction.identity import field_type
 
 # What record systems write where they have no real value.
 _PLACEHOLDER = re.compile(
-    r"(?i)[\W_]*|[01yn]|无|暂无|不详|未知|未填写?|未提供|本人|患者|家属|同上|是|否|有|已签名?|未签名?"
+    r"(?i)[\W_]*|[01yn]|无|暂无|不详|未知|未填写?|未提供|-*请选择-*|本人|患者|家属|同上|是|否|有|已签名?|未签名?"
     r"|孙子|孙女|儿子|女儿|配偶|父亲|母亲|合计|总计|小计|total|true|false|yes|no|none|null|nan|nat|n/?a|nil|unknown|\[[A-Z]+\]"
 )
-# JSON, XML or a query string inside a text.
+# JSON, XML, a query string or a script inside a text.
 _FIELD_IN_TEXT = re.compile(
     r"""
-      (["'])(?P<json_name>[^"'\n]{1,40})\1 \s*:\s* \[?\s* (?: (["'])(?P<json_value>[^"\n]{1,200}?)\3 | (?P<number>\d+) )
+      (?P<q1>["'])(?P<json_name>[^"'\n]{1,40})(?P=q1) \s*:\s* \[?\s*
+      (?: (?P<q2>["'])(?P<json_value>[^"\n]{1,200}?)(?P=q2) | (?P<number>\d+) )
     | <(?:\w+:)?(?P<tag>[^\W\d][\w.-]{0,40}) (?:\s[^<>]*)? > \s* (?:<!\[CDATA\[)? (?P<content>[^<>\]]{1,200})
-    | (?<![^?&\s;,({]) (?P<key>[^\W\d][\w.-]{0,40}) =
-      (?: (["'])(?P<quoted>[^"'<>\n]{1,200})\8 | (?P<plain>[^\s&;,"'<>)}]{1,200}) )
+    | (?<![^?&\s;,({]) (?P<key>[^\W\d][\w.-]{0,40})
+      (?: \ ?[:=]\ ? (?P<q3>["'])(?P<quoted>[^"'<>\n]{1,200})(?P=q3) | = (?P<plain>[^\s&;,"'<>)}]{1,200}) )
     """,
     re.VERBOSE,
 )
@@ -114,7 +115,7 @@ def find_names_after_labels(folded: str) -> Iterator[Finding]:
 
 
 def find_fields_in_text(text: str) -> Iterator[Finding]:
-    """Find the values of PHI fields in JSON, XML or a query string that is stored as text."""
+    """Find the values of PHI fields in JSON, XML, a query string or a script that is stored as text."""
     if not re.search("[<=\"']", text):
         return
     for match in _FIELD_IN_TEXT.finditer(text):

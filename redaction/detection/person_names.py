@@ -11,11 +11,17 @@ from redaction.detection.findings import CERTAIN, Finding
 
 _WESTERN_NAME = re.compile(r"(?:[A-Z][\w'.-]*[,^]? ?){1,4}")
 _HAN_WORD = re.compile(f"{HAS_HAN.pattern}+")
+# All that a line or a quoted string holds, perhaps after the name of an XML tag.
+_LONE_WORD = re.compile(
+    rf"""(?m)(?:^[ \t]*(?:[A-Za-z][\w.-]{{0,40}}:)?|(?P<quote>["']))(?P<word>{HAS_HAN.pattern}{{2,3}})"""
+    r"(?(quote)(?P=quote)|[ \t\r]*$)"
+)
 _LATIN_WORD_PAIR = re.compile(r"(?i)(?<![a-z])(?=([a-z]{3,})(?:, ?|[ _.^-])([a-z]{3,})(?![a-z]))")
 # So common, and so seldom the start of another word, that a dictionary word with one of these is still a name.
 _PLAIN_SURNAMES = "王李张刘陈杨赵吴孙徐朱郭郑谢韩冯邓曹彭潘蒋蔡魏吕姚卢崔谭廖贾"
 # These surnames start many clinical terms too, such as 左中叶 (left middle lobe).
 _WORDY_SURNAMES = "左白高全常安方平明时黄金石水和成正周万单应强易温连向包管支盖中上下大小来有本同经通阴阳红双祝"
+_HERBS_NAMED_LIKE_PEOPLE = ("徐长卿", "刘寄奴")
 # Beyond those that surrogates are drawn from.
 _RARE_SURNAMES = (
     "郗邴蒯禤酆逄郇郄郦訾隗钮钦闫闾鄂蓟蔚藏蒿莘荀苍苌羿糜籍竺笪皋璩牧濮沃汲殳桓暨忻弓庾巢宓宦夔堵咸仰嬴宰寿幺庹慎拓"
@@ -70,8 +76,15 @@ def find_bare_names(folded: str) -> Iterator[Finding]:
             yield Finding(pair.start(1), pair.end(2), "PERSON", CERTAIN)
 
 
+def find_lone_names(folded: str) -> Iterator[Finding]:
+    """Find the Chinese names that stand alone in a longer text, as in a list or in a script."""
+    for match in _LONE_WORD.finditer(folded):
+        if _is_clearly_a_name(match["word"]):
+            yield Finding(*match.span("word"), "PERSON", CERTAIN)
+
+
 def _is_clearly_a_name(name: str) -> bool:
-    if not could_be_name(name):
+    if not could_be_name(name) or name in _HERBS_NAMED_LIKE_PEOPLE:
         return False
     import rjieba
 

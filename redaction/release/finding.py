@@ -16,7 +16,8 @@ from redaction.detection.clues import (
 from redaction.detection.detectors.gazetteer import is_ordinary_word
 from redaction.detection.findings import Decision, Finding
 from redaction.detection.fusion.resolver import subtract_decisions
-from redaction.detection.person_names import could_be_name, find_bare_names
+from redaction.detection.person_names import could_be_name, find_bare_names, find_lone_names
+from redaction.detection.pinyin import pinyin_spellings
 from redaction.detection.visible import VisibleText
 from redaction.release.decoding.escapes import DecodedText
 from redaction.release.editing import Editor, Kind, Text
@@ -39,6 +40,8 @@ _MAX_BARE_NAME_CONTEXT = 80
 _LIKELY_VOTE = 0.7
 _CONFIDENT_VOTE = 0.9
 _MAX_MENTION_LENGTH = 200
+# With its space. A shorter name, such as "he li" or "an ye", may occur by chance in English.
+_MIN_DISTINCTIVE_PINYIN_LENGTH = 8
 _TITLES = ("Mrs", "Miss", "Prof", "Doctor", "Nurse", "The", "And")
 _RULE_DETECTORS = ("rules", "gazetteer")
 
@@ -79,8 +82,7 @@ class FindingEditor(Editor):
         if len(mention) > _MAX_MENTION_LENGTH or holds_no_phi(mention, phi_type):
             return
         self._store.add_mentions((*value.scopes, *value.adds_to), {mention: phi_type}, is_given=True)
-        if is_distinctive(mention, phi_type):
-            self._store.identifiers.add(mention, phi_type)
+        self._hide_everywhere_if_distinctive(mention, phi_type)
         if phi_type == "PERSON" and not HAS_HAN.search(mention):
             self._learn_latin_name(mention.title(), value)
         elif phi_type == "PERSON":
@@ -160,6 +162,8 @@ class FindingEditor(Editor):
         is_value = text.kind in (Kind.VALUE, Kind.KEY) and len(content) <= _MAX_BARE_NAME_CONTEXT
         if is_value or len(content) - reading.offset <= 4:
             clues += find_bare_names(fold(content))
+        elif text.kind is not Kind.CODE:
+            clues += find_lone_names(fold(content))
         if clues:
             clues = self._ensemble.allow_list.filter(content, {"": clues})[""]
             decisions = hide_also(decisions, clues, "field")
@@ -180,8 +184,15 @@ class FindingEditor(Editor):
                 mention = fold(reading.note.text[decision.start : decision.end])
                 if decision.type == "PERSON" and not _is_sure_name(decision, mention):
                     continue
-                if is_distinctive(mention, decision.type):
-                    self._store.identifiers.add(mention, decision.type)
+                self._hide_everywhere_if_distinctive(mention, decision.type)
+
+    def _hide_everywhere_if_distinctive(self, mention: str, phi_type: str) -> None:
+        if not is_distinctive(mention, phi_type):
+            return
+        self._store.identifiers.add(mention, phi_type)
+        for spelling in pinyin_spellings(mention) if phi_type == "PERSON" else ():
+            if len(spelling) >= _MIN_DISTINCTIVE_PINYIN_LENGTH:
+                self._store.identifiers.add(spelling, phi_type)
 
 
 def _is_sure_name(decision: Decision, mention: str) -> bool:

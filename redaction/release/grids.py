@@ -19,7 +19,9 @@ _DATE = re.compile(r"(?:19|20)\d\d[-/.年]\d\d?(?:[-/.月]\d\d?日?)?(?: 00:00:0
 _ONLY_PUNCTUATION = re.compile(r"[\W_]*")
 # What separates the cells of a table that is printed as text. A single space does so only between Chinese words.
 _CELL_GAP = re.compile(r"\s*[\t|│,]\s*|\s{2,}|\u3000|(?<![A-Za-z\d]) | (?![A-Za-z\d])")
-_LABEL_IN_TEXT = re.compile(r"(?:姓名|签名|医[生师]|护士|[者人]|号|电话|[地住]址|[Nn]ame|NAME|MRN)(?:[\t|│,]|\s)")
+_LABEL_IN_TEXT = re.compile(r"(?:姓名|签名|医[生师]|护士|[者人]|号|电话|[地住]址|[Nn]ame|NAME|MRN|XM|xm)(?:[\t|│,]|\s)")
+# How a database driver starts the lines of a result in its log.
+_LOG_PREFIX = re.compile(r"^.*\b(?:Columns|Row): ")
 _SQL_INSERT = re.compile(r"(?i)\([^()]*\)\s*values\s*(?:\([^()]*\)[\s,]*)+")
 _MAX_TABLE_LINE_LENGTH = 200
 
@@ -105,7 +107,8 @@ def learn_from_lines(text: str, record: Text, editor: Editor) -> None:
         rows = [[cell.strip(" '\"`") for cell in row.split(",")] for row in re.findall(r"\(([^()]*)\)", statement[0])]
         learn_from_grid(rows, record, editor)
     if "\n" in text and _LABEL_IN_TEXT.search(text):
-        lines = (line.strip(" |│") for line in text.splitlines() if len(line) <= _MAX_TABLE_LINE_LENGTH)
+        short_lines = (line for line in text.splitlines() if len(line) <= _MAX_TABLE_LINE_LENGTH)
+        lines = (_LOG_PREFIX.sub("", line).strip(" |│") for line in short_lines)
         learn_from_grid([row for row in map(_CELL_GAP.split, lines) if len(row) > 1], record, editor)
 
 

@@ -26,9 +26,16 @@ _MAX_DEPTH = 200
 # HTML elements that have no end tag.
 _VOID_TAGS = frozenset({"br", "hr", "img", "input", "meta", "link", "col", "area", "base", "wbr"})
 # In HTML, a start tag on the left closes any open element on the right.
-_IMPLICITLY_CLOSES = {"td": ("td", "th"), "th": ("td", "th"), "tr": ("tr", "td", "th"), "p": ("p",), "li": ("li",)}
+_IMPLICITLY_CLOSES = {
+    "td": ("td", "th"),
+    "th": ("td", "th"),
+    "tr": ("tr", "td", "th"),
+    "p": ("p",),
+    "li": ("li",),
+    "option": ("option",),
+}
 # Elements of HTML, CDA and Word that a reader sees on a line of their own, or set off by a space.
-_LINE_TAGS = BLOCK_TAGS | {"paragraph", "item", "script", "style", "comment", "footnote", "row"}
+_LINE_TAGS = BLOCK_TAGS | {"paragraph", "item", "script", "style", "comment", "footnote", "row", "option"}
 _SPACED_TAGS = frozenset({"td", "th", "tc", "tab", "input", "cell"})
 
 # Where a piece is written, which decides how it is escaped.

@@ -19,6 +19,7 @@ _LAYOUT_ATTRIBUTES = frozenset(
 )
 # Attributes that name the field of their element, as in <input name="phone">.
 _FIELD_NAME_ATTRIBUTES = ("name", "id", "class", "title", "data-field", "data-label", "itemprop", "placeholder")
+_COLUMN_NAME_ATTRIBUTES = ("name", "Name", "label", "title", "caption", "Caption", "field", "名称")
 _TECHNICAL_KEY = re.compile(r"xmlns.*|.*(?:schemaLocation|SchemaLocation|Ignorable)|style|path|eqn")
 _TECHNICAL_VALUE = re.compile(
     r"""
@@ -71,8 +72,9 @@ def edit_page(markup: Markup, record: Text, editor: Editor, skipped: Collection[
     elements = list(markup.root.descendants())
     learn_from_tables(markup.root, record, editor)
     learn_from_siblings(markup.root, record, editor)
+    labels_by_id = {element.attribute("for"): element.text for element in elements if "for" in element.attributes}
     for element in elements:
-        _learn_named_values(element, record, editor)
+        _learn_named_values(element, labels_by_id.get(element.attribute("id"), ""), record, editor)
     style_sheets = {id(element) for element in elements if element.name == "style"}
     pieces = list(markup.root.pieces({*skipped, *style_sheets}))
 
@@ -125,23 +127,44 @@ def learn_from_tables(root: Element, record: Text, editor: Editor) -> None:
 def learn_from_siblings(root: Element, record: Text, editor: Editor) -> None:
     """Read the children of each element as a row, as in <key>姓名</key><value>王芳</value> or a grid of <div>s."""
     rows = []
+    # Only its position says what a child is, if all have the same tag.
+    positional_rows = []
     for element in root.descendants():
         children = element.elements
         if 1 < len(children) <= _MAX_ROW_LENGTH:
-            rows.append(["" if child.elements else child.text for child in children])
-    if any(is_label(cell) for row in rows for cell in row):
-        learn_from_grid(rows, record, editor)
+            cells = ["" if child.elements else child.text for child in children]
+            rows.append(cells)
+            if len({child.name for child in children}) == 1:
+                positional_rows.append(
+                    [_declared_column(child) or cell for child, cell in zip(children, cells, strict=True)]
+                )
+    for grid in (rows, positional_rows):
+        if any(is_label(cell) for row in grid for cell in row):
+            learn_from_grid(grid, record, editor)
 
 
-def _learn_named_values(element: Element, record: Text, editor: Editor) -> None:
+def _declared_column(element: Element) -> str:
+    """Return the column that an empty element declares, as in <item name="姓名"/>."""
+    if element.text or "value" in element.attributes:
+        return ""
+    return next(filter(is_label, map(element.attribute, _COLUMN_NAME_ATTRIBUTES)), "")
+
+
+def _learn_named_values(element: Element, visible_label: str, record: Text, editor: Editor) -> None:
     """Take note of the values that a tag or an attribute names, as in <input name="phone"> or data-patient-name."""
     pairs = [(key.removeprefix("data-"), piece.text) for key, piece in element.attributes.items() if key != "name"]
-    for label in (element.name, *map(element.attribute, _FIELD_NAME_ATTRIBUTES)):
+    for label in (element.name, visible_label, *map(element.attribute, _FIELD_NAME_ATTRIBUTES)):
         if field_type(label):
-            pairs.append((label, element.attribute("value") or element.attribute("content") or element.text))
+            pairs += [(label, value) for value in _values_of(element)]
     for label, value in pairs:
         if phi_type := labelled_type(label, value):
             editor.learn(record.with_text(value), phi_type)
+
+
+def _values_of(element: Element) -> list[str]:
+    """Return the value of a form control, or all the choices of a drop-down list."""
+    options = [inner.text for inner in element.descendants() if inner.name == "option"]
+    return options or [element.attribute("value") or element.attribute("content") or element.text]
 
 
 def mark_checked(element: Element) -> None:

@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 
 from redaction.detection.detectors.gazetteer import MentionMatcher
 from redaction.detection.findings import Decision
+from redaction.detection.pinyin import pinyin_spellings
 from redaction.release.identifiers import Identifiers
 from runkit.errors import UserError
 
@@ -34,7 +35,12 @@ class Mentions:
 
     @cached_property
     def matcher(self) -> MentionMatcher:
-        return MentionMatcher(self.found | self.given)
+        """Finds all the mentions, and the names in pinyin too."""
+        known = self.found | self.given
+        names = (mention for mention, phi_type in known.items() if phi_type == "PERSON")
+        in_pinyin = [spelling for name in names for spelling in pinyin_spellings(name)]
+        spellings = (spelling.replace(" ", gap) for spelling in in_pinyin for gap in ("", " ", "_", "-"))
+        return MentionMatcher(dict.fromkeys(spellings, "PERSON") | known)
 
 
 class FindingStore:

@@ -150,7 +150,7 @@ class Table:
         if not first or self._names[0] in self._records.text_fields(dict.fromkeys(self._names)):
             return False
         column_type = field_type(self._names[0])
-        if first.endswith((":", "：")) or (column_type and is_label(first)):
+        if first.endswith((":", "：")) or (column_type and is_label(first.partition("：")[0])):
             return True
         is_sentence = len(filled) == 1 and not first.isascii() and len(first) > 6
         return is_sentence and (column_type in (None, "ID") or "：" in first)

@@ -120,6 +120,11 @@ def test_a_name_in_a_table_of_patients_is_hidden_in_other_files(tmp_path):
         ("a.json", '{{"columns": [{{"name": "性别"}}, {{"name": "姓名"}}], "values": ["女", "{0}"]}}'),
         ("a.json", '{{"column": "patient_name", "time": 1, "new": "{0}", "dx": [{{"name": "高血压"}}]}}'),
         ("a.xml", "<r><h><c>性别</c><c>姓名</c></h><d><v>女</v><v>{0}</v></d></r>"),
+        ("a.xml", "<r><m><item name='性别'/><item name='姓名'/></m><row><v>女</v><v>{0}</v></row></r>"),
+        ("a.html", "<label for=s>患者姓名</label><select id=s><option>请选择<option>{0}</select>"),
+        ("a.html", "<script>var patientName = '{0}', dept = '心内科';</script>"),
+        ("a.txt", "<== Columns: BRXM, KSMC\n<==     Row: {0}, 心内科\n"),
+        ("a.csv", "姓名,text\n科室：心内科,\n{0},头痛\n"),
         ("a.txt", "联系人/关系：{0}/夫"),
         ("a.html", "<div>联系人</div><div>{0}</div><ul><li>头痛</ul>"),
         ("a.csv", "科室,姓名,文件\n内科,{0},a.txt\n"),
@@ -146,6 +151,29 @@ def test_a_name_is_known_by_its_place(redact, name, layout):
 )
 def test_a_value_in_an_unusual_form_is_hidden(redact, table, gone):
     assert gone not in redact("a.csv", table)
+
+
+@pytest.mark.parametrize(
+    ("name", "layout"),
+    [
+        ("a.txt", "今日查房名单如下\n{0}\n陈皮\n徐长卿\n高血压\n"),
+        ("a.html", "<script>show('{0}', '白术')</script>"),
+        ("a.xml", "<r><who>{0}</who><what>白术</what></r>"),
+    ],
+)
+def test_a_usual_name_that_stands_alone_is_hidden(redact, name, layout):
+    assert redact(name, layout.format("刘建军")) == layout.format("[PERSON]")
+
+
+def test_a_name_is_hidden_in_pinyin(redact, tmp_path):
+    table = "姓名,姓名拼音,text\n曾小芳,{0},Dear {1}. {2} called.\n何力,,he lies down\n"
+    masked = redact("a.csv", table.format("ZXF", "ZENG Xiao-fang", "Xiaofang Zeng"))
+    assert masked == table.format(*["[PERSON]"] * 3).replace("曾小芳", "[PERSON]").replace("何力", "[PERSON]")
+
+    (tmp_path / "notes").mkdir()
+    (tmp_path / "notes" / "LiNa_出院.txt").write_text("姓名：李娜")
+    (released,) = bingli.redact([tmp_path / "notes"], tmp_path / "released").iterdir()
+    assert re.fullmatch(r"P[\da-f]{20}_出院.txt", released.name)
 
 
 def test_json_values_that_are_not_strings(redact):

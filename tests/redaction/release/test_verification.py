@@ -131,7 +131,8 @@ def test_the_report_counts_everything_and_holds_no_phi(cli, tmp_path):
         {"unchanged": 1},
         {"rewritten": 1},
     ]
-    assert (report["verified"]["files"], report["verified"]["identifiers"]) == (1, 2)
+    # The phone number, the name, and the name's two orders in pinyin.
+    assert (report["verified"]["files"], report["verified"]["identifiers"]) == (1, 4)
 
 
 def test_other_outputs_replace_nothing_and_stay_out_of_the_release(cli, tmp_path):
