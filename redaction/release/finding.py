@@ -12,6 +12,7 @@ from redaction.detection.clues import (
     first_name_in,
     holds_no_phi,
     is_label,
+    is_placeholder,
 )
 from redaction.detection.detectors.gazetteer import is_ordinary_word
 from redaction.detection.findings import Decision, Finding
@@ -147,12 +148,7 @@ class FindingEditor(Editor):
                 decision for decision in decisions if _rule_vote(decision) or decision.max_vote >= _CONFIDENT_VOTE
             ]
 
-        # In a table, the header after 姓名 (name) is not a name.
-        decisions = [
-            decision
-            for decision in decisions
-            if decision.type != "PERSON" or not is_label(content[decision.start : decision.end])
-        ]
+        decisions = [decision for decision in decisions if not _is_false_name(decision, content)]
 
         visible = VisibleText.from_text(content)
         clues = [
@@ -193,6 +189,12 @@ class FindingEditor(Editor):
         for spelling in pinyin_spellings(mention) if phi_type == "PERSON" else ():
             if len(spelling) >= _MIN_DISTINCTIVE_PINYIN_LENGTH:
                 self._store.identifiers.add(spelling, phi_type)
+
+
+def _is_false_name(decision: Decision, content: str) -> bool:
+    """Return whether a name is really the next header of a table, or a placeholder such as 请选择 (please choose)."""
+    mention = content[decision.start : decision.end]
+    return decision.type == "PERSON" and (is_label(mention) or (len(mention) > 1 and is_placeholder(mention)))
 
 
 def _is_sure_name(decision: Decision, mention: str) -> bool:
