@@ -62,10 +62,11 @@ class DecodedText(NamedTuple):
     text: str
     starts: list[int] | None = None
     ends: list[int] | None = None
+    is_rtf: bool = False
 
     @classmethod
     def from_text(cls, original: str) -> Self:
-        decoded = cls(original, original)
+        decoded = cls(original, original, is_rtf=_is_rtf(original))
         for _ in range(_MAX_ROUNDS):
             if not _MAY_START_ESCAPE.search(decoded.text):
                 break
@@ -86,7 +87,7 @@ class DecodedText(NamedTuple):
         written = self.original[slice(*self.original_span(start, end))]
         if replacement == self.text[start:end]:
             return written
-        if _is_rtf(self.original):
+        if self.is_rtf:
             # Without the braces and control words inside the span, the rest would not be valid.
             markup = "".join(filter(None, _RTF_MARKUP.findall(written)))
             return _escape_non_ascii(replacement, _rtf_escape) + markup + (" " if markup[-1:].isalnum() else "")
@@ -110,7 +111,7 @@ class DecodedText(NamedTuple):
                 starts += [old_starts[start]] * len(decoded)
                 ends += [old_ends[end - 1]] * len(decoded)
             position = end
-        return type(self)(self.original, "".join(parts), starts, ends)
+        return self._replace(text="".join(parts), starts=starts, ends=ends)
 
 
 def _is_rtf(text: str) -> bool:
