@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from corpus.folding import HAS_HAN, fold
 from corpus.readers.field_names import canonical_name, is_clinical_section, is_known_field, mentions_person
 from redaction.detection.findings import CERTAIN, Finding
-from redaction.detection.person_names import could_be_name, is_likely_name, is_word, starts_with_surname
+from redaction.detection.person_names import could_be_name, is_likely_name, is_never_a_name, starts_with_surname
 from redaction.identity import field_type
 
 # What record systems write where they have no real value.
@@ -76,9 +76,7 @@ def fits_type(value: str, phi_type: str, label: str = "") -> bool:
     if phi_type == "PERSON":
         # After 姓名 (name), a rare surname or an everyday word is a name too.
         is_named = "姓名" in canonical_name(label) and 2 <= len(value) <= 4 and value.isalpha() and not value.isascii()
-        return could_be_name(first_name_in(value)) or (
-            is_named and (starts_with_surname(fold(value)) or not is_word(fold(value)))
-        )
+        return could_be_name(first_name_in(value)) or (is_named and not is_never_a_name(fold(value)))
     num_digits = sum(map(str.isdigit, value))
     if phi_type in ("ID", "CONTACT"):
         return len(value) <= 60 and len(HAS_HAN.findall(value)) <= 4 and (num_digits >= 4 or "@" in value)

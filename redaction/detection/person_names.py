@@ -16,6 +16,10 @@ _LONE_WORD = re.compile(
     rf"""(?m)(?:^[ \t]*(?:[A-Za-z][\w.-]{{0,40}}:)?|(?P<quote>["']))(?P<word>{HAS_HAN.pattern}{{2,3}})"""
     r"(?(quote)(?P=quote)|[ \t\r]*$)"
 )
+# What follows a patient's name in the title of a file, as in 王芳的化验单 (Wang Fang's lab report).
+DOCUMENT_WORD = re.compile(
+    "的?(?:[化检]验|检查|[入出住转]院|[门急复会]诊|病[历例程理案]|手术|报告|体检|随访|处方|医嘱|资料|影像|彩超)"
+)
 _LATIN_WORD_PAIR = re.compile(r"(?i)(?<![a-z])(?=([a-z]{3,})(?:, ?|[ _.^-])([a-z]{3,})(?![a-z]))")
 # So common, and so seldom the start of another word, that a dictionary word with one of these is still a name.
 _PLAIN_SURNAMES = "王李张刘陈杨赵吴孙徐朱郭郑谢韩冯邓曹彭潘蒋蔡魏吕姚卢崔谭廖贾"
@@ -52,6 +56,13 @@ def is_likely_name(value: str) -> bool:
     return any(word.title() in given_names or word.title() in surnames for word in re.findall(r"\w+", value))
 
 
+def is_never_a_name(folded: str) -> bool:
+    """Return whether Chinese text is a word that nobody is called. People are called 高峰 (peak), but not 高血压."""
+    if not is_word(folded):
+        return False
+    return not starts_with_surname(folded) or (len(folded) > 2 and given_characters().isdisjoint(folded[1:]))
+
+
 def starts_with_surname(folded: str) -> bool:
     return folded[:1] in _surnames() or folded[:2] in _surnames()
 
@@ -67,8 +78,9 @@ def is_word(folded: str) -> bool:
 def find_bare_names(folded: str) -> Iterator[Finding]:
     """Find the names that stand without context in a short value, such as a cell or a file name."""
     for word in _HAN_WORD.finditer(folded):
-        if len(word[0]) <= 3 and _is_clearly_a_name(word[0]):
-            yield Finding(*word.span(), "PERSON", CERTAIN)
+        name = DOCUMENT_WORD.split(word[0], maxsplit=1)[0]
+        if len(name) <= 3 and _is_clearly_a_name(name):
+            yield Finding(word.start(), word.start() + len(name), "PERSON", CERTAIN)
     for pair in _LATIN_WORD_PAIR.finditer(folded):
         first, second = pair[1].title(), pair[2].title()
         given_names, surnames = _english_names()

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 
 from corpus.folding import HAS_HAN, fold
+from corpus.readers.field_names import is_clinical_section
 from redaction.anonymization.anonymizer import AnonymizedText
 from redaction.deidentifier import Deidentifier
 from redaction.detection.clues import (
@@ -17,7 +18,7 @@ from redaction.detection.clues import (
 from redaction.detection.detectors.gazetteer import is_ordinary_word
 from redaction.detection.findings import Decision, Finding
 from redaction.detection.fusion.resolver import subtract_decisions
-from redaction.detection.person_names import could_be_name, find_bare_names, find_lone_names
+from redaction.detection.person_names import could_be_name, find_bare_names, find_lone_names, starts_with_surname
 from redaction.detection.pinyin import pinyin_spellings
 from redaction.detection.visible import VisibleText
 from redaction.release.decoding.escapes import DecodedText
@@ -194,7 +195,10 @@ class FindingEditor(Editor):
 def _is_false_name(decision: Decision, content: str) -> bool:
     """Return whether a name is really the next header of a table, or a placeholder such as 请选择 (please choose)."""
     mention = content[decision.start : decision.end]
-    return decision.type == "PERSON" and (is_label(mention) or (len(mention) > 1 and is_placeholder(mention)))
+    if decision.type != "PERSON":
+        return False
+    is_heading = is_clinical_section(mention) and len(mention) <= 4 and not starts_with_surname(mention)
+    return is_label(mention) or is_heading or (len(mention) > 1 and is_placeholder(mention))
 
 
 def _is_sure_name(decision: Decision, mention: str) -> bool:

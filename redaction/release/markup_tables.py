@@ -1,9 +1,10 @@
-"""Read the tables of HTML, CDA and Word as grids of cells."""
+"""Read the tables of HTML, CDA, Word and Excel's XML as grids of cells."""
 
 from redaction.release.markup import Element
 
 _ROW_TAGS = ("tr", "row", "Row")
 _CELL_TAGS = ("td", "th", "tc", "cell", "Cell")
+_EXCEL_SPANS = {"colspan": "MergeAcross", "rowspan": "MergeDown"}
 # The most that browsers allow for colspan.
 _MAX_SPAN = 1_000
 
@@ -24,6 +25,9 @@ def lay_out_rows(root: Element) -> list[Row]:
             continue
         column = 0
         for cell in _cells_of(element):
+            # Excel's XML leaves out empty cells, and gives the next one its column number.
+            if cell.attribute("Index").isdecimal():
+                column = max(column, min(int(cell.attribute("Index")) - 1, _MAX_SPAN))
             while column in spanning:
                 column += 1
             for offset in range(_span(cell, "colspan")):
@@ -31,6 +35,10 @@ def lay_out_rows(root: Element) -> list[Row]:
         rows.append([spanning.get(column, (None, 0))[0] for column in range(max(spanning, default=-1) + 1)])
         spanning = {column: (cell, left - 1) for column, (cell, left) in spanning.items() if left > 1}
     return rows
+
+
+def is_table_row(element: Element) -> bool:
+    return element.name in _ROW_TAGS and any(child.name in _CELL_TAGS for child in element.elements)
 
 
 def row_texts(rows: list[Row]) -> list[list[str]]:
@@ -44,6 +52,8 @@ def _cells_of(row: Element) -> list[Element]:
 
 def _span(cell: Element, attribute: str) -> int:
     value = cell.attribute(attribute) or cell.attribute(attribute.upper())
+    if (extra_cells := cell.attribute(_EXCEL_SPANS[attribute])).isdecimal():
+        value = str(int(extra_cells) + 1)
     if cell.name == "tc" and attribute == "colspan":
         value = next((inner.attribute("val") for inner in cell.descendants() if inner.name == "gridSpan"), "")
     return min(max(int(value), 1), _MAX_SPAN) if value.isdecimal() else 1

@@ -10,7 +10,7 @@ from redaction.identity import field_type
 from redaction.release.editing import Editor, Kind, Text
 from redaction.release.grids import learn_from_grid
 from redaction.release.markup import Element, Markup, Piece, separator
-from redaction.release.markup_tables import lay_out_rows, row_texts
+from redaction.release.markup_tables import is_table_row, lay_out_rows, row_texts
 
 # HTML attributes that hold no note text.
 _LAYOUT_ATTRIBUTES = frozenset(
@@ -131,7 +131,7 @@ def learn_from_siblings(root: Element, record: Text, editor: Editor) -> None:
     positional_rows = []
     for element in root.descendants():
         children = element.elements
-        if 1 < len(children) <= _MAX_ROW_LENGTH:
+        if 1 < len(children) <= _MAX_ROW_LENGTH and not is_table_row(element):
             cells = ["" if child.elements else child.text for child in children]
             rows.append(cells)
             if len({child.name for child in children}) == 1:

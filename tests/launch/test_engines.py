@@ -136,6 +136,7 @@ def test_accelerates_deepspeed_file_and_precision_are_used(tmp_path, pretrain_ar
     assert column(out, "loss") == pytest.approx(column(reference_run, "loss"), abs=0.05)
 
 
+@pytest.mark.slow
 def test_deepspeed_needs_no_launcher(tmp_path, pretrain_arguments, reference_run):
     run(*pretrain_arguments(tmp_path), "--deepspeed", "zero1")
     assert_same_run(tmp_path, reference_run)

@@ -93,6 +93,7 @@ def test_a_killed_launcher_ends_its_workers_and_the_other_node(tmp_path, pretrai
     assert "Another process of the job has died" in result.err and "Traceback" not in result.err
 
 
+@pytest.mark.slow
 def test_a_full_disk_ends_the_job_with_one_message(cli, tmp_path, pretrain_arguments):
     def limit_file_size():
         # Too small for a checkpoint.

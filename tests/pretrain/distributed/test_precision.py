@@ -86,8 +86,9 @@ def test_fine_tuning_saves_on_a_signal_and_keeps_its_precision(
     tmp_path, hospitals, bert, set_cpu, monkeypatch, capsys, method, call
 ):
     def finetune(out):
-        train, dev = hospitals / "lakeside-train.jsonl", hospitals / "lakeside-dev.jsonl"
-        return bingli.finetune(train, dev, out, bert, bingli.FinetuneSettings(epochs=2))
+        # Few notes, because bf16 is slow on a processor that lacks it.
+        notes = hospitals / "lakeside-dev.jsonl"
+        return bingli.finetune(notes, notes, out, bert, bingli.FinetuneSettings(epochs=2, batch_size=4))
 
     set_cpu(has_bf16=True)
     unbroken = finetune(tmp_path / "unbroken")

@@ -125,6 +125,17 @@ def test_a_name_in_a_table_of_patients_is_hidden_in_other_files(tmp_path):
         ("a.html", "<script>var patientName = '{0}', dept = '心内科';</script>"),
         ("a.txt", "<== Columns: BRXM, KSMC\n<==     Row: {0}, 心内科\n"),
         ("a.csv", "姓名,text\n科室：心内科,\n{0},头痛\n"),
+        (
+            "a.xml",
+            "<Table><Row><Cell>科室</Cell><Cell>姓名</Cell><Cell>主诉</Cell></Row>"
+            "<Row><Cell ss:Index='2'>{0}</Cell><Cell>头痛</Cell></Row></Table>",
+        ),
+        (
+            "a.html",
+            "<table><tr><th rowspan=2>诊断<th colspan=2>患者信息<tr><th>姓名<th>性别"
+            "<tr><td>高血压<td>{0}<td>女</table>",
+        ),
+        ("a.csv", "姓名,附件\n{0},\n,{0}的化验单\n"),
         ("a.txt", "联系人/关系：{0}/夫"),
         ("a.html", "<div>联系人</div><div>{0}</div><ul><li>头痛</ul>"),
         ("a.csv", "科室,姓名,文件\n内科,{0},a.txt\n"),
@@ -143,6 +154,7 @@ def test_a_name_is_known_by_its_place(redact, name, layout):
         ("姓名,王芳\n出生日期,1978,年,3,月,12,日\n", "1978"),
         ("姓名,出生日期,,\n,年,月,日\n王芳,1978,3,12\n", "1978"),
         ("first_name,last_name,text\nEbele,Obi,a\nTom,Adeyo,with Ebele Obi\n", "Obi"),
+        ("项目,内容\n姓名,高建国\n主诉,头痛\n", "高建国"),
         ("姓名,王芳,李梅\n年龄,93,94\n", "94"),
         ("姓名,text\n王小芳之子,a\n,王小芳产后\n", "王小芳"),
         ("备注,text\n1.3900004711E+10,头痛\n", "3900004711"),
@@ -158,6 +170,7 @@ def test_a_value_in_an_unusual_form_is_hidden(redact, table, gone):
     [
         ("a.txt", "今日查房名单如下\n{0}\n陈皮\n徐长卿\n高血压\n"),
         ("a.html", "<script>show('{0}', '白术')</script>"),
+        ("a.csv", "附件,text\n{0}出院小结,常规检查\n"),
         ("a.xml", "<r><who>{0}</who><what>白术</what></r>"),
     ],
 )

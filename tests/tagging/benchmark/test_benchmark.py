@@ -50,6 +50,7 @@ def hwamei_data(home, hospitals, corpus_folder, bert):
 
 
 @pytest.mark.usefixtures("hwamei_data")
+@pytest.mark.slow
 def test_the_papers_whole_grid_runs_on_hwamei_files(cli, home):
     tiny = ("--seeds", 1, "--epochs", 2, "--hidden-size", 8, "--no-keep-taggers")
     assert cli("benchmark", "hwamei", "--data", "data", *tiny, "--out", "out").out == "out/report.html\n"
