@@ -6,7 +6,13 @@ from collections.abc import Iterator
 from corpus.folding import HAS_HAN, fold
 from corpus.readers.field_names import canonical_name, is_clinical_section, is_known_field, mentions_person
 from redaction.detection.findings import CERTAIN, Finding
-from redaction.detection.person_names import could_be_name, is_likely_name, is_never_a_name, starts_with_surname
+from redaction.detection.person_names import (
+    could_be_name,
+    is_likely_name,
+    is_never_a_name,
+    is_transliterated,
+    starts_with_surname,
+)
 from redaction.identity import field_type
 
 # What record systems write where they have no real value.
@@ -74,9 +80,12 @@ def fits_type(value: str, phi_type: str, label: str = "") -> bool:
     if holds_no_phi(value, phi_type) or is_label(value) or is_clinical_section(value):
         return False
     if phi_type == "PERSON":
-        # After 姓名 (name), a rare surname or an everyday word is a name too.
-        is_named = "姓名" in canonical_name(label) and 2 <= len(value) <= 4 and value.isalpha() and not value.isascii()
-        return could_be_name(first_name_in(value)) or (is_named and not is_never_a_name(fold(value)))
+        # After 姓名 (name) or 联系人 (contact), a rare surname or an everyday word is a name too.
+        needs_name = "姓名" in canonical_name(label) or label.endswith("联系人")
+        is_short_word = 2 <= len(value) <= 4 and value.isalpha() and not value.isascii()
+        if needs_name and is_short_word and not is_never_a_name(fold(value)):
+            return True
+        return could_be_name(first_name_in(value)) or is_transliterated(first_name_in(value))
     num_digits = sum(map(str.isdigit, value))
     if phi_type in ("ID", "CONTACT"):
         return len(value) <= 60 and len(HAS_HAN.findall(value)) <= 4 and (num_digits >= 4 or "@" in value)
@@ -107,7 +116,7 @@ def find_names_after_labels(folded: str) -> Iterator[Finding]:
         # After 医生 (doctor) or 患者 (patient), the words may be what that person said.
         is_name = could_be_name if label.endswith(("名", "联系人")) else is_likely_name
         for name in re.finditer(r"[^/、 ](?:[^/、]*[^/、 ])?", match["names"]):
-            if is_name(name[0]) and not is_label(name[0]):
+            if (is_name(name[0]) or is_transliterated(name[0])) and not is_label(name[0]):
                 start = match.start("names")
                 yield Finding(start + name.start(), start + name.end(), "PERSON", CERTAIN)
 

@@ -26,6 +26,11 @@ _PLAIN_SURNAMES = "王李张刘陈杨赵吴孙徐朱郭郑谢韩冯邓曹彭潘�
 # These surnames start many clinical terms too, such as 左中叶 (left middle lobe).
 _WORDY_SURNAMES = "左白高全常安方平明时黄金石水和成正周万单应强易温连向包管支盖中上下大小来有本同经通阴阳红双祝"
 _HERBS_NAMED_LIKE_PEOPLE = ("徐长卿", "刘寄奴")
+# The names of Uyghurs, Tibetans, Mongols and foreigners are written by sound, with characters such as these.
+_WRITTEN_BY_SOUND = re.compile(
+    "[阿艾依伊古丽娜孜尔买提麦热合曼吾努克力布都拉木姆沙萨帕塔哈吐逊江汗亚斯司马米玛卓扎西次仁旺央吉桑顿珠巴多"
+    "杰洛丹增措达瓦尼德格勒图特乌云其娅苏日那朝鲁门高娃托夫莎妮莉卡罗安约翰库迪比赛外甫迈再奴儿玉素普加甘白曲宗琼]{2,8}"
+)
 # Beyond those that surrogates are drawn from.
 _RARE_SURNAMES = (
     "郗邴蒯禤酆逄郇郄郦訾隗钮钦闫闾鄂蓟蔚藏蒿莘荀苍苌羿糜籍竺笪皋璩牧濮沃汲殳桓暨忻弓庾巢宓宦夔堵咸仰嬴宰寿幺庹慎拓"
@@ -54,6 +59,11 @@ def is_likely_name(value: str) -> bool:
         return name[0] in _PLAIN_SURNAMES or not given_characters().isdisjoint(name[1:])
     given_names, surnames = _english_names()
     return any(word.title() in given_names or word.title() in surnames for word in re.findall(r"\w+", value))
+
+
+def is_transliterated(folded: str) -> bool:
+    """Return whether Chinese text is written by sound, as 阿依古丽 is. Drugs are too, so a name also needs a label."""
+    return _WRITTEN_BY_SOUND.fullmatch(folded) is not None
 
 
 def is_never_a_name(folded: str) -> bool:

@@ -178,6 +178,13 @@ def test_a_usual_name_that_stands_alone_is_hidden(redact, name, layout):
     assert redact(name, layout.format("刘建军")) == layout.format("[PERSON]")
 
 
+@pytest.mark.parametrize("name", ["阿依古丽", "扎西顿珠", "巴特尔"])
+def test_a_name_without_a_surname_is_known_by_its_label(redact, name):
+    page = "<table><tr><td>家属<td>药品<tr><td>{0}<td>阿莫西林</table>"
+    assert redact("a.html", page.format(name)) == page.format("[PERSON]")
+    assert redact("a.txt", f"联系人：{name}，服用拉米夫定") == "联系人：[PERSON]，服用拉米夫定"
+
+
 def test_a_name_is_hidden_in_pinyin(redact, tmp_path):
     table = "姓名,姓名拼音,text\n曾小芳,{0},Dear {1}. {2} called.\n何力,,he lies down\n"
     masked = redact("a.csv", table.format("ZXF", "ZENG Xiao-fang", "Xiaofang Zeng"))
