@@ -20,6 +20,8 @@ _LONE_WORD = re.compile(
 DOCUMENT_WORD = re.compile(
     "的?(?:[化检]验|检查|[入出住转]院|[门急复会]诊|病[历例程理案]|手术|报告|体检|随访|处方|医嘱|资料|影像|彩超)"
 )
+# What precedes it, as in 12床王芳 (bed 12).
+BED_NUMBER = re.compile(r"\d[床号]")
 _LATIN_WORD_PAIR = re.compile(r"(?i)(?<![a-z])(?=([a-z]{3,})(?:, ?|[ _.^-])([a-z]{3,})(?![a-z]))")
 # So common, and so seldom the start of another word, that a dictionary word with one of these is still a name.
 _PLAIN_SURNAMES = "王李张刘陈杨赵吴孙徐朱郭郑谢韩冯邓曹彭潘蒋蔡魏吕姚卢崔谭廖贾"
@@ -87,7 +89,7 @@ def is_word(folded: str) -> bool:
 
 def find_bare_names(folded: str) -> Iterator[Finding]:
     """Find the names that stand without context in a short value, such as a cell or a file name."""
-    for word in _HAN_WORD.finditer(folded):
+    for word in _HAN_WORD.finditer(BED_NUMBER.sub("  ", folded)):
         name = DOCUMENT_WORD.split(word[0], maxsplit=1)[0]
         if len(name) <= 3 and _is_clearly_a_name(name):
             yield Finding(word.start(), word.start() + len(name), "PERSON", CERTAIN)

@@ -76,6 +76,7 @@ def is_lower_header(upper: Sequence[str], lower: Sequence[str]) -> bool:
 def labelled_cells(rows: Sequence[Row]) -> Iterator[tuple[str, str, str]]:
     """Yield the label, the text and the PHI type of each cell that holds PHI."""
     header: list[str] = []
+    upper_header: list[str] = []
     follows_header = False
     labels_run_down = is_form(rows)
     for row in rows:
@@ -83,17 +84,19 @@ def labelled_cells(rows: Sequence[Row]) -> Iterator[tuple[str, str, str]]:
         filled = [cell for cell in cells if not _ONLY_PUNCTUATION.fullmatch(cell)]
         is_pair = labels_run_down and _starts_with_pair(filled)
         if follows_header and is_lower_header(header, cells):
-            header = join_header_rows(header, cells)
+            upper_header, header = header, join_header_rows(header, cells)
         else:
             follows_header = is_header(cells) and not (is_pair and len(filled) == 2)
-            header = cells if follows_header else header
+            if follows_header:
+                upper_header, header = [], cells
         if is_pair or not follows_header:
             yield from _labelled_on_left(filled)
         if labels_run_down and not any(map(is_label, filled[1:])):
             # With one patient in each column, the label is meant for the whole row.
             yield from (found for cell in filled[2:] for found in _if_phi(filled[0], cell))
         if not follows_header:
-            yield from (found for label, cell in zip(header, cells, strict=False) for found in _if_phi(label, cell))
+            yield from _labelled_above(header, cells)
+            yield from _labelled_above(upper_header, cells)
 
 
 def learn_from_grid(rows: Sequence[Row], record: Text, editor: Editor) -> None:
@@ -110,6 +113,20 @@ def learn_from_lines(text: str, record: Text, editor: Editor) -> None:
         short_lines = (line for line in text.splitlines() if len(line) <= _MAX_TABLE_LINE_LENGTH)
         lines = (_LOG_PREFIX.sub("", line).strip(" |│") for line in short_lines)
         learn_from_grid([row for row in map(_CELL_GAP.split, lines) if len(row) > 1], record, editor)
+
+
+def learn_from_headings(headings: Sequence[str], row: Row, record: Text, editor: Editor) -> None:
+    """Learn from a row whose header has merged cells, such as 姓名 (name) over 母亲 (mother) and 新生儿 (newborn)."""
+    for _, text, phi_type in _labelled_above(headings, list(map(metadata_text, row))):
+        editor.learn(record.with_text(text), phi_type)
+
+
+def _labelled_above(header: Sequence[str], cells: Sequence[str]) -> Iterator[tuple[str, str, str]]:
+    """Yield the cells whose header marks them as PHI. A label covers the empty cells to its right, as if merged."""
+    label = ""
+    for name, cell in zip(header, cells, strict=False):
+        label = name or label
+        yield from _if_phi(label, cell)
 
 
 def _labelled_on_left(cells: Sequence[str]) -> Iterator[tuple[str, str, str]]:

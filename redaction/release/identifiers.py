@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from corpus.characters import code_points
 from corpus.folding import HAS_HAN, fold
 from redaction.detection.detectors.terms import is_on_word_boundaries, lowercase
-from redaction.detection.person_names import DOCUMENT_WORD, could_be_name
+from redaction.detection.person_names import BED_NUMBER, DOCUMENT_WORD, could_be_name
 
 _LONG_NUMBER = re.compile("[0-9][0-9]{10,}")
 _NUMBER_PATTERN = re.compile(
@@ -151,7 +151,8 @@ def _stands_apart(folded: str, hit: Hit) -> bool:
     if len(hit.term) == 2:
         # Two characters often meet by chance in running text.
         ends_here = not after[:1].isalpha() or DOCUMENT_WORD.match(folded, hit.end) is not None
-        return not before[-1:].isalpha() and ends_here and "\n" not in folded[hit.start : hit.end]
+        starts_here = not before[-1:].isalpha() or BED_NUMBER.fullmatch(before) is not None
+        return starts_here and ends_here and "\n" not in folded[hit.start : hit.end]
     if hit.term.isdigit() and len(hit.term) < _MIN_SEPARATED_DIGITS:
         is_decimal = re.fullmatch(r"\d\.", before) or re.fullmatch(r"\.\d", after)
         if is_decimal or re.search(r"[\s+]", folded[hit.start : hit.end]):

@@ -132,7 +132,7 @@ def learn_from_siblings(root: Element, record: Text, editor: Editor) -> None:
     for element in root.descendants():
         children = element.elements
         if 1 < len(children) <= _MAX_ROW_LENGTH and not is_table_row(element):
-            cells = ["" if child.elements else child.text for child in children]
+            cells = [_only_text(child) for child in children]
             rows.append(cells)
             if len({child.name for child in children}) == 1:
                 positional_rows.append(
@@ -141,6 +141,13 @@ def learn_from_siblings(root: Element, record: Text, editor: Editor) -> None:
     for grid in (rows, positional_rows):
         if any(is_label(cell) for row in grid for cell in row):
             learn_from_grid(grid, record, editor)
+
+
+def _only_text(element: Element) -> str:
+    """Return the text of an element that holds one value, however deeply that is wrapped."""
+    while len(children := element.elements) == 1:
+        element = children[0]
+    return "" if children else element.text
 
 
 def _declared_column(element: Element) -> str:

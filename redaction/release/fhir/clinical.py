@@ -77,11 +77,12 @@ def _observation(observation: Json, cleaner: DataTypeCleaner) -> Json:
         return clean_elements(limits, low=cleaner.clean_quantity, high=cleaner.clean_quantity, text=cleaner.clean_text)
 
     def clean_result(result: Json) -> Json:
+        cleaner.learn_answer(result)
         return {"code": _WITHHELD_CONCEPT} | clean_elements(
             result,
             **dict.fromkeys(("code", "valueCodeableConcept", "interpretation"), cleaner.clean_concept),
             valueQuantity=cleaner.clean_quantity,
-            valueString=lambda value: cleaner.clean_answer(value, question=result.get("code") or {}),
+            valueString=cleaner.clean_text,
             valueBoolean=lambda value: value if isinstance(value, bool) else None,
             valueInteger=cleaner.clean_number,
             valueDateTime=cleaner.clean_date,

@@ -8,6 +8,7 @@ import re
 import uuid
 from collections.abc import Callable
 from html import escape
+from itertools import product
 from typing import Any
 
 import xxhash
@@ -88,12 +89,19 @@ class DataTypeCleaner:
             raise TypeError("not valid text")
         return self._editor.deidentify(self._note.with_text(text)).text
 
-    def clean_answer(self, text: str, question: Json) -> str:
-        """Clean an observation's value. It is hidden whole if its code asks for PHI, such as a name."""
-        for label in (question.get("text", ""), *(coding.get("display", "") for coding in question.get("coding", []))):
-            if phi_type := labelled_type(label, text):
-                self._editor.learn(self._note.with_text(text), phi_type)
-        return self.clean_text(text)
+    def learn_answer(self, result: Json) -> None:
+        """Take note of an observation's value if its code asks for PHI, such as a name or a record number."""
+        question = result.get("code") or {}
+        labels = [question.get("text", ""), *(coding.get("display", "") for coding in question.get("coding", []))]
+        answers = [
+            result.get("valueString"),
+            result.get("valueInteger"),
+            (result.get("valueQuantity") or {}).get("value"),
+            (result.get("valueCodeableConcept") or {}).get("text"),
+        ]
+        for label, answer in product(labels, map(str, filter(None, answers))):
+            if phi_type := labelled_type(label, answer):
+                self._editor.learn(self._note.with_text(answer), phi_type)
 
     def clean_annotation(self, annotation: Json) -> Json:
         return clean_elements(annotation, time=self.clean_date, text=self.clean_text)

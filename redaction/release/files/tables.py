@@ -18,6 +18,7 @@ from redaction.release.grids import (
     join_header_rows,
     labelled_cells,
     learn_from_grid,
+    learn_from_headings,
 )
 from redaction.release.markup import Piece, separator
 from redaction.release.pages import edit_pieces
@@ -63,6 +64,7 @@ class Table:
         self._records = records
         self._names: list[str] = []
         self._filled_names: list[str] = []
+        self._merged_headings: list[str] = []
         self._row_above = column_names(title_rows[-1]) if title_rows else []
         self._follows_header = False
         learn_from_grid(title_rows, records.form, records.editor)
@@ -87,6 +89,8 @@ class Table:
         names = column_names(cells)
         is_second_row = len(non_empty_cells(self._row_above)) > 1 and is_header(self._row_above)
         self._names = join_header_rows(self._row_above, names) if is_second_row else names
+        top_row = self._row_above if is_second_row else names
+        self._merged_headings = top_row if "" in top_row else []
         self._row_above, self._follows_header = [], True
         self._filled_names = non_empty_cells(cells)
         return _changes(cells, self._records.rewrite_name)
@@ -111,6 +115,7 @@ class Table:
         columns = {name: index for index, name in enumerate(values)}
         inherited = {} if any(map(self._records.is_id_field, values)) else self._inherited
         self._last_record = record = self._records.record(inherited | values, location)
+        learn_from_headings(self._merged_headings, cells, record, self._records.editor)
         edit_field = (lambda name: edit_note(columns[name], record)) if edit_note else None
         changed = self._records.changed_fields(values, record, edit_field)
         return {columns[name]: new_value for name, new_value in changed.items()}

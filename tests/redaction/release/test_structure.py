@@ -136,6 +136,10 @@ def test_a_name_in_a_table_of_patients_is_hidden_in_other_files(tmp_path):
             "<tr><td>高血压<td>{0}<td>女</table>",
         ),
         ("a.csv", "姓名,附件\n{0},\n,{0}的化验单\n"),
+        ("a.csv", "姓名,附件\n{0},\n,12床{0}\n"),
+        ("a.csv", "姓名,,诊断\n母亲,新生儿,\n,{0},黄疸\n"),
+        ("a.html", "<table><tr><th colspan=2>姓名<th>诊断<tr><td><td>{0}<td>黄疸</table>"),
+        ("a.csv", "您的姓名 [填空题],诊断\n{0},胃炎\n"),
         ("a.txt", "联系人/关系：{0}/夫"),
         ("a.html", "<div>联系人</div><div>{0}</div><ul><li>头痛</ul>"),
         ("a.csv", "科室,姓名,文件\n内科,{0},a.txt\n"),
@@ -194,6 +198,22 @@ def test_a_name_is_hidden_in_pinyin(redact, tmp_path):
     (tmp_path / "notes" / "LiNa_出院.txt").write_text("姓名：李娜")
     (released,) = bingli.redact([tmp_path / "notes"], tmp_path / "released").iterdir()
     assert re.fullmatch(r"P[\da-f]{20}_出院.txt", released.name)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.xml", "<r><e><t>住院号：</t></e><e><v>20874591</v></e><t>胃炎</t></r>"),
+        (
+            "a.json",
+            '{"resourceType": "Observation", "code": {"text": "住院号"}, "valueInteger": 20874591, '
+            '"note": [{"text": "胃炎"}]}',
+        ),
+    ],
+)
+def test_a_number_is_known_by_its_label(redact, name, content):
+    masked = redact(name, content)
+    assert "20874591" not in masked and "胃炎" in masked
 
 
 def test_json_values_that_are_not_strings(redact):
