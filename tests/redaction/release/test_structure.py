@@ -206,7 +206,7 @@ def test_a_name_is_hidden_in_pinyin(redact, tmp_path):
         ("a.xml", "<r><e><t>住院号：</t></e><e><v>20874591</v></e><t>胃炎</t></r>"),
         (
             "a.json",
-            '{"resourceType": "Observation", "code": {"text": "住院号"}, "valueInteger": 20874591, '
+            '{"resourceType": "Observation", "status": "final", "code": {"text": "住院号"}, "valueInteger": 20874591, '
             '"note": [{"text": "胃炎"}]}',
         ),
     ],
