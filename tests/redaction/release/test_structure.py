@@ -138,7 +138,7 @@ def test_a_name_in_a_table_of_patients_is_hidden_in_other_files(tmp_path):
         ("a.csv", "姓名,附件\n{0},\n,{0}的化验单\n"),
         ("a.csv", "姓名,附件\n{0},\n,12床{0}\n"),
         ("a.csv", "姓名,,诊断\n母亲,新生儿,\n,{0},黄疸\n"),
-        ("a.html", "<table><tr><th colspan=2>姓名<th>诊断<tr><td><td>{0}<td>黄疸</table>"),
+        ("a.html", "<table><tr><th colspan=2>姓名<th>诊断<tr><td>不详<td>{0}<td>黄疸</table>"),
         ("a.csv", "您的姓名 [填空题],诊断\n{0},胃炎\n"),
         ("a.txt", "联系人/关系：{0}/夫"),
         ("a.html", "<div>联系人</div><div>{0}</div><ul><li>头痛</ul>"),
@@ -203,7 +203,7 @@ def test_a_name_is_hidden_in_pinyin(redact, tmp_path):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("a.xml", "<r><e><t>住院号：</t></e><e><v>20874591</v></e><t>胃炎</t></r>"),
+        ("a.xml", "<r><e><text>住院号：</text></e><e><innerValue>20874591</innerValue></e><text>胃炎</text></r>"),
         (
             "a.json",
             '{"resourceType": "Observation", "status": "final", "code": {"text": "住院号"}, "valueInteger": 20874591, '
