@@ -117,7 +117,7 @@ _OTHER_FIELDS = re.compile(
 )
 _MAX_FIELD_NAME_LENGTH = 40
 # A remark in brackets or a number may follow the name, as in 姓名（必填） and phone_2.
-_NAME_SUFFIX = re.compile(r"(?:\(.*\)|(?<=.)[\[【].*[\]】]|#\d+|(?<!\d)\d\d?|[/及]关系|[:*])+$")
+_NAME_SUFFIX = re.compile(r"(?:\(.*\)|(?<=.)[\[【].*[\]】]|#\d+|(?<!\d)\d\d?|[/及]关系|[:*?])+$")
 # A field with such a name holds a date, unless its value says otherwise: 凝血酶原时间 (prothrombin time) is a duration.
 _DATE_FIELD = re.compile(
     ".*(?:日期|时间|年月|日|date|time|timestamp|rq|sj|dt|ts|edat|edon)|date.*|[入出]院|admit(?:ted)?|admission|discharged?"

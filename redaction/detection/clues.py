@@ -20,11 +20,12 @@ _PLACEHOLDER = re.compile(
     r"(?i)[\W_]*|[01yn]|无|暂无|不详|未知|未填写?|未提供|-*请选择-*|本人|患者|家属|同上|是|否|有|已签名?|未签名?"
     r"|孙子|孙女|儿子|女儿|配偶|父亲|母亲|合计|总计|小计|total|true|false|yes|no|none|null|nan|nat|n/?a|nil|unknown|\[[A-Z]+\]"
 )
-# JSON, XML, a query string or a script inside a text.
+# JSON, XML, a query string, a script or a DICOM dump inside a text.
 _FIELD_IN_TEXT = re.compile(
     r"""
       (?P<q1>["'])(?P<json_name>[^"'\n]{1,40})(?P=q1) \s*:\s* \[?\s*
       (?: (?P<q2>["'])(?P<json_value>[^"\n]{1,200}?)(?P=q2) | (?P<number>\d+) )
+    | \( (?P<dicom_tag>00[0-4][\da-fA-F], \ ?[\da-fA-F]{4}) \) [^\['\n]{1,50} [\['] (?P<dicom_value>[^\]'\n]{1,200})
     | <(?:\w+:)?(?P<tag>[^\W\d][\w.-]{0,40}) (?:\s[^<>]*)? > \s* (?:<!\[CDATA\[)? (?P<content>[^<>\]]{1,200})
     | (?<![^?&\s;,({]) (?P<key>[^\W\d][\w.-]{0,40})
       (?: \ ?[:=]\ ? (?P<q3>["'])(?P<quoted>[^"'<>\n]{1,200})(?P=q3) | = (?P<plain>[^\s&;,"'<>)}]{1,200}) )
@@ -45,9 +46,12 @@ _NAME_AFTER_LABEL = re.compile(
     rf"(?:[:\]】]|(?<=[姓签]名)|(?<=姓 名))[\s_|:]{{0,8}}(?P<names>(?:{_HAN} ){{1,3}}{_HAN}(?!{_HAN})"
     rf"|{_HAN}{{2,4}}(?: ?[/、] ?{_HAN}{{2,4}}){{0,4}}(?!{_HAN}))"
 )
-# A label may be spaced out, and its English form may follow it.
+# A number after a label's end, or after the dots or the line that a form leaves for it.
+_NUMBER_AFTER_LABEL = re.compile(r"(?<=[号码话)])[ :_.…-]{1,20}(?P<number>[A-Z]{0,4}\d[\dA-Z-]{4,24})(?![\d.])")
+# A label may be spaced out, and a remark in brackets or its English form may follow it.
 _LABEL_AT_END = re.compile(
-    rf"({_HAN}{{2,10}}|(?:{_HAN} ){{1,3}}{_HAN})(?:/关系)?[\s/(]*(?:[A-Za-z][A-Za-z ]{{1,20}}\)?\s*)?\Z"
+    rf"({_HAN}{{2,10}}|(?:{_HAN} {{1,4}}){{1,4}}{_HAN})(?:/关系|\({_HAN}{{1,8}}\))?"
+    r"[\s/(]*(?:[A-Za-z][A-Za-z ]{1,20}\)?\s*)?\Z"
 )
 _AFTER_NAME = re.compile(rf"(?<={_HAN})(?:[/(、].*|之[大小长次二三]?[子女婴].?|[的之]?(?:宝宝|婴儿|新生儿)|家属)$")
 _LABEL_WINDOW = 36
@@ -109,8 +113,7 @@ def is_label(text: str) -> bool:
 def find_names_after_labels(folded: str) -> Iterator[Finding]:
     """Find the Chinese names that follow the name of any field for a person, such as 【家属】 or 姓 名."""
     for match in _NAME_AFTER_LABEL.finditer(folded):
-        label_match = _LABEL_AT_END.search(folded[max(match.start() - _LABEL_WINDOW, 0) : match.start()])
-        label = label_match[1].replace(" ", "") if label_match else ""
+        label = _label_before(folded, match.start())
         if field_type(label) != "PERSON":
             continue
         # After 医生 (doctor) or 患者 (patient), the words may be what that person said.
@@ -121,12 +124,25 @@ def find_names_after_labels(folded: str) -> Iterator[Finding]:
                 yield Finding(start + name.start(), start + name.end(), "PERSON", CERTAIN)
 
 
+def find_numbers_after_labels(folded: str) -> Iterator[Finding]:
+    """Find the IDs and phone numbers that follow a label as forms print it, such as 住 院 号……."""
+    for match in _NUMBER_AFTER_LABEL.finditer(folded):
+        phi_type = labelled_type(_label_before(folded, match.start()), match["number"])
+        if phi_type in ("ID", "CONTACT"):
+            yield Finding(*match.span("number"), phi_type, CERTAIN)
+
+
+def _label_before(folded: str, end: int) -> str:
+    match = _LABEL_AT_END.search(folded[max(end - _LABEL_WINDOW, 0) : end])
+    return match[1].replace(" ", "") if match else ""
+
+
 def find_fields_in_text(text: str) -> Iterator[Finding]:
     """Find the values of PHI fields in JSON, XML, a query string or a script that is stored as text."""
-    if not re.search("[<=\"']", text):
+    if not re.search(r"""[<="']|\(00""", text):
         return
     for match in _FIELD_IN_TEXT.finditer(text):
-        name = match["json_name"] or match["tag"] or match["key"]
+        name = match["json_name"] or match["tag"] or match["key"] or match["dicom_tag"].replace(",", "")
         yield from _field_value(name, match)
     for match in _NAMED_ELEMENT.finditer(text):
         yield from _field_value(match["name"], match)

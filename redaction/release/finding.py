@@ -10,6 +10,7 @@ from redaction.deidentifier import Deidentifier
 from redaction.detection.clues import (
     find_fields_in_text,
     find_names_after_labels,
+    find_numbers_after_labels,
     first_name_in,
     holds_no_phi,
     is_label,
@@ -152,9 +153,10 @@ class FindingEditor(Editor):
         decisions = [decision for decision in decisions if not _is_false_name(decision, content)]
 
         visible = VisibleText.from_text(content)
+        folded = fold(visible.text)
         clues = [
             *find_fields_in_text(content),
-            *visible.to_original_offsets(list(find_names_after_labels(fold(visible.text)))),
+            *visible.to_original_offsets([*find_names_after_labels(folded), *find_numbers_after_labels(folded)]),
         ]
         is_value = text.kind in (Kind.VALUE, Kind.KEY) and len(content) <= _MAX_BARE_NAME_CONTEXT
         if is_value or len(content) - reading.offset <= 4:

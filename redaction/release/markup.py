@@ -227,7 +227,9 @@ class Markup:
             piece = self._add_piece(start, end, "unquoted_attribute" if match["unquoted"] else "quoted_attribute")
             piece.key = match["name"]
             if not piece.key.startswith("xmlns"):
-                attributes[_without_namespace(piece.key)] = piece
+                name = _without_namespace(piece.key)
+                # An element may have both name and rs:name.
+                attributes[piece.key if name in attributes else name] = piece
         self._add_name(position, stop)
         return attributes
 

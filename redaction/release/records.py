@@ -19,6 +19,7 @@ from corpus.readers.fields import FieldRoles, find_fields, metadata_text
 from redaction.detection.clues import holds_no_phi
 from redaction.detection.person_names import could_be_name
 from redaction.identity import field_type
+from redaction.release.column_titles import ColumnTitles
 from redaction.release.editing import Editor, Kind, Text
 from redaction.release.field_types import (
     Values,
@@ -61,6 +62,7 @@ class RecordEditor:
         self._also_fields = set(map(canonical_name, settings.also_field))
         self._kept_fields = set(map(canonical_name, settings.keep_field))
         self._id_fields = {canonical_name(name) for role in PATIENT_ID_ROLES if (name := settings.field_of(role))}
+        self.column_titles = ColumnTitles(editor)
         self._record_numbers = count()
         self._field_roles = lru_cache(maxsize=256)(self._find_roles)
         self.rewrite_name = lru_cache(maxsize=4096)(self._rewrite_name)

@@ -102,6 +102,7 @@ class _RecordRewriter:
         learn_from_grid(
             rows or [[item for item in items if isinstance(item, str)][:_MAX_PARTS]], record, self._records.editor
         )
+        json_shapes.learn_from_sequence(items[:_MAX_PARTS], record, self._records)
         if len(items) > _MAX_PARTS:
             place = replace(place, is_part=False)
         return [self.rewrite(item, place) for item in items]
@@ -121,6 +122,7 @@ class _RecordRewriter:
         text_fields = [name for name in records.text_fields(known_fields) if name in fields]
         types = records.field_types(fields, record, holder=place.name)
         json_shapes.learn_from_columns(value, record, records)
+        records.column_titles.learn(fields, record)
         done |= json_shapes.rewrite_date_fields(value, record, records) if len(value) >= 3 else {}
 
         entities = list(find_entities(labels))

@@ -15,6 +15,7 @@ from redaction.release.records import RecordEditor
 JsonObject = dict[str, Any]
 
 _COLUMN_NAME_KEYS = ("name", "label", "title", "field", "column")
+_TEXT_RUN_KEYS = ("words", "word", "text", "transcription", "DetectedText", "Text")
 _DATE_PART_KEYS = (("year", "年"), ("month", "monthvalue", "月"), ("day", "dayofmonth", "日"))
 _MIN_BYTES = 6
 
@@ -28,6 +29,14 @@ def learn_from_columns(value: JsonObject, record: Text, records: RecordEditor) -
         for header in headers:
             if len(header) == len(rows[0]) and any(header) and not isinstance(item[0], dict):
                 learn_from_grid([header, *rows], record, records.editor)
+
+
+def learn_from_sequence(items: list[Any], record: Text, records: RecordEditor) -> None:
+    """Read a list of objects as a row of cells, as OCR gives a form: [{"words": "住院号："}, {"words": "4711"}]."""
+    objects = [item for item in items if isinstance(item, dict)]
+    for key in _TEXT_RUN_KEYS:
+        if cells := [item[key] for item in objects if isinstance(item.get(key), str)]:
+            learn_from_grid([cells], record, records.editor)
 
 
 def _column_name(column: Any) -> str:

@@ -99,6 +99,7 @@ def _rewrite_text(context: RewriteContext, element: Element, parent: Element, re
 
 
 def _rewrite_attributes(context: RewriteContext, element: Element, parent: Element, record: Text, in_cda: bool) -> None:
+    context.column_titles.learn({piece.key: piece.text for piece in element.attributes.values()}, record)
     for key, piece in element.attributes.items():
         if in_cda:
             piece.new_text = rewrite_cda_attribute(context.editor, element, key, parent, record)

@@ -140,6 +140,9 @@ def test_a_name_in_a_table_of_patients_is_hidden_in_other_files(tmp_path):
         ("a.csv", "姓名,,诊断\n母亲,新生儿,\n,{0},黄疸\n"),
         ("a.html", "<table><tr><th colspan=2>姓名<th>诊断<tr><td>不详<td>{0}<td>黄疸</table>"),
         ("a.csv", "您的姓名 [填空题],诊断\n{0},胃炎\n"),
+        ("a.txt", "患者姓名（正楷）：____{0}____"),
+        ("a.txt", "(0010,0010) PN [{0}]  # 10, 1 PatientName"),
+        ("a.csv", "3、孩子叫什么名字？,诊断\n{0},胃炎\n"),
         ("a.txt", "联系人/关系：{0}/夫"),
         ("a.html", "<div>联系人</div><div>{0}</div><ul><li>头痛</ul>"),
         ("a.csv", "科室,姓名,文件\n内科,{0},a.txt\n"),
@@ -203,6 +206,12 @@ def test_a_name_is_hidden_in_pinyin(redact, tmp_path):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
+        ("a.txt", "住 院 号：20874591 胃炎"),
+        ("a.txt", "住院号……20874591 胃炎"),
+        ("a.txt", "(0010,0020) Patient ID   LO: '20874591' 胃炎"),
+        ("a.json", '{"result": [{"words": "住院号："}, {"words": "20874591"}, {"words": "胃炎"}]}'),
+        ("a.json", '{"columns": [{"field": "c1", "title": "住院号"}], "rows": [{"c1": "20874591", "c2": "胃炎"}]}'),
+        ("a.xml", "<x><s:Type name='c1' rs:name='住院号'/><data><z:row c2='胃炎，今日复诊' c1='20874591'/></data></x>"),
         ("a.xml", "<r><e><text>住院号：</text></e><e><innerValue>20874591</innerValue></e><text>胃炎</text></r>"),
         (
             "a.json",
