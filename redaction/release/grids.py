@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise, zip_longest
 from typing import Any
 
+from rich.cells import cell_len
+
 from corpus.readers.fields import metadata_text
 from corpus.readers.formats.rows import non_empty_cells
 from redaction.detection.clues import is_label, labelled_type
@@ -19,6 +21,7 @@ _DATE = re.compile(r"(?:19|20)\d\d[-/.年]\d\d?(?:[-/.月]\d\d?日?)?(?: 00:00:0
 _ONLY_PUNCTUATION = re.compile(r"[\W_]*")
 # What separates the cells of a table that is printed as text. A single space does so only between Chinese words.
 _CELL_GAP = re.compile(r"\s*[\t|│,]\s*|\s{2,}|\u3000|(?<![A-Za-z\d]) | (?![A-Za-z\d])")
+_PADDED_CELL = re.compile(r"\S+(?: \S+)*")
 _LABEL_IN_TEXT = re.compile(r"(?:姓名|签名|医[生师]|护士|[者人]|号|电话|[地住]址|[Nn]ame|NAME|MRN|XM|xm)(?:[\t|│,]|\s)")
 # How a database driver starts the lines of a result in its log.
 _LOG_PREFIX = re.compile(r"^.*\b(?:Columns|Row): ")
@@ -111,8 +114,27 @@ def learn_from_lines(text: str, record: Text, editor: Editor) -> None:
         learn_from_grid(rows, record, editor)
     if "\n" in text and _LABEL_IN_TEXT.search(text):
         short_lines = (line for line in text.splitlines() if len(line) <= _MAX_TABLE_LINE_LENGTH)
-        lines = (_LOG_PREFIX.sub("", line).strip(" |│") for line in short_lines)
-        learn_from_grid([row for row in map(_CELL_GAP.split, lines) if len(row) > 1], record, editor)
+        lines = [_LOG_PREFIX.sub("", line) for line in short_lines]
+        rows = (_CELL_GAP.split(line.strip(" |│")) for line in lines)
+        learn_from_grid([row for row in rows if len(row) > 1], record, editor)
+        learn_from_grid(list(_fixed_width_rows(lines)), record, editor)
+
+
+def _fixed_width_rows(lines: Sequence[str]) -> Iterator[list[str]]:
+    """Yield the headers of tables that are aligned with spaces, and the rows that have empty cells."""
+    header_starts: list[int] = []
+    for line in lines:
+        cells = list(_PADDED_CELL.finditer(line)) if "  " in line else []
+        starts = [cell_len(line[: cell.start()]) for cell in cells]
+        if len(cells) > 1 and is_header(header := [cell[0] for cell in cells]):
+            header_starts = starts
+            yield header
+        elif 1 < len(cells) < len(header_starts):
+            row = [""] * len(header_starts)
+            for start, cell in zip(starts, cells, strict=True):
+                distances = [abs(header_start - start) for header_start in header_starts]
+                row[distances.index(min(distances))] = cell[0]
+            yield row
 
 
 def learn_from_headings(headings: Sequence[str], row: Row, record: Text, editor: Editor) -> None:

@@ -69,6 +69,7 @@ def _rewrite_element(
             _rewrite_text(context, element, parent, record, in_cda)
     else:
         _rewrite_attributes(context, element, parent, record, in_cda)
+        _learn_wrapped_values(context, element, record)
         children = element.elements
         are_separate = len(children) >= _MAX_RECORD_CHILDREN and not record.record
         for child in children:
@@ -151,6 +152,13 @@ def _learn_inline_fields(context: RewriteContext, element: Element, record: Text
     for child in element.elements:
         name = _field_name(child)
         if phi_type := labelled_type(name, child.text):
+            context.editor.learn(record.with_text(child.text), phi_type)
+
+
+def _learn_wrapped_values(context: RewriteContext, element: Element, record: Text) -> None:
+    """Take note of a field's value in a child of its own, as in <item name="住院号"><value>4711</value></item>."""
+    for child in element.elements:
+        if child.name.lower().endswith("value") and (phi_type := labelled_type(_field_name(element), child.text)):
             context.editor.learn(record.with_text(child.text), phi_type)
 
 

@@ -143,6 +143,7 @@ def test_a_name_in_a_table_of_patients_is_hidden_in_other_files(tmp_path):
         ("a.txt", "患者姓名（正楷）：____{0}____"),
         ("a.txt", "(0010,0010) PN [{0}]  # 10, 1 PatientName"),
         ("a.csv", "3、孩子叫什么名字？,诊断\n{0},胃炎\n"),
+        ("a.txt", "床号  备注    姓名      诊断\n01            {0}      胃炎\n"),
         ("a.txt", "联系人/关系：{0}/夫"),
         ("a.html", "<div>联系人</div><div>{0}</div><ul><li>头痛</ul>"),
         ("a.csv", "科室,姓名,文件\n内科,{0},a.txt\n"),
@@ -206,23 +207,24 @@ def test_a_name_is_hidden_in_pinyin(redact, tmp_path):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("a.txt", "住 院 号：20874591 胃炎"),
-        ("a.txt", "住院号……20874591 胃炎"),
-        ("a.txt", "(0010,0020) Patient ID   LO: '20874591' 胃炎"),
-        ("a.json", '{"result": [{"words": "住院号："}, {"words": "20874591"}, {"words": "胃炎"}]}'),
-        ("a.json", '{"columns": [{"field": "c1", "title": "住院号"}], "rows": [{"c1": "20874591", "c2": "胃炎"}]}'),
-        ("a.xml", "<x><s:Type name='c1' rs:name='住院号'/><data><z:row c2='胃炎，今日复诊' c1='20874591'/></data></x>"),
-        ("a.xml", "<r><e><text>住院号：</text></e><e><innerValue>20874591</innerValue></e><text>胃炎</text></r>"),
+        ("a.txt", "住 院 号：730491 胃炎"),
+        ("a.txt", "住院号……730491 胃炎"),
+        ("a.txt", "(0010,0020) Patient ID   LO: '730491' 胃炎"),
+        ("a.json", '{"result": [{"words": "住院号："}, {"words": "730491"}, {"words": "胃炎"}]}'),
+        ("a.json", '{"columns": [{"field": "c1", "title": "住院号"}], "rows": [{"c1": "730491", "c2": "胃炎"}]}'),
+        ("a.xml", "<x><s:Type name='c1' rs:name='住院号'/><data><z:row c2='胃炎，今日复诊' c1='730491'/></data></x>"),
+        ("a.xml", "<r><Attribute tag='00100020'><Value n='1'>730491</Value></Attribute><t>胃炎</t></r>"),
+        ("a.xml", "<r><e><text>住院号：</text></e><e><innerValue>730491</innerValue></e><text>胃炎</text></r>"),
         (
             "a.json",
-            '{"resourceType": "Observation", "status": "final", "code": {"text": "住院号"}, "valueInteger": 20874591, '
+            '{"resourceType": "Observation", "status": "final", "code": {"text": "住院号"}, "valueInteger": 730491, '
             '"note": [{"text": "胃炎"}]}',
         ),
     ],
 )
 def test_a_number_is_known_by_its_label(redact, name, content):
     masked = redact(name, content)
-    assert "20874591" not in masked and "胃炎" in masked
+    assert "730491" not in masked and "胃炎" in masked
 
 
 def test_json_values_that_are_not_strings(redact):
