@@ -137,7 +137,7 @@ def describe_fields(names: Iterable[str]) -> str:
     """
     names = [name for name in names if name]
     if any(len(name) > _MAX_FIELD_NAME_CHARS or _LOOKS_LIKE_DATA.search(name) for name in names):
-        return "Its first row looks like data, not like a header."
+        return "Its first row looks like data, not like a header: if the header is missing, add it."
     return f"Its fields are {_quote_all(names)}."
 
 

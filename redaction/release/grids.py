@@ -115,7 +115,7 @@ def learn_from_lines(text: str, record: Text, editor: Editor) -> None:
     if "\n" in text and _LABEL_IN_TEXT.search(text):
         short_lines = (line for line in text.splitlines() if len(line) <= _MAX_TABLE_LINE_LENGTH)
         lines = [_LOG_PREFIX.sub("", line) for line in short_lines]
-        rows = (_CELL_GAP.split(line.strip(" |│")) for line in lines)
+        rows = [_CELL_GAP.split(line.strip(" |│")) for line in lines]
         learn_from_grid([row for row in rows if len(row) > 1], record, editor)
         learn_from_grid(list(_fixed_width_rows(lines)), record, editor)
 

@@ -29,6 +29,8 @@ RewriteCallback = Callable[[Text, Sequence[Decision], AnonymizedText], None]
 _ENCODED = "ENCODED"
 _MAX_CACHED_LENGTH = 100
 _MIN_ID_LENGTH = 4
+# A dose or a count of four digits could equal an ID by chance.
+_MIN_ID_LENGTH_AMONG_RESULTS = 5
 
 
 class RewritingEditor(Editor):
@@ -93,7 +95,8 @@ class RewritingEditor(Editor):
 
     def _replace_short_number(self, text: Text) -> AnonymizedText:
         """Replace a short number only if it is a copy of an ID in the same scope."""
-        may_be_id = len(text.text) >= _MIN_ID_LENGTH and text.kind in (Kind.VALUE, Kind.KEY)
+        min_length = _MIN_ID_LENGTH_AMONG_RESULTS if text.kind is Kind.CODE else _MIN_ID_LENGTH
+        may_be_id = len(text.text) >= min_length and text.kind is not Kind.SYNTAX
         # A key may refer to any patient of the export.
         patient = (f"id {text.text}",) if text.kind is Kind.KEY and len(text.text) > _MIN_ID_LENGTH else ()
         scopes = (*text.scopes, *text.reads_from, *patient)
