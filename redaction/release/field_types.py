@@ -22,6 +22,8 @@ _NUMERIC_DATE = re.compile(
 _MAY_BE_LABEL = re.compile(r"[A-Za-z][A-Za-z _.'-]{1,29}\d?:?|[^\W\d][^\d，。？！]{0,9}\d?[:：]?")
 _LABEL_FIELD = re.compile(".*(?:name|label|key|title|item|field|column|question|项目|名称|字段|问题)")
 _VALUE_FIELD = re.compile(".*(?:value|值|内容|结果)|val|content|answer|old|new|before|after")
+# These describe a column or a form control, and never hold its value.
+_LAYOUT_FIELD = re.compile("(?:data|column|col|sql)type(?:name)?|placeholder|backgroundtext|tooltip|align|width")
 _GIVEN_NAME_FIELD = re.compile(".*(?:first|given|fore|f)name|given|名")
 _SURNAME_FIELD = re.compile(".*(?:last|family|sur|l)name|family|姓")
 # A field called just "name" is a person's, unless it stands among those of a drug, a test or another thing.
@@ -66,7 +68,7 @@ def is_identity_field(name: str, siblings: Values, holder: str = "") -> bool:
 def labelled_by_neighbour(values: Values) -> Iterator[tuple[str, str]]:
     """Yield each field whose PHI type another field's value gives, as in a form: {"项目": "姓名", "内容": "王芳"}."""
     texts = [(name, metadata_text(value)) for name, value in values.items() if isinstance(value, str | int | float)]
-    filled = [(name, text) for name, text in texts if text]
+    filled = [(name, text) for name, text in texts if text and not _LAYOUT_FIELD.fullmatch(canonical_name(name))]
     for (label_field, label), following in pairwise([*filled, ("", "")]):
         if _MAY_BE_LABEL.fullmatch(label) and (phi_type := field_type(label)):
             is_key = _LABEL_FIELD.fullmatch(canonical_name(label_field))
@@ -76,7 +78,7 @@ def labelled_by_neighbour(values: Values) -> Iterator[tuple[str, str]]:
             for name, text in (following, *value_fields):
                 # In a dialogue, "doctor" says who speaks.
                 is_speaker = is_person_field(label) and text.isascii()
-                if fits_type(text, phi_type, label) and not is_speaker:
+                if fits_type(text, phi_type, label) and not is_speaker and canonical_name(name) != "type":
                     yield name, phi_type
 
 

@@ -175,10 +175,15 @@ class RecordEditor:
                 types[name] = phi_type
         if full_name := join_full_name({name: values[name] for name in types if types[name] == "PERSON"}):
             self.editor.learn(record.with_text(full_name), "PERSON")
+        return self.learn_from_control(values, record) | types
+
+    def learn_from_control(self, values: Values, record: Text) -> dict[str, str]:
+        """Take note of the values whose label is in another field, as in a form control. Return their PHI types."""
+        types: dict[str, str] = {}
         for name, phi_type in labelled_by_neighbour(values):
             types.setdefault(name, phi_type)
-            if not record.patient_id:
-                self.editor.learn(self.form.with_text(metadata_text(values[name])), phi_type)
+            owner = record if record.patient_id else self.form
+            self.editor.learn(owner.with_text(metadata_text(values[name])), phi_type)
         return types
 
     def rewrite_field(self, name: str, value: Any, record: Text, phi_type: str | None = None) -> Any:

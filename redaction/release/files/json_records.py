@@ -122,6 +122,7 @@ class _RecordRewriter:
         text_fields = [name for name in records.text_fields(known_fields) if name in fields]
         types = records.field_types(fields, record, holder=place.name)
         json_shapes.learn_from_columns(value, record, records)
+        json_shapes.learn_from_nested_label(value, record, records)
         records.column_titles.learn(fields, record)
         done |= json_shapes.rewrite_date_fields(value, record, records) if len(value) >= 3 else {}
 

@@ -39,6 +39,15 @@ def learn_from_sequence(items: list[Any], record: Text, records: RecordEditor) -
             learn_from_grid([cells], record, records.editor)
 
 
+def learn_from_nested_label(value: JsonObject, record: Text, records: RecordEditor) -> None:
+    """Read a form control whose label is one level down: {"props": {"label": "姓名"}, "value": "王芳"}."""
+    answers = {key: item for key, item in value.items() if key.lower() in ("value", "answer")}
+    for inner in value.values() if answers else ():
+        if isinstance(inner, dict):
+            labels = {key: inner[key] for key in _COLUMN_NAME_KEYS if key in inner}
+            records.learn_from_control(labels | answers, record)
+
+
 def _column_name(column: Any) -> str:
     if isinstance(column, dict):
         return next((str(column[key]) for key in _COLUMN_NAME_KEYS if key in column), "")

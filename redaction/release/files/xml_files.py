@@ -157,9 +157,14 @@ def _learn_inline_fields(context: RewriteContext, element: Element, record: Text
 
 def _learn_wrapped_values(context: RewriteContext, element: Element, record: Text) -> None:
     """Take note of a field's value in a child of its own, as in <item name="住院号"><value>4711</value></item>."""
-    for child in element.elements:
-        if child.name.lower().endswith("value") and (phi_type := labelled_type(_field_name(element), child.text)):
-            context.editor.learn(record.with_text(child.text), phi_type)
+    children = element.elements[:_MAX_RECORD_CHILDREN]
+    values = [child.text for child in children if child.name.lower().endswith("value")]
+    for value in values:
+        if phi_type := labelled_type(_field_name(element), value):
+            context.editor.learn(record.with_text(value), phi_type)
+    if values:
+        # The field's name may also be in a sibling: <name>住院号</name>.
+        context.learn_from_control({child.name: child.text for child in children if not child.elements}, record)
 
 
 def _name_as_label(context: RewriteContext, name: str) -> list[Piece]:

@@ -144,6 +144,9 @@ def test_a_name_in_a_table_of_patients_is_hidden_in_other_files(tmp_path):
         ("a.txt", "(0010,0010) PN [{0}]  # 10, 1 PatientName"),
         ("a.csv", "3、孩子叫什么名字？,诊断\n{0},胃炎\n"),
         ("a.txt", "床号  备注    姓名      诊断\n01            {0}      胃炎\n"),
+        ("a.json", '{{"widgets": [{{"props": {{"label": "姓名"}}, "value": "{0}"}}], "text": "头痛"}}'),
+        ("a.json", '{{"columns": [{{"name": "姓名", "type": "VARCHAR2"}}], "rows": [["{0}"]]}}'),
+        ("a.xml", "<d><e type='Input'><Name>姓名</Name><Hint>请输入</Hint><InnerValue>{0}</InnerValue></e></d>"),
         ("a.txt", "联系人/关系：{0}/夫"),
         ("a.html", "<div>联系人</div><div>{0}</div><ul><li>头痛</ul>"),
         ("a.csv", "科室,姓名,文件\n内科,{0},a.txt\n"),
@@ -214,6 +217,8 @@ def test_a_name_is_hidden_in_pinyin(redact, tmp_path):
         ("a.json", '{"columns": [{"field": "c1", "title": "住院号"}], "rows": [{"c1": "730491", "c2": "胃炎"}]}'),
         ("a.xml", "<x><s:Type name='c1' rs:name='住院号'/><data><z:row c2='胃炎，今日复诊' c1='730491'/></data></x>"),
         ("a.xml", "<r><Attribute tag='00100020'><Value n='1'>730491</Value></Attribute><t>胃炎</t></r>"),
+        ("a.xml", "<d><e><ID>f2</ID><Name>住院号</Name><Hint>胃炎</Hint><InnerValue>730491</InnerValue></e></d>"),
+        ("a.json", '{"widgets": [{"props": {"label": "住院号"}, "value": "730491"}], "text": "胃炎"}'),
         ("a.xml", "<r><e><text>住院号：</text></e><e><innerValue>730491</innerValue></e><text>胃炎</text></r>"),
         (
             "a.json",
