@@ -96,7 +96,7 @@ def fits_type(value: str, phi_type: str, label: str = "") -> bool:
     if phi_type in ("DATE", "AGE"):
         return len(value) <= 30 and num_digits > 0
     is_place = phi_type != "PROFESSION" and _PLACE_SIGN.search(value) is not None
-    return is_place and len(value) <= 100 and "。" not in value
+    return is_place and len(value) <= 100 and not re.search("[。？?]", value)
 
 
 def first_name_in(value: str) -> str:

@@ -45,6 +45,11 @@ def test_columns_without_phi_stay_byte_for_byte(redact):
     assert redact("a.csv", table) == table
 
 
+def test_a_question_is_not_taken_for_a_label_and_its_value(redact):
+    table = "title,text\n治肝病的医院?,哪家医院能治好乙肝？\n"
+    assert redact("a.csv", table) == table
+
+
 def test_a_date_field_moves_with_the_dates_in_the_note(redact):
     for header, patient in (("mrn,", "p1,"), ("", "")):
         table = f"{header}入院日期,text\n{patient}2021-03-05,2021-03-07手术\n"
