@@ -21,7 +21,7 @@ _NUMERIC_DATE = re.compile(
 )
 _MAY_BE_LABEL = re.compile(r"[A-Za-z][A-Za-z _.'-]{1,29}\d?:?|[^\W\d][^\d，。？！]{0,9}\d?[:：]?")
 _LABEL_FIELD = re.compile(".*(?:name|label|key|title|item|field|column|question|项目|名称|字段|问题)")
-_VALUE_FIELD = re.compile(".*(?:value|值|内容|结果)|val|content|answer|old|new|before|after")
+_VALUE_FIELD = re.compile(".*(?:value|值|内容|结果|[改更正][前后]|答案|回答)|val|content|answer|old|new|before|after")
 # These describe a column or a form control, and never hold its value.
 _LAYOUT_FIELD = re.compile("(?:data|column|col|sql)type(?:name)?|placeholder|backgroundtext|tooltip|align|width")
 _GIVEN_NAME_FIELD = re.compile(".*(?:first|given|fore|f)name|given|名")
