@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from corpus.readers.encoding import decode
 from redaction.detection.clues import labelled_type
 from redaction.release.editing import Editor, Kind, Text
+from redaction.release.markup import Piece, separator
+from redaction.release.pages import edit_pieces
 
 # For each segment, the numbers of the fields that hold each kind of value.
 _FIELDS = {
@@ -94,9 +96,33 @@ class _Message:
         return cls(editor, record, field, component, repetition, subcomponent)
 
     def rewrite(self, message: str) -> str:
-        return re.sub(f"({_LINE.pattern})(\r\n|\r|\n)?", self._rewrite_segment, message)
+        report_lines = self._edit_report(message)
 
-    def _rewrite_segment(self, line: re.Match[str]) -> str:
+        def rewrite_line(line: re.Match[str]) -> str:
+            return self._rewrite_segment(line, report_lines.get(line.start()))
+
+        return re.sub(f"({_LINE.pattern})(\r\n|\r|\n)?", rewrite_line, message)
+
+    def _edit_report(self, message: str) -> dict[int, str]:
+        """Edit the text observations as one note, because a report is wrapped over many OBX segments.
+
+        Return the new text of each, by the offset of its segment.
+        """
+        pieces = {}
+        for line in _LINE.finditer(message):
+            fields = line[0].split(self.field)
+            value = fields[5] if fields[0] == "OBX" and len(fields) > 5 else ""
+            is_plain = value.strip() and not any(mark in value for mark in (self.component, self.repetition, "\\X"))
+            if is_plain and self._observation_kind(value_type=fields[2], code=fields[3], value=value) == "text":
+                pieces[line.start()] = Piece(0, 0, value)
+        # Without a patient id, a note of its own would get another date offset than the rest of the message.
+        if len(pieces) < 2 or not self.record.patient_id:
+            return {}
+        lines = [part for piece in pieces.values() for part in (piece, separator("\n"))]
+        edit_pieces(lines, self.record.with_text(""), self.editor)
+        return {start: (piece.new_text or "").replace(self.field, " ") for start, piece in pieces.items()}
+
+    def _rewrite_segment(self, line: re.Match[str], report_line: str | None) -> str:
         if not line[1].strip(" \ufeff"):
             return line[0]
         name, *fields = line[1].lstrip(" \ufeff").split(self.field)
@@ -110,6 +136,9 @@ class _Message:
         new_fields = []
         for number, value in enumerate(fields, first_number):
             kind = _KIND_OF_FIELD.get((name, number))
+            if kind == "observation" and report_line is not None:
+                new_fields.append(report_line)
+                continue
             if kind == "observation":
                 kind = self._observation_kind(value_type=fields[1], code=fields[2], value=value)
             repetitions = value.split(self.repetition)

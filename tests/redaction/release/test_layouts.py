@@ -134,6 +134,13 @@ def test_a_name_without_a_surname_is_known_by_its_label(redact, name):
     assert redact("a.txt", f"联系人：{name}，服用拉米夫定") == "联系人：[PERSON]，服用拉米夫定"
 
 
+def test_an_hl7_report_is_read_across_its_segments(redact):
+    message = "MSH|^~\\&|||||||ORU^R01\rPID|||{}\r"
+    message += "OBX|1|TX|a||胸闷。联系人姓名：\rOBX|2|TX|a||{}，请拨{}\rOBX|3|TX|a||{}。咳嗽\r"
+    masked = redact("a.hl7", message.format("p1", "邬翀", "139000", "04711"))
+    assert masked == message.format("NEW", "[PERSON]", "[CONTACT]", "")
+
+
 def test_a_name_is_hidden_in_pinyin(redact, tmp_path):
     table = "姓名,姓名拼音,text\n曾小芳,{0},Dear {1}. {2} called.\n何力,,he lies down\n"
     masked = redact("a.csv", table.format("ZXF", "ZENG Xiao-fang", "Xiaofang Zeng"))
