@@ -56,6 +56,15 @@ _SEGMENT_NAME = re.compile(r"[A-Z][A-Z\d]{2}")
 _HEX_ESCAPE = re.compile(r"\\X((?:[\dA-Fa-f]{2})+)\\")
 # Outside the segments: line ends, and the characters that frame a message on the wire.
 _LINE = re.compile(r"[^\r\n\x0b\x1c]+")
+# What is left of a line break before a segment: a written-out one, a space or nothing.
+_FLATTENED_BREAK = re.compile(
+    r"(?P<gap>(?P<written>"
+    r"(?:<(?i:CR|LF|br ?/?|0x0[DA])>|\\{1,2}[rn]|#01[25]|_x000[DA]_|&#(?:1[03]|x0?[DAda]);){1,4})| ?)"
+    rf"(?P<segment>(?(written)[A-Z][A-Z\d]{{2}}|(?:{'|'.join(_FIELDS)}|(?<![A-Z])Z[A-Z\d]{{2}}))\|)"
+)
+# MSH up to the message type. An application's name in there may end like a segment's.
+_HEADER_AND_REST = re.compile(r"(MSH(?:\|[^|\r\n]*){8})([^\r\n]*)")
+_STAND_IN_BREAK = "\x1c\x1c\x0b"
 _TIMESTAMP = re.compile(r"(?P<date>\d{8})(?P<time>[\d.+-]*)")
 
 
@@ -67,7 +76,18 @@ def is_hl7(text: str) -> bool:
 def rewrite_hl7(text: str, editor: Editor, outer: Text) -> str:
     """Return one or more messages without their PHI. `outer` describes the file or record that holds them."""
     messages = re.split(r"(?=MSH[^\w\s]{5})", text)
-    return "".join(_Message.from_text(message, editor, outer).rewrite(message) for message in messages)
+    return "".join(_rewrite_message(message, editor, outer) for message in messages)
+
+
+def _rewrite_message(message: str, editor: Editor, outer: Text) -> str:
+    """Rewrite a message, which a log or a database may have put on one line."""
+    first_line = _HEADER_AND_REST.match(message)
+    first_break = _FLATTENED_BREAK.search(first_line[2]) if first_line else None
+    if not first_line or not first_break:
+        return _Message.from_text(message, editor, outer).rewrite(message)
+    rest = _FLATTENED_BREAK.sub(_STAND_IN_BREAK + r"\g<segment>", first_line[2])
+    segments = first_line[1] + rest + message[first_line.end() :]
+    return _Message.from_text(segments, editor, outer).rewrite(segments).replace(_STAND_IN_BREAK, first_break["gap"])
 
 
 @dataclass(frozen=True)

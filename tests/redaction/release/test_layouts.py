@@ -141,6 +141,12 @@ def test_an_hl7_report_is_read_across_its_segments(redact):
     assert masked == message.format("NEW", "[PERSON]", "[CONTACT]", "")
 
 
+@pytest.mark.parametrize("line_break", ["<CR>", "\\r", "#015", "_x000D_", " ", ""])
+def test_an_hl7_message_on_one_line_is_read_by_its_segments(redact, line_break):
+    message = line_break.join(["MSH|^~\\&|RAPID||||||ORU^R01||P|2.4", "PID|1||{}||{}||{}", "OBX|1|TX|a||咳嗽"])
+    assert redact("a.txt", message.format("p1", "邬^翀", "19820714")) == message.format("NEW", "[PERSON]", "")
+
+
 def test_a_name_is_hidden_in_pinyin(redact, tmp_path):
     table = "姓名,姓名拼音,text\n曾小芳,{0},Dear {1}. {2} called.\n何力,,he lies down\n"
     masked = redact("a.csv", table.format("ZXF", "ZENG Xiao-fang", "Xiaofang Zeng"))
