@@ -111,7 +111,7 @@ _MENTIONS_PERSON = re.compile(f".*(?:姓名|签名|医[生师]|护士|麻醉|{_P
 # Usual columns without PHI. They help to tell a header from a row of data.
 _OTHER_FIELDS = re.compile(
     "关系|性别|民族|婚姻|婚况|血型|床号|床位|病区|费别|序号|备注|诊断|项目|项目名称|结果|单位|参考值|参考范围|值|数值|药品|药名|药品名称"
-    "|剂量|用法|频次|规格|数量|金额|单价|类型|类别|状态|名称|说明|拼音码?|全拼|简拼|年|月|日"
+    "|剂量|用法|频次|规格|数量|金额|单价|类型|类别|状态|名称|说明|(?:元素|字段|数据元?)(?:名称?|类型|值)|拼音码?|全拼|简拼|年|月|日"
     "|sex|gender|ward|bed|room|unit|units|test|result|value|item|drug|dose|route|diagnosis|status|type|code|remarks?"
     "|comments?|relationship|relation|role|title|year|month|day"
 )
@@ -171,6 +171,9 @@ def likely_phi_field_type(name: str) -> str | None:
     for coded_type, pattern in _CODED_PHI_FIELDS.items():
         if pattern.fullmatch(canonical_name(name)):
             return coded_type
+    # One column may hold several things, as 姓名/性别/年龄 and 患者信息（姓名、住院号） do.
+    if "姓名" in re.split(r"[\s/(),、]", fold(name)):
+        return "PERSON"
     bare_name = _bare_name(name)
     # A name may be in two languages, as 姓名 Name is, or have a suffix such as _x.
     chinese_part = re.match(r"[^\x00-\x7f]{2,}(?=[a-z/ ]+$)", bare_name)

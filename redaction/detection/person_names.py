@@ -9,7 +9,7 @@ from corpus.surrogates import name_table, value_lists
 from corpus.surrogates.given_names import given_characters
 from redaction.detection.findings import CERTAIN, Finding
 
-_WESTERN_NAME = re.compile(r"(?:[A-Z][\w'.-]*[,^]? ?){1,4}")
+_WESTERN_NAME = re.compile(r"(?:[A-Z](?:[^\W\d]|['.-])*[,^]? ?){1,4}")
 _HAN_WORD = re.compile(f"{HAS_HAN.pattern}+")
 # All that a line or a quoted string holds, perhaps after the name of an XML tag.
 _LONE_WORD = re.compile(
@@ -91,7 +91,7 @@ def find_bare_names(folded: str) -> Iterator[Finding]:
     """Find the names that stand without context in a short value, such as a cell or a file name."""
     for word in _HAN_WORD.finditer(BED_NUMBER.sub("  ", folded)):
         name = DOCUMENT_WORD.split(word[0], maxsplit=1)[0]
-        if len(name) <= 3 and _is_clearly_a_name(name):
+        if len(name) <= 3 and is_clearly_a_name(name):
             yield Finding(word.start(), word.start() + len(name), "PERSON", CERTAIN)
     for pair in _LATIN_WORD_PAIR.finditer(folded):
         first, second = pair[1].title(), pair[2].title()
@@ -103,11 +103,12 @@ def find_bare_names(folded: str) -> Iterator[Finding]:
 def find_lone_names(folded: str) -> Iterator[Finding]:
     """Find the Chinese names that stand alone in a longer text, as in a list or in a script."""
     for match in _LONE_WORD.finditer(folded):
-        if _is_clearly_a_name(match["word"]):
+        if is_clearly_a_name(match["word"]):
             yield Finding(*match.span("word"), "PERSON", CERTAIN)
 
 
-def _is_clearly_a_name(name: str) -> bool:
+def is_clearly_a_name(name: str) -> bool:
+    """Return whether Chinese text is so usual as a name that it needs no label."""
     if not could_be_name(name) or name in _HERBS_NAMED_LIKE_PEOPLE:
         return False
     import rjieba

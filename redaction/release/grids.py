@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise, zip_longest
+from itertools import dropwhile, pairwise, zip_longest
 from typing import Any
 
 from rich.cells import cell_len
@@ -10,7 +10,7 @@ from rich.cells import cell_len
 from corpus.readers.fields import metadata_text
 from corpus.readers.formats.rows import non_empty_cells
 from redaction.detection.clues import is_label, labelled_type
-from redaction.detection.person_names import could_be_name, is_likely_name
+from redaction.detection.person_names import could_be_name, is_clearly_a_name, is_likely_name, is_transliterated
 from redaction.identity import field_type
 from redaction.release.editing import Editor, Text
 
@@ -39,12 +39,21 @@ def is_header(row: Row) -> bool:
     others = [cell for cell in cells if num_dates < 2 or not _DATE.fullmatch(cell)]
     if any(re.search(r"\d{3}|[，。]|[:：].", cell) for cell in others):
         return False
+    if holds_a_name(cells):
+        return False
     # 文件 (file) starts with a surname, and "Blood Type" has the shape of a name.
     for _, value, phi_type in _labelled_on_left(cells):
         is_name = is_likely_name(value) if value.isascii() else could_be_name(value)
         if is_name or (phi_type != "PERSON" and not value.isascii()):
             return False
     return True
+
+
+def holds_a_name(row: Row) -> bool:
+    """Return whether a row has a label for a person, and somewhere after it what is clearly a Chinese name."""
+    cells = dropwhile(lambda cell: field_type(cell) != "PERSON", non_empty_cells(row))
+    values = [cell for cell in cells if not cell.isascii() and not is_label(cell)]
+    return any(is_clearly_a_name(value) or (len(value) > 2 and is_transliterated(value)) for value in values)
 
 
 def is_form(rows: Sequence[Row]) -> bool:

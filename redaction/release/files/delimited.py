@@ -57,8 +57,12 @@ def rewrite_delimited(context: RewriteContext, out: IO[bytes]) -> None:
 def _find_header(context: RewriteContext) -> ParsedRow:
     """Return the header, and with it the delimiter. For a form, it is an empty row that ends on line 0."""
     candidates = parse_first_rows(context.source, context.settings)
-    if candidates and find_header([row.cells for row in candidates], context.settings) is None:
-        delimiter = max(candidates, key=lambda row: len(row.cells)).delimiter
+    with_text_field = find_header([row.cells for row in candidates], context.settings)
+    likely_headers = candidates if with_text_field is None else [candidates[with_text_field]]
+    widest = max(likely_headers, key=lambda row: len(row.cells), default=None)
+    # `read_header` handles a single column of notes, in which a comma is text.
+    if widest and (with_text_field is None or len(widest.cells) > 1):
+        delimiter = widest.delimiter
         rows = [row for row in candidates if row.delimiter == delimiter]
         cells = [row.cells for row in rows]
         if is_understood(cells, context.settings):

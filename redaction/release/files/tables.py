@@ -12,6 +12,7 @@ from redaction.identity import field_type
 from redaction.release.editing import Kind, Text
 from redaction.release.grids import (
     Row,
+    holds_a_name,
     is_form,
     is_header,
     is_lower_header,
@@ -32,13 +33,21 @@ _MIN_SPREAD_CELLS = 3
 def find_table_header(top_rows: Sequence[Row], settings: RedactSettings) -> int | None:
     """Return the index of the header. It names a text field, or else another field that bingli knows."""
     top_rows = top_rows[:ROWS_SEARCHED]
-    index = find_header(top_rows, settings)
-    if index is not None or is_form(top_rows):
-        return index
+    index = find_header([[] if holds_a_name(row) else row for row in top_rows], settings)
+    if index is not None:
+        # Below a header of known fields, 文本 (text) is a value, such as a field's type.
+        return next((above for above in range(index) if _is_full_header(top_rows[above], top_rows[index])), index)
+    if is_form(top_rows):
+        return None
     named = {*settings.named_fields(), *settings.also_field}
     headers = [index for index, row in enumerate(top_rows) if is_header(row) or named & set(non_empty_cells(row))]
     # A title such as 入院记录（患者） may pass for a header of one column.
     return max(headers, key=lambda index: min(len(non_empty_cells(top_rows[index])), 2), default=None)
+
+
+def _is_full_header(row: Row, later_row: Row) -> bool:
+    cells = non_empty_cells(row)
+    return len(cells) >= max(len(non_empty_cells(later_row)), 2) and all(map(is_label, cells))
 
 
 def is_understood(top_rows: Sequence[Row], settings: RedactSettings) -> bool:

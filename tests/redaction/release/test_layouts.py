@@ -147,6 +147,18 @@ def test_an_hl7_message_on_one_line_is_read_by_its_segments(redact, line_break):
     assert redact("a.txt", message.format("p1", "邬^翀", "19820714")) == message.format("NEW", "[PERSON]", "")
 
 
+@pytest.mark.parametrize(
+    ("name", "layout"),
+    [
+        ("a.csv", "元素名称,元素类型,元素值\n姓名,文本,{0}\n主诉,文本,咳嗽\n"),
+        ("a.csv", "患者信息（姓名、性别）,主诉\n{0},咳嗽\n"),
+        ("a.html", "<table><tr><td>联系人<td>{0}<tr><td>主诉<td>咳嗽</table>"),
+    ],
+)
+def test_a_row_with_a_name_is_no_header(redact, name, layout):
+    assert redact(name, layout.format("阿依古丽")) == layout.format("[PERSON]")
+
+
 def test_a_name_is_hidden_in_pinyin(redact, tmp_path):
     table = "姓名,姓名拼音,text\n曾小芳,{0},Dear {1}. {2} called.\n何力,,he lies down\n"
     masked = redact("a.csv", table.format("ZXF", "ZENG Xiao-fang", "Xiaofang Zeng"))
