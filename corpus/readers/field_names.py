@@ -174,7 +174,8 @@ def likely_phi_field_type(name: str) -> str | None:
     # One column may hold several things, as 姓名/性别/年龄 and 患者信息（姓名、住院号） do.
     if "姓名" in re.split(r"[\s/(),、]", fold(name)):
         return "PERSON"
-    bare_name = _bare_name(name)
+    # .NET writes the spaces in an XML tag as _x0020_.
+    bare_name = _bare_name(re.sub(r"_x([\da-fA-F]{4})_", lambda escape: chr(int(escape[1], 16)), name))
     # A name may be in two languages, as 姓名 Name is, or have a suffix such as _x.
     chinese_part = re.match(r"[^\x00-\x7f]{2,}(?=[a-z/ ]+$)", bare_name)
     phi_type = _type_of_bare_name(bare_name)

@@ -26,6 +26,7 @@ _FIELD_IN_TEXT = re.compile(
     r"""
       (?P<q1>["'])(?P<json_name>[^"'\n]{1,40})(?P=q1) \s*:\s* \[?\s*
       (?: (?P<q2>["'])(?P<json_value>[^"\n]{1,200}?)(?P=q2) | (?P<number>\d+) )
+    | [(\[] ["'](?P<pair_name>[^"'\n]{1,40})["'] ,\ ? ["']?(?P<pair_value>[^"'\n)\]]{1,200}) ["']? [)\]]
     | \( (?P<dicom_tag>00[0-4][\da-fA-F], \ ?[\da-fA-F]{4}) \) [^\['\n]{1,50} [\['] (?P<dicom_value>[^\]'\n]{1,200})
     | <(?:\w+:)?(?P<tag>[^\W\d][\w.-]{0,40}) (?:\s[^<>]*)? > \s* (?:<!\[CDATA\[)? (?P<content>[^<>\]]{1,200})
     | (?<![^?&\s;,({]) (?P<key>[^\W\d][\w.-]{0,40})
@@ -143,7 +144,13 @@ def find_fields_in_text(text: str) -> Iterator[Finding]:
     if not re.search(r"""[<="']|\(00""", text):
         return
     for match in _FIELD_IN_TEXT.finditer(text):
-        name = match["json_name"] or match["tag"] or match["key"] or match["dicom_tag"].replace(",", "")
+        name = (
+            match["json_name"]
+            or match["pair_name"]
+            or match["tag"]
+            or match["key"]
+            or match["dicom_tag"].replace(",", "")
+        )
         yield from _field_value(name, match)
     for match in _NAMED_ELEMENT.finditer(text):
         yield from _field_value(match["name"], match)

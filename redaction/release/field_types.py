@@ -20,10 +20,13 @@ _NUMERIC_DATE = re.compile(
     r"[12]\d{9}(?:\d{3})?(?:\.\d+)?|[34]\d{4}(?:\.\d+)?|/Date\(.*\)/|\d\d(?:0[1-9]|1[0-2])[0-3]\d"
 )
 _MAY_BE_LABEL = re.compile(r"[A-Za-z][A-Za-z _.'-]{1,29}\d?:?|[^\W\d][^\d，。？！]{0,9}\d?[:：]?")
-_LABEL_FIELD = re.compile(".*(?:name|label|key|title|item|field|column|question|项目|名称|字段|问题)")
+_LABEL_FIELD = re.compile(
+    ".*(?:name|label|key|title|item|field|column|question|placeholder|backgroundtext|tooltip|项目|名称|字段|问题)"
+)
 _VALUE_FIELD = re.compile(".*(?:value|值|内容|结果|[改更正][前后]|答案|回答)|val|content|answer|old|new|before|after")
 # These describe a column or a form control, and never hold its value.
-_LAYOUT_FIELD = re.compile("(?:data|column|col|sql)type(?:name)?|placeholder|backgroundtext|tooltip|align|width")
+_LAYOUT_FIELD = re.compile("(?:data|column|col|sql)type(?:name)?|align|width")
+_NO_VALUE_FIELD = re.compile("type|placeholder|backgroundtext|tooltip")
 _GIVEN_NAME_FIELD = re.compile(".*(?:first|given|fore|f)name|given|名")
 _SURNAME_FIELD = re.compile(".*(?:last|family|sur|l)name|family|姓")
 # A field called just "name" is a person's, unless it stands among those of a drug, a test or another thing.
@@ -78,7 +81,8 @@ def labelled_by_neighbour(values: Values) -> Iterator[tuple[str, str]]:
             for name, text in (following, *value_fields):
                 # In a dialogue, "doctor" says who speaks.
                 is_speaker = is_person_field(label) and text.isascii()
-                if fits_type(text, phi_type, label) and not is_speaker and canonical_name(name) != "type":
+                may_be_value = not is_speaker and not _NO_VALUE_FIELD.fullmatch(canonical_name(name))
+                if may_be_value and fits_type(text, phi_type, label):
                     yield name, phi_type
 
 

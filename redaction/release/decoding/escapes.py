@@ -17,7 +17,9 @@ _Unit = tuple[str, int, int]
 
 # Text can be escaped several times over, as in &amp;#29579;.
 _MAX_ROUNDS = 3
-_MAY_START_ESCAPE = re.compile(r"[&\\%\ud800-\udfff]|=[89A-F][\dA-F]=|_x|\dE\+?1|#U|\*\*|[ \t\u3000\xa0_＿]{2}")
+_MAY_START_ESCAPE = re.compile(
+    r"[&\\%\ud800-\udfff]|=[89A-F][\dA-F]=|_x|\dE\+?1|\d,\d{3},|#U|\*\*|[ \t\u3000\xa0_＿]{2}"
+)
 _ESCAPE = re.compile(
     r"""
       (?P<reference> &\#\d{1,7};? | &\#[xX][\da-fA-F]{1,6};? | &[A-Za-z]{2,8}; )
@@ -26,7 +28,8 @@ _ESCAPE = re.compile(
     | (?P<backslash> \\\.br\\ | \\["'/\\nrt] )
     | (?P<blank> [ \t\u3000\xa0＿]?(?:[ \t\u3000\xa0＿]|_(?!x[\da-fA-F]{4}_)){2,} )   # padding, or a line to write on
     | (?P<scientific> (?<![\d.])[1-9]\.\d{8,17}E\+?1[0-7] )       # a long number, as Excel shows it
-    | (?P<bold> (?<![\d*])\*\*(?!\*) )                          # Markdown
+    | (?P<bold> (?<![\d*])\*\*(?!\*) | \\H\\ | \\N\\ )             # in Markdown and in HL7
+    | (?P<thousands> (?<![\d,.])1[3-9](?:,\d{3}){3}(?![\d]|,\d) )  # a mobile number, as Excel may show it
     | (?P<lone_surrogate> [\ud800-\udfff] )
     """,
     re.VERBOSE,
@@ -135,6 +138,8 @@ def _escape_units(text: str) -> Iterator[_Unit]:
             yield "", *match.span()
         elif match["scientific"]:
             yield f"{Decimal(match[0]):f}", *match.span()
+        elif match["thousands"]:
+            yield match[0].replace(",", ""), *match.span()
         elif match["backslash"]:
             yield _CONTROL_ESCAPES.get(match[0][1:], match[0][1:]), *match.span()
         else:

@@ -15,6 +15,7 @@ from corpus.readers.formats.docx import main_part_name
 from corpus.readers.source import open_office_file
 from redaction.detection.clues import labelled_type
 from redaction.detection.person_names import could_be_name
+from redaction.identity import field_type
 from redaction.release.editing import WITHHELD, Kind
 from redaction.release.files.context import RewriteContext
 from redaction.release.files.office import count_withheld_parts
@@ -29,6 +30,8 @@ _RELEASED_PART = re.compile(
 )
 _PICTURE_PART = re.compile(r"(?:word/)?media/image\w{0,4}\.(?:png|jpe?g|gif|bmp|tiff?|emf|wmf)")
 # The parts that make up the note. Some are only read, for the names that they give.
+_LAST_WORD = re.compile(r"([^\W\d_]{2,})[:：\s_]*\Z")
+_LABEL_WINDOW = 30
 _TEXT_PART = re.compile(r"word/(?:glossary/)?(?:document|header|footer|footnotes|endnotes|comments\w*?|people)\d*\.xml")
 _METADATA_PART = re.compile(r"(?:docProps|customXml)/[^/]*\.xml|word/_rels/.*|word/settings\.xml")
 
@@ -143,11 +146,18 @@ def _text_pieces(part_name: str, root: Element) -> Iterator[Piece]:
         invisible |= {id(element) for element in root.descendants() if element.name == "rt"}
         yield from root.pieces(invisible)
     is_in_run = False
+    recent_text = ""
     for element in root.descendants():
         # Word splits deleted text and field codes over runs, as it splits visible text.
         if is_in_run and element.name in ("p", "t", "fldChar"):
             yield separator("\n")
             is_in_run = False
+        if element.name in ("p", "t"):
+            new_text = "\n" if element.name == "p" else "".join(piece.text for piece in element.own_pieces)
+            recent_text = (recent_text + new_text)[-_LABEL_WINDOW:]
+        if element.name == "delText" and not is_in_run and (label := _LAST_WORD.search(recent_text)):
+            # A corrected value still belongs to the label before it.
+            yield separator(f"{label[1]}：" if field_type(label[1]) else "")
         if element.name in ("delText", "instrText", "delInstrText"):
             yield from element.own_pieces
             is_in_run = True
