@@ -95,7 +95,7 @@ def test_json_values_that_are_not_strings(redact):
     "body",
     [
         "<w:sdt><w:sdtPr><w:alias w:val='患者姓名'/></w:sdtPr><w:sdtContent><w:t>邬翀</w:t></w:sdtContent></w:sdt>",
-        "<w:t>姓名：</w:t><w:del><w:delText>邬翀</w:delText></w:del><w:t>，头痛</w:t>",
+        "<w:t>姓名：</w:t><w:del><w:delText>邬翀</w:delText></w:del><w:t>，头痛</w:t><w:instrText>PAGE</w:instrText>",
         "<w:instrText>MERGEFIELD 姓名</w:instrText><w:t>邬翀</w:t><w:fldChar w:fldCharType='end'/>",
         "<w:t>姓名：邬</w:t><w:rt><w:t>chong</w:t></w:rt><w:t>翀</w:t>",
     ],
