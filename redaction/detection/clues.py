@@ -18,6 +18,7 @@ from redaction.identity import field_type
 # What record systems write where they have no real value.
 _PLACEHOLDER = re.compile(
     r"(?i)[\W_]*|[01yn]|无|暂无|不详|未知|未填写?|未提供|-*请(?:选择|输入|填写)-*|本人|患者|家属|同上|是|否|有|已签名?|未签名?"
+    # A field's data type, which a table of fields gives between the label and the value.
     r"|文本|字符[串型]?"
     r"|孙子|孙女|儿子|女儿|配偶|父亲|母亲|合计|总计|小计|total|true|false|yes|no|none|null|nan|nat|n/?a|nil|unknown|\[[A-Z]+\]"
 )

@@ -6,7 +6,6 @@ from typing import Any
 
 from corpus.readers.field_names import canonical_name
 from corpus.readers.fields import metadata_text
-from redaction.detection.clues import labelled_type
 from redaction.identity import field_type
 from redaction.release.editing import Editor, Text
 
@@ -27,9 +26,7 @@ class ColumnTitles:
     def learn(self, values: Mapping[str, Any], record: Text) -> None:
         """Read a record, or the definition of a column, such as {"field": "c1", "title": "姓名"}."""
         for key in self._titles.keys() & values.keys():
-            text = metadata_text(values[key])
-            if phi_type := labelled_type(self._titles[key], text):
-                self._editor.learn(record.with_text(text), phi_type)
+            self._editor.learn_if_phi(self._titles[key], record.with_text(metadata_text(values[key])))
 
         names = [
             value

@@ -9,6 +9,7 @@ from typing import Self
 
 from corpus.document import Document
 from redaction.anonymization.anonymizer import AnonymizedText
+from redaction.detection.clues import labelled_type
 
 # Written in place of content that cannot be read, such as an embedded file.
 WITHHELD = "[WITHHELD]"
@@ -68,6 +69,11 @@ class Editor:
 
     def learn(self, value: Text, phi_type: str) -> None:
         """Take note that `value` is PHI, so that it is hidden wherever else it occurs in its scopes."""
+
+    def learn_if_phi(self, label: str, value: Text) -> None:
+        """Call `learn` if `label` names a PHI type, and `value` fits that type."""
+        if phi_type := labelled_type(label, value.text):
+            self.learn(value, phi_type)
 
     def keep(self, value: str) -> None:
         """Take note that the user has asked for `value` to be copied unchanged."""

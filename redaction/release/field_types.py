@@ -24,8 +24,9 @@ _LABEL_FIELD = re.compile(
     ".*(?:name|label|key|title|item|field|column|question|placeholder|backgroundtext|tooltip|项目|名称|字段|问题)"
 )
 _VALUE_FIELD = re.compile(".*(?:value|值|内容|结果|[改更正][前后]|答案|回答)|val|content|answer|old|new|before|after")
-# These describe a column or a form control, and never hold its value.
+# These may stand between a label and its value, and are skipped.
 _LAYOUT_FIELD = re.compile("(?:data|column|col|sql)type(?:name)?|align|width")
+# These may hold the label, but never the value.
 _NO_VALUE_FIELD = re.compile("type|placeholder|backgroundtext|tooltip")
 _GIVEN_NAME_FIELD = re.compile(".*(?:first|given|fore|f)name|given|名")
 _SURNAME_FIELD = re.compile(".*(?:last|family|sur|l)name|family|姓")

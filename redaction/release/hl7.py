@@ -64,6 +64,7 @@ _FLATTENED_BREAK = re.compile(
 )
 # MSH up to the message type. An application's name in there may end like a segment's.
 _HEADER_AND_REST = re.compile(r"(MSH(?:\|[^|\r\n]*){8})([^\r\n]*)")
+# Separates the segments of such a message while it is rewritten. `_LINE` takes it for a line break.
 _STAND_IN_BREAK = "\x1c\x1c\x0b"
 _TIMESTAMP = re.compile(r"(?P<date>\d{8})(?P<time>[\d.+-]*)")
 

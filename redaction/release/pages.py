@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from redaction.detection.clues import is_label, labelled_type
+from redaction.detection.clues import is_label
 from redaction.identity import field_type
 from redaction.release.editing import Editor, Kind, Text
 from redaction.release.grids import learn_from_grid
@@ -164,8 +164,7 @@ def _learn_named_values(element: Element, visible_label: str, record: Text, edit
         if field_type(label):
             pairs += [(label, value) for value in _values_of(element)]
     for label, value in pairs:
-        if phi_type := labelled_type(label, value):
-            editor.learn(record.with_text(value), phi_type)
+        editor.learn_if_phi(label, record.with_text(value))
 
 
 def _values_of(element: Element) -> list[str]:

@@ -175,9 +175,9 @@ class RecordEditor:
                 types[name] = phi_type
         if full_name := join_full_name({name: values[name] for name in types if types[name] == "PERSON"}):
             self.editor.learn(record.with_text(full_name), "PERSON")
-        return self.learn_from_control(values, record) | types
+        return self.learn_labelled_fields(values, record) | types
 
-    def learn_from_control(self, values: Values, record: Text) -> dict[str, str]:
+    def learn_labelled_fields(self, values: Values, record: Text) -> dict[str, str]:
         """Take note of the values whose label is in another field, as in a form control. Return their PHI types."""
         types: dict[str, str] = {}
         for name, phi_type in labelled_by_neighbour(values):

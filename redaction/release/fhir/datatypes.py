@@ -16,7 +16,6 @@ import xxhash
 from corpus.readers.encoding import is_undecoded
 from corpus.readers.formats.fhir import TEXT_TYPES, attached_text, media_type
 from corpus.readers.formats.html_page import page_text
-from redaction.detection.clues import labelled_type
 from redaction.release.editing import WITHHELD, Editor, Kind, Text
 from redaction.release.fhir.people import Json
 from redaction.release.markup import Markup
@@ -100,8 +99,7 @@ class DataTypeCleaner:
             (result.get("valueCodeableConcept") or {}).get("text"),
         ]
         for label, answer in product(labels, map(str, filter(None, answers))):
-            if phi_type := labelled_type(label, answer):
-                self._editor.learn(self._note.with_text(answer), phi_type)
+            self._editor.learn_if_phi(label, self._note.with_text(answer))
 
     def clean_annotation(self, annotation: Json) -> Json:
         return clean_elements(annotation, time=self.clean_date, text=self.clean_text)

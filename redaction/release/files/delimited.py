@@ -57,18 +57,24 @@ def rewrite_delimited(context: RewriteContext, out: IO[bytes]) -> None:
 def _find_header(context: RewriteContext) -> ParsedRow:
     """Return the header, and with it the delimiter. For a form, it is an empty row that ends on line 0."""
     candidates = parse_first_rows(context.source, context.settings)
-    with_text_field = find_header([row.cells for row in candidates], context.settings)
-    likely_headers = candidates if with_text_field is None else [candidates[with_text_field]]
-    widest = max(likely_headers, key=lambda row: len(row.cells), default=None)
-    # `read_header` handles a single column of notes, in which a comma is text.
-    if widest and (with_text_field is None or len(widest.cells) > 1):
-        delimiter = widest.delimiter
+    if delimiter := _find_delimiter(candidates, context):
         rows = [row for row in candidates if row.delimiter == delimiter]
         cells = [row.cells for row in rows]
         if is_understood(cells, context.settings):
             index = find_table_header(cells, context.settings)
             return ParsedRow(0, delimiter, []) if index is None else rows[index]
     return read_header(context.source, context.settings) or ParsedRow(0, ",", [])
+
+
+def _find_delimiter(candidates: list[ParsedRow], context: RewriteContext) -> str | None:
+    """Return the delimiter of the row that names a text field, or else of the widest row.
+
+    Return None for an empty file, and for a single column of notes, in which a comma is text.
+    """
+    index = find_header([row.cells for row in candidates], context.settings)
+    if index is not None:
+        return candidates[index].delimiter if len(candidates[index].cells) > 1 else None
+    return max(candidates, key=lambda row: len(row.cells)).delimiter if candidates else None
 
 
 def _check_row(raw_row: str, cells: list[str], delimiter: str, width: int, location: str) -> None:

@@ -13,7 +13,6 @@ from typing import IO
 from corpus.readers.encoding import decode
 from corpus.readers.formats.docx import main_part_name
 from corpus.readers.source import open_office_file
-from redaction.detection.clues import labelled_type
 from redaction.detection.person_names import could_be_name
 from redaction.identity import field_type
 from redaction.release.editing import WITHHELD, Kind
@@ -30,10 +29,11 @@ _RELEASED_PART = re.compile(
 )
 _PICTURE_PART = re.compile(r"(?:word/)?media/image\w{0,4}\.(?:png|jpe?g|gif|bmp|tiff?|emf|wmf)")
 # The parts that make up the note. Some are only read, for the names that they give.
-_LAST_WORD = re.compile(r"([^\W\d_]{2,})[:：\s_]*\Z")
-_LABEL_WINDOW = 30
 _TEXT_PART = re.compile(r"word/(?:glossary/)?(?:document|header|footer|footnotes|endnotes|comments\w*?|people)\d*\.xml")
 _METADATA_PART = re.compile(r"(?:docProps|customXml)/[^/]*\.xml|word/_rels/.*|word/settings\.xml")
+# The visible word before a deletion, which may be the label of the deleted value.
+_LAST_WORD = re.compile(r"([^\W\d_]{2,})[:：\s_]*\Z")
+_LABEL_WINDOW = 30
 
 # Attributes that say who wrote the file and when, or that hold a copy of a shape, with the values that replace theirs.
 _BLANK_ATTRIBUTES = {
@@ -105,8 +105,7 @@ def _edit_note(context: RewriteContext, markups: dict[str, Markup]) -> None:
             continue
         learn_from_tables(markup.root, context.file, context.editor)
         for label, value in _named_fields(markup.root):
-            if phi_type := labelled_type(label, value):
-                context.editor.learn(context.file.with_text(value), phi_type)
+            context.editor.learn_if_phi(label, context.file.with_text(value))
         for element in markup.root.descendants():
             if element.name == "rt":
                 # A phonetic guide spells out the name below it.

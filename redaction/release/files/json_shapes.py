@@ -45,7 +45,7 @@ def learn_from_nested_label(value: JsonObject, record: Text, records: RecordEdit
     for inner in value.values() if answers else ():
         if isinstance(inner, dict):
             labels = {key: inner[key] for key in _COLUMN_NAME_KEYS if key in inner}
-            records.learn_from_control(labels | answers, record)
+            records.learn_labelled_fields(labels | answers, record)
 
 
 def _column_name(column: Any) -> str:

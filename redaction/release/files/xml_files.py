@@ -10,7 +10,6 @@ from typing import IO
 from corpus.readers.field_names import FIELD_NAME_ATTRIBUTES, GENERIC_TAGS, is_code_field, metadata_role
 from corpus.readers.fields import text_field_names
 from corpus.readers.formats.xml_records import FORMATTING_TAGS
-from redaction.detection.clues import labelled_type
 from redaction.detection.person_names import could_be_name
 from redaction.identity import field_type
 from redaction.release.editing import Text
@@ -150,9 +149,7 @@ def _is_identifying(context: RewriteContext, name: str, text: str, holder: Eleme
 def _learn_inline_fields(context: RewriteContext, element: Element, record: Text) -> None:
     """Take note of the fields inside running text, as in 患者<姓名>王芳</姓名>因头痛入院."""
     for child in element.elements:
-        name = _field_name(child)
-        if phi_type := labelled_type(name, child.text):
-            context.editor.learn(record.with_text(child.text), phi_type)
+        context.editor.learn_if_phi(_field_name(child), record.with_text(child.text))
 
 
 def _learn_wrapped_values(context: RewriteContext, element: Element, record: Text) -> None:
@@ -160,11 +157,10 @@ def _learn_wrapped_values(context: RewriteContext, element: Element, record: Tex
     children = element.elements[:_MAX_RECORD_CHILDREN]
     values = [child.text for child in children if child.name.lower().endswith("value")]
     for value in values:
-        if phi_type := labelled_type(_field_name(element), value):
-            context.editor.learn(record.with_text(value), phi_type)
+        context.editor.learn_if_phi(_field_name(element), record.with_text(value))
     if values:
         # The field's name may also be in a sibling: <name>住院号</name>.
-        context.learn_from_control({child.name: child.text for child in children if not child.elements}, record)
+        context.learn_labelled_fields({child.name: child.text for child in children if not child.elements}, record)
 
 
 def _name_as_label(context: RewriteContext, name: str) -> list[Piece]:
