@@ -105,7 +105,8 @@ def describe_changes(manifest: Manifest, settings: Settings, inputs: dict[str, s
         if stored_settings[name] != value:
             changes.append(f"{name} was {stored_settings[name]!r}, now {value!r}")
     for name, input_fingerprint in inputs.items():
-        if manifest["inputs"].get(name) != input_fingerprint:
+        # An optional input that is not given has an empty fingerprint.
+        if manifest["inputs"].get(name, "") != input_fingerprint:
             changes.append(f"the {name} changed")
     return changes
 

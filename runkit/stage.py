@@ -13,7 +13,7 @@ output as it was. The cost is that the old and the new results are both on disk 
 """
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from runkit.errors import MachineFault, UserError
-from runkit.files import files_under, write_json
+from runkit.files import AnyPath, files_under, write_json
 from runkit.manifest import (
     MANIFEST,
     Manifest,
@@ -221,6 +221,14 @@ def lock_folder(out: Path) -> Iterator[None]:
                 (out / _LOCK_FILE).unlink()
                 out.rmdir()
         lock.release()
+
+
+def check_inputs_survive(inputs: Iterable[AnyPath | None], out: Path, kind: StageKind) -> None:
+    """Raise a `UserError` if the stage would replace one of `inputs` by writing to `out`. None is skipped."""
+    for path in (Path(path).expanduser() for path in inputs if path):
+        is_output = any(path.resolve().is_relative_to((out / name).resolve()) for name in kind.outputs)
+        if is_output or path.resolve() == out.resolve():
+            raise UserError(f"{path} is an input, and writing to {out} would replace it. Choose another --out.")
 
 
 def check_reusable(
