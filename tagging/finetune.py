@@ -12,7 +12,8 @@ from runkit.errors import UserError
 from runkit.files import AnyPath, write_json
 from runkit.manifest import StageKind
 from runkit.progress import warn
-from runkit.stage import open_stage
+from runkit.stage import check_inputs_survive, open_stage
+from tagging.models.vectors import find_vectors
 from tagging.settings import FinetuneSettings
 from tagging.training.plan import TrainingPlan
 from tokenization.settings import DEFAULT_MODEL
@@ -20,6 +21,7 @@ from tokenization.settings import DEFAULT_MODEL
 # Everything that a tagger's folder can hold. Each kind of model writes only some of these.
 TAGGER_FILES = (
     "tagger.json",
+    "lineage.json",
     "config.json",
     "tokenizer.json",
     "tokenizer_config.json",
@@ -74,8 +76,7 @@ def finetune(
     train_notes = read_labelled(train, settings)
     dev_notes = read_labelled(dev, settings)
     plan = TrainingPlan.from_settings(model, settings, warns=True)
-    if plan.base and plan.base.path.resolve() == out.resolve():
-        raise UserError(f"The base model is in {out}, so this run would replace it. Choose another --out.")
+    check_inputs_survive(pretrained_paths(plan), out, FINETUNE)
 
     inputs = label_fingerprints(train_notes, dev_notes) | plan.inputs()
     with open_stage(out, FINETUNE, settings, inputs, overwrite) as stage:
@@ -88,6 +89,16 @@ def finetune(
         resolved_settings = plan.settings.result_fields() | tagger.model.options
         stage.publish(**resolved_settings)
     return out
+
+
+def pretrained_paths(plan: TrainingPlan) -> list[Path]:
+    """Return the paths of the base model and the pretrained vectors, for `check_inputs_survive`."""
+    if plan.base:
+        return [plan.base.path, *plan.base.weights()]
+    if not plan.settings.vectors:
+        return []
+    vectors = find_vectors(plan.settings.vectors)
+    return [vectors if isinstance(vectors, Path) else vectors.path]
 
 
 def label_fingerprints(train_notes: Sequence[Document], dev_notes: Sequence[Document]) -> dict[str, str]:

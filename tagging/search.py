@@ -15,9 +15,9 @@ from runkit.files import AnyPath, read_json, write_json
 from runkit.manifest import StageKind
 from runkit.progress import say, warn
 from runkit.settings import format_validation_error
-from runkit.stage import open_stage
+from runkit.stage import check_inputs_survive, open_stage
 from runkit.tables import write_csv
-from tagging.finetune import TAGGER_FILES, label_fingerprints, read_labelled, warn_about_labels
+from tagging.finetune import TAGGER_FILES, label_fingerprints, pretrained_paths, read_labelled, warn_about_labels
 from tagging.settings import FinetuneSettings, SearchSettings
 from tagging.training.plan import TrainingPlan
 from tokenization.settings import DEFAULT_MODEL
@@ -51,6 +51,8 @@ def search(
     samples = sample_hyperparameters(settings, base_plan)
     # Every trial's settings are checked before the first one trains.
     plans = [TrainingPlan.from_settings(model, _override(settings, sample, settings.space)) for sample in samples]
+    for plan in plans:
+        check_inputs_survive(pretrained_paths(plan), out, SEARCH)
 
     inputs = label_fingerprints(train_notes, dev_notes) | base_plan.inputs() | {"space": repr(samples)}
     with open_stage(out, SEARCH, settings, inputs, overwrite) as stage:

@@ -9,7 +9,7 @@ from corpus.annotations.json_shapes import annotated_line
 from redaction.deidentifier import DESCRIPTION, Deidentifier
 from redaction.release.spans import find_spans
 from runkit.errors import UserError
-from runkit.files import AnyPath, atomic_text
+from runkit.files import AnyPath, atomic_text, files_under
 from runkit.progress import Progress
 from tagging.settings import PredictSettings
 
@@ -27,7 +27,7 @@ def predict(tagger: AnyPath, inputs: Sequence[AnyPath], out: AnyPath, settings: 
         `out`.
 
     Raises:
-        UserError: The tagger or a note cannot be read, or `out` is one of the inputs.
+        UserError: The tagger or a note cannot be read, or `out` is one of the inputs or a file of the tagger.
 
     Example:
         >>> predicted = bingli.predict("tagger", ["labels/test.jsonl"], "predicted.jsonl")
@@ -37,6 +37,8 @@ def predict(tagger: AnyPath, inputs: Sequence[AnyPath], out: AnyPath, settings: 
     notes = open_notes(inputs, settings or PredictSettings())
     if out.exists() and any(out.samefile(path) for path in notes.paths):
         raise UserError(f"{out} is one of the inputs, and would be replaced. Choose another --out.")
+    if _is_tagger_file(out, Path(tagger)):
+        raise UserError(f"{out} is a file of the tagger, and would be replaced. Choose another --out.")
     # This extra pass costs little beside the model, and finds a bad record before hours are spent.
     num_characters = sum(len(note.text) for note in notes)
     with atomic_text(out) as stream, Progress("predict", num_characters) as progress:
@@ -48,3 +50,13 @@ def predict(tagger: AnyPath, inputs: Sequence[AnyPath], out: AnyPath, settings: 
 
             stream.writelines(map(annotated_line, tag_notes(tagger, notes, progress)))
     return out
+
+
+def _is_tagger_file(path: Path, tagger: Path) -> bool:
+    """Return whether `path` is a file in a tagger's folder, other than an earlier output of `predict`."""
+    is_tagger = (tagger / DESCRIPTION).is_file() or (tagger / "tagger.json").is_file()
+    if not (is_tagger and path.is_file() and any(map(path.samefile, files_under(tagger)))):
+        return False
+    with path.open("rb") as stream:
+        first_line = stream.readline()
+    return bool(first_line) and b'"entities": [' not in first_line

@@ -14,6 +14,7 @@ from corpus.annotations.conll import conll_lines
 from corpus.annotations.files import BRAT_METADATA_FILE, find_labelled
 from corpus.annotations.i2b2 import i2b2_files
 from corpus.annotations.json_shapes import annotated_line, doccano_line, hwamei_line, label_studio_lines
+from corpus.annotations.labels import label_map_file
 from corpus.document import Document, without_overlaps
 from corpus.settings import AnnotationFormat, ConvertSettings
 from runkit.errors import UserError
@@ -56,7 +57,7 @@ def convert(
     paths = as_paths(inputs)
     documents = [document for path in paths for document in read_annotated(path, settings)]
     if out.is_file():
-        if _is_an_input(out, paths, settings.encoding):
+        if _is_an_input(out, paths, settings):
             raise UserError(f"{out} is one of the inputs, and would be replaced. Choose another --out.")
         if not overwrite:
             raise UserError(f"{out} exists. Pass --overwrite to replace it, or choose another --out.")
@@ -85,9 +86,12 @@ def write_annotated(documents: list[Document], out: Path, to: AnnotationFormat, 
         _write_file(out, map(_JSON_LINE_FORMATTERS[to], documents))
 
 
-def _is_an_input(out: Path, inputs: list[Path], encoding: str | None) -> bool:
+def _is_an_input(out: Path, inputs: list[Path], settings: ConvertSettings) -> bool:
+    label_map = label_map_file(settings.label_map)
+    if label_map and out.samefile(label_map):
+        return True
     for path in inputs:
-        files, _ = find_labelled(path, encoding)
+        files, _ = find_labelled(path, settings.encoding)
         if any(out.samefile(source.path) for file in files for source in file.sources):
             return True
     return False

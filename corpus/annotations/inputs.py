@@ -12,6 +12,7 @@ from corpus.annotations.json_shapes import has_hidden_text
 from corpus.annotations.offsets import SpanValidator
 from corpus.document import Document
 from corpus.readers import InputFile, open_inputs, readable_sources, translate_archive_errors
+from corpus.readers.discovery import all_sources
 from corpus.readers.source import Source
 from corpus.settings import AnnotationSettings, ReadSettings
 from runkit.files import AnyPath, as_paths
@@ -77,6 +78,11 @@ def _needs_annotation_reader(file: LabelledFile, settings: ReadSettings) -> bool
         if file.format == "json":
             return has_hidden_text(file.source, settings)
         return True
+
+
+def named_files(inputs: Iterable[AnyPath | None]) -> list[Path]:
+    """Return the files on disk that these files, folders and globs name. None is skipped."""
+    return list(dict.fromkeys(source.path for path in inputs if path for source in all_sources(Path(path))))
 
 
 def notes_fingerprint(documents: Iterable[Document]) -> str:

@@ -49,6 +49,11 @@ class LabelMap:
         return tuple(sorted(renamed))
 
 
+def label_map_file(name: str | None) -> Path | None:
+    """Return the file that a value of --label-map names, or None if it names a built-in scheme or nothing."""
+    return Path(name) if name and name not in _load_builtin()["schemes"] else None
+
+
 @cache
 def _load_builtin() -> dict[str, Any]:
     return yaml.safe_load((Path(__file__).parent / "labels.yaml").read_text(encoding="utf-8"))

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from corpus.annotations import read_annotated
-from corpus.annotations.inputs import notes_fingerprint
+from corpus.annotations.inputs import named_files, notes_fingerprint
 from corpus.annotations.json_shapes import annotated_line
 from corpus.document import Document, group_hash
 from corpus.settings import SplitSettings
@@ -14,7 +14,7 @@ from runkit.errors import UserError
 from runkit.files import AnyPath, atomic_text
 from runkit.manifest import StageKind
 from runkit.progress import say, warn
-from runkit.stage import open_stage
+from runkit.stage import check_inputs_survive, open_stage
 
 _SPLIT_NAMES = ("train", "dev", "test")
 SPLIT = StageKind("split", format_version=1, outputs=tuple(f"{name}.jsonl" for name in _SPLIT_NAMES))
@@ -27,6 +27,7 @@ def split(
     settings = settings or SplitSettings()
     out = Path(out)
     notes = [note for path in inputs for note in read_annotated(path, settings)]
+    check_inputs_survive(named_files(inputs), out, SPLIT)
     if num_unknown := sum(note.patient_id is None for note in notes):
         warn(f"{num_unknown:,} of {len(notes):,} notes have no patient id, so each counts as a separate patient")
 

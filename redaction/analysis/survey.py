@@ -23,7 +23,7 @@ from runkit.files import AnyPath, files_under, fingerprint, read_json, write_jso
 from runkit.manifest import StageKind
 from runkit.page import write_tables
 from runkit.progress import say, warn
-from runkit.stage import open_stage
+from runkit.stage import check_inputs_survive, open_stage
 from runkit.tables import Table
 from tagging.scores.intervals import ratio_interval
 
@@ -65,7 +65,9 @@ def survey(
     settings = settings or SurveySettings()
     folder, out = Path(deidentifier), Path(out)
     profile = Profile.load(folder)
-    unlabelled = (replace(note, spans=()) for note in open_notes(inputs, settings) if note.text.strip())
+    all_notes = open_notes(inputs, settings)
+    check_inputs_survive(all_notes.paths, out, SURVEY)
+    unlabelled = (replace(note, spans=()) for note in all_notes if note.text.strip())
     notes = sample_notes(unlabelled, settings.sample)
     if not notes:
         raise UserError("The input holds no text. Check --text-field.")

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from redaction.release.report import report_path
 from redaction.settings import RedactSettings
 from runkit.errors import UserError
-from runkit.files import files_under
+from runkit.files import files_under, nearest_existing
 from runkit.progress import warn
 
 
@@ -40,24 +40,74 @@ def check_outputs(
     if len({path.resolve() for path in flag_paths}) < len(flag_paths):
         raise UserError("--out, --log, --review, --corrections and --key-file must all be different paths.")
 
-    protected = {_file_id(path) for path in (*inputs, *settings.list_files(), *key_files) if path.exists()}
-    for path in (*targets, log, report, *review_paths):
-        if path.exists() and _file_id(path) in protected:
-            raise UserError(f"{path} is one of the inputs, and an input is never replaced. Choose another --out.")
     _check_places(out, [log, *review_paths], key_files, model_folder)
+    _check_no_input_is_replaced([*targets, log, report, *review_paths], inputs, model_folder, settings)
 
     # What an earlier run has left beside its output goes with that output.
     beside = [path for path in (log, report) if path == settings.log or not _is_written_by_redact(path)]
-    for path in (*targets, *review_paths, *beside):
-        if path.is_file() and not overwrite:
-            raise UserError(f"{path} exists. Pass --overwrite to replace it, or choose another path.")
-
-    if settings.corrections and settings.corrections.is_dir() and any(settings.corrections.iterdir()):
-        raise UserError(f"{settings.corrections} is not empty, and may hold corrections. Choose a new folder.")
+    if not overwrite:
+        _check_no_file_exists([*targets, *review_paths, *beside])
 
     replaces_one_file = targets == [out] and out.is_file()
     if out.exists() and not out.is_dir() and not replaces_one_file:
         raise UserError(f"{out} is neither a folder nor a regular file that can take this input. Choose another --out.")
+    for path in filter(None, (*targets, log, report, settings.review)):
+        _check_can_be_a_file(path)
+    if settings.corrections:
+        _check_corrections(settings.corrections, settings, [out, log, settings.review, *key_files])
+
+
+def check_draft(
+    draft: Path, out: Path, inputs: Sequence[Path], model_folder: Path | None, settings: RedactSettings, overwrite: bool
+) -> None:
+    """Check the targets of a draft folder's files. A file that was renamed could not be checked before the run."""
+    targets = [out / path.relative_to(draft) for path in files_under(draft)]
+    _check_no_input_is_replaced(targets, inputs, model_folder, settings)
+    if not overwrite:
+        _check_no_file_exists(targets)
+    for target in targets:
+        _check_can_be_a_file(target)
+
+
+def _check_no_input_is_replaced(
+    written: Sequence[Path], inputs: Sequence[Path], model_folder: Path | None, settings: RedactSettings
+) -> None:
+    model_files = files_under(model_folder) if model_folder else []
+    read_paths = (*inputs, *model_files, *settings.list_files(), settings.key_file)
+    protected = {_file_id(path) for path in read_paths if path and path.exists()}
+    for path in written:
+        if path.exists() and _file_id(path) in protected:
+            raise UserError(f"{path} is one of the inputs, and an input is never replaced. Choose another --out.")
+
+
+def _check_no_file_exists(paths: Sequence[Path]) -> None:
+    for path in paths:
+        if path.is_file():
+            raise UserError(f"{path} exists. Pass --overwrite to replace it, or choose another path.")
+
+
+def _check_can_be_a_file(path: Path) -> None:
+    if path.is_dir():
+        raise UserError(f"{path} is a folder, where a file has to be written. Move it, or choose another path.")
+    _check_can_be_a_folder(path.parent)
+
+
+def _check_can_be_a_folder(path: Path) -> None:
+    existing = nearest_existing(path)
+    if not existing.is_dir():
+        raise UserError(f"{existing} is a file, where a folder is needed. Move it, or choose another path.")
+
+
+def _check_corrections(corrections: Path, settings: RedactSettings, other_paths: list[Path | None]) -> None:
+    if corrections.is_dir() and any(corrections.iterdir()):
+        raise UserError(f"{corrections} is not empty, and may hold corrections. Choose a new folder.")
+    if settings.corrections_format == "brat":
+        _check_can_be_a_folder(corrections)
+    else:
+        _check_can_be_a_file(corrections)
+    for path in other_paths:
+        if path and path.resolve().is_relative_to(corrections.resolve()):
+            raise UserError(f"{path} is inside --corrections, which must be empty. Choose another path.")
 
 
 def _check_places(out: Path, written: list[Path], key_files: list[Path], model_folder: Path | None) -> None:
@@ -84,10 +134,10 @@ def _file_id(path: Path) -> tuple[int, int]:
 
 
 @contextmanager
-def draft_output(out: Path, inputs: Sequence[Path], overwrite: bool) -> Iterator[Path]:
+def draft_output(out: Path) -> Iterator[Path]:
     """Lock `out`, yield a temporary path for a file or a folder, and move it to `out` if the block succeeds.
 
-    If `out` is an existing folder, the files are moved into it.
+    If `out` is an existing folder, the files are moved into it, so call `check_draft` in the block.
     """
     out = out.resolve()
     out.parent.mkdir(parents=True, exist_ok=True)
@@ -105,18 +155,13 @@ def draft_output(out: Path, inputs: Sequence[Path], overwrite: bool) -> Iterator
             if not out.is_dir():
                 draft.replace(out)
             elif draft.is_dir():
-                _move_into(out, draft, inputs, overwrite)
+                _move_into(out, draft)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _move_into(out: Path, draft: Path, inputs: Sequence[Path], overwrite: bool) -> None:
+def _move_into(out: Path, draft: Path) -> None:
     targets = {path: out / path.relative_to(draft) for path in files_under(draft)}
-    protected = set(map(_file_id, inputs))
-    # A file that was renamed could not be checked before the run.
-    for target in targets.values():
-        if target.exists() and (not overwrite or _file_id(target) in protected):
-            raise UserError(f"{target} exists. Pass --overwrite to replace it, or choose another path.")
     for path, target in targets.items():
         target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         path.replace(target)

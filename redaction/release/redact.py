@@ -14,7 +14,7 @@ from redaction.release.audit_log import audit_lines
 from redaction.release.editing import Editor, Kind, Text
 from redaction.release.files.corpus_folder import is_corpus, rewrite_corpus
 from redaction.release.files.exports import Exports
-from redaction.release.outputs import audit_log_path, check_outputs, draft_output, exit_on_sigterm
+from redaction.release.outputs import audit_log_path, check_draft, check_outputs, draft_output, exit_on_sigterm
 from redaction.release.passes import TwoPasses
 from redaction.release.report import build_report, print_summary, report_path
 from redaction.release.review import ReviewWriter
@@ -22,7 +22,7 @@ from redaction.release.verification.verify import Verifier
 from redaction.settings import RedactSettings
 from runkit.errors import UserError
 from runkit.files import AnyPath, as_paths, atomic_text, files_under, fingerprint, write_json
-from runkit.manifest import link_to
+from runkit.manifest import link_to, was_written_by
 from runkit.progress import Progress, warn
 from runkit.settings import Settings
 from runkit.stage import open_stage
@@ -91,13 +91,15 @@ def _redact_files(
 
     def rewrite(editor: Editor, draft: Path | None) -> Report:
         written = exports.rewrite(editor, draft)
+        if draft and draft.is_dir():
+            check_draft(draft, out, exports.paths, model_folder, settings, overwrite)
         # A suffix is part of a file's name, so only a plain one is reported.
         suffixes = (
             source.suffix if re.fullmatch(r"\.[a-z]{1,5}", source.suffix) else "other" for source in exports.withheld
         )
         return {"rewritten": written.num_files, "renamed": written.num_renamed, "withheld": Counter(suffixes)}
 
-    with draft_output(out, exports.paths, overwrite) as draft:
+    with draft_output(out) as draft:
         num_characters = exports.check()
         deidentifier = Deidentifier.load(model_folder, settings)
         with atomic_text(audit_log_path(out, settings)) as log:
@@ -112,8 +114,8 @@ def _redact_corpus(
     if out.resolve().is_relative_to(folder.resolve()):
         raise UserError(f"{out} is the input or is inside it, and the input is never replaced. Choose another --out.")
     corpus = Corpus(folder)
-    # If `out` exists, `open_stage` decides whether it may be replaced.
-    check_outputs(out, [], files_under(folder), model_folder, settings, overwrite or out.exists())
+    # If `out` holds an earlier run, `open_stage` decides whether it may be replaced.
+    check_outputs(out, [], files_under(folder), model_folder, settings, overwrite or was_written_by(out, CORPUS))
 
     deidentifier = Deidentifier.load(model_folder, settings)
     deidentifier_files = files_under(model_folder) if model_folder else []

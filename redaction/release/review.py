@@ -44,11 +44,12 @@ class ReviewWriter:
 
     def write(self) -> None:
         settings = self._settings
+        # This comes first, because the format may refuse a span's type.
+        if settings.corrections:
+            write_annotated(self._annotated_notes, settings.corrections, settings.corrections_format, ConvertSettings())
         if settings.review:
             rows = [row for _, _, row in sorted(self._heap, reverse=True)]
             write_page(_TEMPLATE, settings.review, title="Spans to review", rows=rows, num_spans=self._num_spans)
-        if settings.corrections:
-            write_annotated(self._annotated_notes, settings.corrections, settings.corrections_format, ConvertSettings())
 
     def _add_row(self, note_number: int, note: Document, decision: Decision) -> None:
         start, end = decision.start, decision.end

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from corpus.annotations.inputs import named_files
 from corpus.document import Document
 from redaction.deidentifier import DESCRIPTION, write_deidentifier
 from redaction.detection.detectors.tagger import TaggerDetector
@@ -22,9 +23,9 @@ from redaction.training.inputs import FitInputs, sample_notes
 from redaction.training.self_training import confident_passages
 from runkit.errors import UserError
 from runkit.files import AnyPath, write_json
-from runkit.manifest import StageKind
+from runkit.manifest import StageKind, read_manifest
 from runkit.progress import say, warn
-from runkit.stage import open_stage
+from runkit.stage import check_inputs_survive, open_stage
 from tagging.scores.spans import score_spans
 
 FIT = StageKind("fit", format_version=1, outputs=(DESCRIPTION, PROFILE, "report.json", *BUILT_IN_DETECTORS))
@@ -63,7 +64,7 @@ def fit(
     """
     settings = settings or FitSettings()
     out = Path(out)
-    _check_settings(settings, out)
+    _check_settings(settings)
     extra_taggers = [TaggerDetector.load(folder) for folder in settings.tagger]
     plugins = create_plugins(settings)
     inputs = FitInputs.read(train, dev, settings)
@@ -71,7 +72,8 @@ def fit(
 
     fingerprints = check_models(data) | inputs.fingerprints(settings)
     fingerprints |= {f"{kind} plug-in": plugin.fingerprint() for kind, plugin in plugins.items()}
-    stage_kind = replace(FIT, outputs=(*FIT.outputs, *plugins))
+    stage_kind = _stage_kind(out, [*plugins, *(f"tagger-{number}" for number, _ in enumerate(extra_taggers, 2))])
+    check_inputs_survive(_input_paths(train, dev, settings), out, stage_kind)
     with open_stage(out, stage_kind, settings, fingerprints, overwrite) as stage:
         if stage.complete:
             return out
@@ -103,17 +105,28 @@ def fit(
     return out
 
 
-def _check_settings(settings: FitSettings, out: Path) -> None:
+def _check_settings(settings: FitSettings) -> None:
     if settings.unlabelled and "tagger" not in settings.detectors:
         raise UserError(
             "--unlabelled adapts the tagger, which is not among the detectors. Add --detectors tagger, or remove "
             "--unlabelled."
         )
-    for folder in (settings.start, *settings.tagger):
-        if folder and folder.resolve().is_relative_to(out.resolve()):
-            raise UserError(f"{folder} is an input, and writing to {out} would replace it. Choose another --out.")
     # Read the hospital's rules and lists once now, so that a mistake in them is reported before training.
     DetectorEnsemble.untrained().with_hospital_lists(settings)
+
+
+def _stage_kind(out: Path, extra_detectors: list[str]) -> StageKind:
+    """Return `FIT` with the folders of this run's extra detectors, and those of the run that it would replace."""
+    earlier_run = read_manifest(out, FIT)
+    earlier_outputs = {name.split("/")[0] for name in earlier_run["files"]} if earlier_run else ()
+    return replace(FIT, outputs=(*FIT.outputs, *extra_detectors, *earlier_outputs))
+
+
+def _input_paths(train: AnyPath | None, dev: AnyPath | None, settings: FitSettings) -> list[Path | None]:
+    notes = named_files([train, dev, settings.calibration, *settings.unlabelled, *settings.carrier])
+    # One file stands for each model, because `out` may be the model's own folder.
+    models = [Path(model, "config.json") for model in (settings.model, settings.seq2seq_model) if model]
+    return [settings.start, *settings.tagger, *models, *settings.list_files(), *notes]
 
 
 def _train_resolver(
