@@ -7,12 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from corpus.annotations.inputs import Notes, open_notes
+from corpus.chain import chain_links
+from corpus.index import INDEX_FOLDER
+from corpus.inputs import CorpusInputs
 from corpus.readers import InputFile, open_inputs
 from corpus.readers.database import save_query
 from corpus.report import gather_report, write_report
-from corpus.settings import CorpusSettings, ReadSettings
-from corpus.steps import exclude
+from corpus.settings import CorpusSettings
+from corpus.steps import earlier, exclude, shortened
 from corpus.steps.clean import clean_shard
 from corpus.steps.decide import finalize_verdicts, find_duplicates
 from corpus.steps.read import QUERY_FILE, collect_shards, plan_reading, read_file_group, save_file_groups
@@ -20,10 +22,10 @@ from corpus.steps.workspace import Workspace
 from corpus.steps.write import write_shard
 from corpus.store import CORPUS
 from runkit.errors import UserError
-from runkit.files import AnyPath, as_paths, fingerprint
+from runkit.files import AnyPath, as_paths
 from runkit.progress import say
 from runkit.shards.runner import ShardRunner
-from runkit.stage import Stage, lock_folder, open_locked_stage
+from runkit.stage import Stage, check_inputs_survive, lock_folder, open_locked_stage
 
 
 def build_corpus(
@@ -34,8 +36,8 @@ def build_corpus(
     Calling it again continues an interrupted run, and does nothing if the corpus is complete.
 
     Args:
-        inputs: Files, folders, globs or archives of notes. It can be empty if `settings.query` is set.
-        out: The corpus folder. It receives `documents/`, `dropped/`, `report.json` and `report.html`.
+        inputs: Files, folders, globs or archives of notes, or corpus folders. It can be empty with `settings.query`.
+        out: The corpus folder. It receives `documents/`, `dropped/`, `index/`, `report.json` and `report.html`.
         settings: The flags of `bingli corpus`.
         overwrite: Replace a corpus in `out` that was built from other inputs or settings.
 
@@ -51,73 +53,65 @@ def build_corpus(
     """
     settings = settings or CorpusSettings()
     out = Path(out)
-    files, benchmark = check_inputs(inputs, settings)
     if any(path.resolve() == out.resolve() for path in as_paths(inputs)):
-        raise UserError(f"{out} is an input, so the next run would read its reports as notes. Choose another --out.")
+        raise UserError(f"{out} is an input, so the next run would read its output as notes. Choose another --out.")
+    opened = CorpusInputs.open(inputs, settings)
+    check_inputs_survive([*as_paths(inputs), *settings.exclude, *opened.corpus_folders], out, CORPUS)
 
     with lock_folder(out):
         try:
             if settings.query:
                 save_query(settings, out / QUERY_FILE)
-                files += open_inputs([out / QUERY_FILE], settings)
-            with open_locked_stage(out, CORPUS, settings, _fingerprint_inputs(files, benchmark), overwrite) as stage:
+                opened = replace(opened, files=opened.files + open_inputs([out / QUERY_FILE], settings))
+            with open_locked_stage(out, CORPUS, settings, opened.fingerprints(), overwrite) as stage:
                 if not stage.complete:
-                    _build_and_publish(stage, files, benchmark, settings)
+                    _build_and_publish(stage, opened, settings)
         finally:
             (out / QUERY_FILE).unlink(missing_ok=True)
     return out
 
 
-def check_inputs(inputs: Sequence[AnyPath], settings: CorpusSettings) -> tuple[list[InputFile], Notes | None]:
-    """Open the inputs, so that a mistake is reported before any work starts.
-
-    Returns the files of notes, and the dev and test notes of `--exclude` (None without that flag).
-    """
-    read_settings = ReadSettings(**{name: getattr(settings, name) for name in ReadSettings.model_fields})
-    is_query_only = settings.query and not inputs
-    files = [] if is_query_only else open_inputs(inputs, read_settings)
-    if not settings.exclude:
-        return files, None
-    return files, open_notes(settings.exclude, read_settings, expects_named_fields=False)
-
-
-def _fingerprint_inputs(files: list[InputFile], benchmark: Notes | None) -> dict[str, str]:
-    paths = dict.fromkeys(file.source.path for file in files)  # The members of an archive share one path.
-    return {"notes": fingerprint(paths), "excluded sets": fingerprint(benchmark.paths if benchmark else ())}
-
-
-def _build_and_publish(stage: Stage, files: list[InputFile], benchmark: Notes | None, settings: CorpusSettings) -> None:
-    # The workspace is pickled for Slurm tasks, and the database URL can hold a password.
-    workspace = Workspace(stage.scratch.resolve(), settings.model_copy(update={"database": None}))
-    report = _run_steps(workspace, files, benchmark)
+def _build_and_publish(stage: Stage, inputs: CorpusInputs, settings: CorpusSettings) -> None:
+    benchmark = inputs.benchmark(settings)
+    workspace = Workspace(
+        stage.scratch.resolve(),
+        # The workspace is pickled for Slurm tasks, and the database URL can hold a password.
+        settings.model_copy(update={"database": None}),
+        earlier_parts=tuple(part.resolve() for corpus in inputs.earlier for part in corpus.parts),
+        has_benchmark=len(benchmark) > 0,
+    )
+    if workspace.has_benchmark:
+        workspace.save_table("benchmark", "all", benchmark)
+    report = _run_steps(workspace, inputs.files)
     if not report["kept"]:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in report["dropped"].items())
+        if report["repeated"]:
+            raise UserError(f"No note is new since the earlier corpus: {reasons}. Check that the export is the latest.")
         raise UserError(
             f"Every note was dropped: {reasons}. "
             "Check --text-field, lower --min-chars, or turn off a rule with --without."
         )
 
-    stage.add_to_draft("documents", "dropped")
+    stage.add_to_draft("documents", "dropped", INDEX_FOLDER)
     write_report(report, stage.draft)
-    stage.publish()
+    stage.publish(after=chain_links(inputs.earlier, stage.out))
     summary = f"corpus: kept {report['kept']:,} of {report['read']:,} notes"
-    if benchmark:
+    if inputs.earlier:
+        summary += f"; {report['repeated']:,} were in an earlier corpus"
+    if workspace.has_benchmark:
         summary += f"; {report['excluded']:,} overlapped the excluded sets"
     say(summary)
 
 
-def _run_steps(workspace: Workspace, files: list[InputFile], benchmark: Notes | None) -> dict[str, Any]:
+def _run_steps(workspace: Workspace, files: list[InputFile]) -> dict[str, Any]:
     """Run the steps in order and return the report. Shards that an earlier run finished are skipped."""
     runner = ShardRunner(workspace.folder / "steps", workspace.settings)
 
     def run_on_every_shard(name: str, step: Callable[[Workspace, int], None]) -> None:
-        runner.run(name, partial(step, workspace), len(workspace.shards))
+        runner.run(name, partial(_run_on_new_shard, step, workspace), len(workspace.new_shards))
 
     def run_once(name: str, step: Callable[[Workspace, int], None]) -> None:
         runner.run(name, partial(step, workspace), 1)
-
-    if benchmark:
-        exclude.save_benchmark(workspace, benchmark)
 
     file_groups, shard_characters = plan_reading(files)
     save_file_groups(workspace, file_groups)
@@ -130,11 +124,23 @@ def _run_steps(workspace: Workspace, files: list[InputFile], benchmark: Notes | 
     workspace = replace(workspace, shard_starts=workspace.compute_shard_starts())
     shutil.rmtree(workspace.folder / "raw", ignore_errors=True)
 
+    if workspace.earlier_parts:
+        run_once("keys", earlier.save_new_keys)
+        if shortened.is_needed(workspace):
+            run_once("sentences", shortened.index_new_sentences)
+        runner.run("earlier", partial(earlier.import_part, workspace), len(workspace.earlier_parts))
+        workspace = workspace.with_earlier_shards()
+
     run_once("duplicates", find_duplicates)
-    if benchmark:
+    if workspace.has_benchmark:
         run_on_every_shard("benchmark-counts", exclude.find_occurrences)
         run_once("benchmark-templates", exclude.find_templates)
         run_on_every_shard("benchmark-overlaps", exclude.find_overlaps)
+        exclude.store_benchmark(workspace)
     run_once("decide", finalize_verdicts)
     run_on_every_shard("write", write_shard)
     return gather_report(workspace, num_read)
+
+
+def _run_on_new_shard(step: Callable[[Workspace, int], None], workspace: Workspace, number: int) -> None:
+    step(workspace, workspace.num_earlier_shards + number)

@@ -15,10 +15,10 @@ _MAX_DEPARTMENTS_SHOWN = 30
 
 def gather_report(workspace: Workspace, num_read: int) -> dict[str, Any]:
     """Add up the counts that each shard wrote, and return the content of `report.json`."""
-    shard_counts = [read_json(workspace.path("counts", shard)) for shard in workspace.shards]
+    shard_counts = [read_json(workspace.path("counts", shard)) for shard in workspace.new_shards]
 
     def total(key: str) -> int:
-        return sum(counts[key] for counts in shard_counts)
+        return sum(counts.get(key, 0) for counts in shard_counts)
 
     def merge_counters(key: str) -> Counter[str]:
         return sum((Counter(counts[key]) for counts in shard_counts), Counter[str]())
@@ -38,6 +38,7 @@ def gather_report(workspace: Workspace, num_read: int) -> dict[str, Any]:
         "kept": total("kept"),
         "dropped": dict(dropped.most_common()),
         "excluded": dropped["benchmark_patient"] + dropped["benchmark_passage"],
+        "repeated": total("repeated"),
         "characters": total("characters"),
         "trimmed": {key: trimmed[key] for key in ("notes", "paragraphs", "sentences", "characters")},
         "lengths": lengths,

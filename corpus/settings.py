@@ -6,7 +6,7 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from runkit.settings import Settings
+from runkit.settings import Paths, Settings
 from runkit.shards.settings import ShardSettings
 
 # The rules that `--without` can turn off.
@@ -157,6 +157,10 @@ class CorpusSettings(ShardSettings, ReadSettings):
         description="A dev or test set to keep out of the corpus. "
         "Notes that share a patient or a long passage with it are dropped.",
     )
+    after: Paths = Field(
+        default=[],
+        description="An earlier corpus. Keep only what is new since it, and since those that it was built after.",
+    )
     without: list[Rule] = Field(
         default=[], description="A cleaning or deduplication rule to turn off. Repeat the flag for several."
     )
@@ -177,8 +181,8 @@ class CorpusSettings(ShardSettings, ReadSettings):
         default=0.05, ge=0, le=1, description="Stop if more than this fraction of the records cannot be read."
     )
 
-    # The excluded sets and the query's rows are fingerprinted with the inputs, so their content is what counts.
-    runtime_fields = ShardSettings.runtime_fields | {"exclude", "query"}
+    # These are fingerprinted with the inputs, so their content is what counts.
+    runtime_fields = ShardSettings.runtime_fields | {"exclude", "query", "after"}
 
     @field_validator("without")
     @classmethod

@@ -1,16 +1,18 @@
 """The format of a corpus folder, and the readers that later stages use."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from corpus.document import METADATA, Document
+from runkit.errors import UserError
 from runkit.files import read_json
-from runkit.manifest import StageKind, content_fingerprint, manifest_files, open_finished
+from runkit.manifest import StageKind, content_fingerprint, manifest_files, open_finished, was_written_by
 
-CORPUS = StageKind("corpus", format_version=1, outputs=("documents", "dropped", "report.json", "report.html"))
+CORPUS = StageKind("corpus", format_version=1, outputs=("documents", "dropped", "index", "report.json", "report.html"))
 # The columns of `documents/*.parquet` and of `dropped/*.parquet`.
 DOCUMENTS = pa.schema([(name, pa.string()) for name in ("id", "text", *METADATA, "source")])
 DROPPED = pa.schema(
@@ -26,10 +28,14 @@ class Corpus:
         fingerprint: A digest that identifies the documents.
         characters: The total length of the texts.
         size: The number of documents.
+        surrogate_key: If `redact` wrote the corpus, a label for the key that it used. Otherwise it is empty.
     """
 
     def __init__(self, folder: Path) -> None:
         manifest = open_finished(folder, CORPUS)
+        self.folder = folder
+        self.manifest = manifest
+        self.surrogate_key: str = manifest["inputs"].get("key", "")
         self.parts = manifest_files(folder, manifest, "documents/")
         self.fingerprint = content_fingerprint(folder, manifest, "documents/")
         self.characters: int = read_json(folder / "report.json")["characters"]
@@ -38,6 +44,28 @@ class Corpus:
     def __iter__(self) -> Iterator[Document]:
         for part in self.parts:
             yield from read_part(part)
+
+
+def is_corpus_folder(folder: Path) -> bool:
+    """Return whether `corpus` wrote this folder. A folder of notes can have a manifest.json of any other kind."""
+    with suppress(UserError):
+        return was_written_by(folder, CORPUS)
+    return False
+
+
+def document_files(folder: Path) -> list[Path]:
+    """Return the Parquet files of a finished corpus's documents."""
+    return manifest_files(folder, open_finished(folder, CORPUS), "documents/")
+
+
+def find_corpus(fingerprint: str, folders: Iterable[Path | None]) -> Corpus | None:
+    """Return the first of `folders` that holds the intact corpus with this fingerprint."""
+    for folder in filter(None, folders):
+        with suppress(UserError):
+            corpus = Corpus(folder)
+            if corpus.fingerprint == fingerprint:
+                return corpus
+    return None
 
 
 def read_part(part: Path) -> Iterator[Document]:

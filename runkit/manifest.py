@@ -138,13 +138,21 @@ def link_to(target: Path, folder: Path) -> str:
     return os.path.relpath(target.resolve(), folder.resolve())
 
 
+def link_target(folder: Path, link: str | None) -> Path | None:
+    """Return the path that `link_to` stored in `folder`, whether or not it still exists."""
+    return None if link is None else (folder.resolve() / link).resolve()
+
+
+def find_link(folder: Path, manifest: Manifest, name: str) -> Path | None:
+    """Return the input folder that the manifest stores as `name`, or None if it is gone."""
+    target = link_target(folder, manifest.get("resolved", {}).get(name))
+    return target if target and target.is_dir() else None
+
+
 def follow_link(folder: Path, manifest: Manifest, name: str, flag: str) -> Path:
     """Return the input folder that the manifest stores as `name`. If it is gone, tell the user to pass `flag`."""
-    relative_path = manifest.get("resolved", {}).get(name)
-    if relative_path is not None:
-        target = folder.resolve() / relative_path
-        if target.is_dir():
-            return target.resolve()
+    if target := find_link(folder, manifest, name):
+        return target
     raise UserError(f"The input that {folder} was made from cannot be found. Give its location with {flag}.")
 
 

@@ -1,10 +1,15 @@
 """The base class of every stage's settings, and readable messages for invalid settings."""
 
-from typing import Any, ClassVar
+import os
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from runkit.errors import did_you_mean
+
+# A repeatable flag that is usually given once, so in Python it also takes a single path.
+Paths = Annotated[list[Path], BeforeValidator(lambda value: [value] if isinstance(value, str | os.PathLike) else value)]
 
 
 class Settings(BaseModel):

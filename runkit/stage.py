@@ -241,9 +241,7 @@ def check_reusable(
     """
     previous = read_manifest(out, kind)
     if previous is None:
-        for name in kind.outputs:
-            if (out / name).exists():
-                raise UserError(f"{out / name} exists and bingli did not write it. Move it, or choose another --out.")
+        check_no_foreign_files(out, kind)
         return None
     changes = describe_changes(previous, settings, inputs)
     if changes and not overwrite:
@@ -251,4 +249,20 @@ def check_reusable(
             f"{out} was made with different settings or inputs: {'; '.join(changes)}. "
             "Pass --overwrite to replace it, or choose another --out."
         )
+    if changes and previous["complete"]:
+        written = [out / name for name in previous["files"]]
+        written += [path for pattern in kind.in_place for path in out.glob(pattern)]
+        _refuse_existing(path for name in kind.outputs if (path := out / name).is_file() and path not in written)
     return previous
+
+
+def check_no_foreign_files(out: Path, kind: StageKind) -> None:
+    """Raise a `UserError` if `out` belongs to another stage, or to none but has a name that this one writes."""
+    if read_manifest(out, kind) is None:
+        _refuse_existing(out / name for name in kind.outputs)
+
+
+def _refuse_existing(paths: Iterable[Path]) -> None:
+    for path in paths:
+        if path.exists():
+            raise UserError(f"{path} exists and bingli did not write it. Move it, or choose another --out.")

@@ -49,12 +49,10 @@ class BenchmarkIndex:
     has_prefix: NDArray[np.bool_]
 
     @classmethod
-    def from_texts(cls, texts: Sequence[str]) -> Self:
-        ngrams = _hash_ngrams(texts)
-        offsets_in_text = rank_among_equals(ngrams.text_indices)
-        is_inside_text = offsets_in_text + NGRAM_SIZE <= ngrams.text_lengths[ngrams.text_indices]
-        hashes, first_positions = np.unique(ngrams.hashes[is_inside_text], return_index=True)
-        note_indices = ngrams.text_indices[is_inside_text][first_positions]
+    def from_ngrams(cls, ngrams: NDArray[np.uint64], ngram_notes: NDArray[np.int64]) -> Self:
+        """Index the n-grams of all the benchmark's notes. `ngram_notes` has the note of each, in ascending order."""
+        hashes, first_positions = np.unique(ngrams, return_index=True)
+        note_indices = ngram_notes[first_positions]
         has_prefix = np.zeros(1 << _PREFIX_BITS, dtype=bool)
         has_prefix[_prefixes(hashes)] = True
         return cls(hashes, note_indices, has_prefix)
@@ -62,10 +60,14 @@ class BenchmarkIndex:
     def find_occurrences(self, texts: Sequence[str], groups: NDArray[np.uint64]) -> np.ndarray:
         """Return which patients have each benchmark n-gram, as `OCCURRENCE`s. `groups` has each text's patient."""
         ngrams = _hash_ngrams(texts)
-        positions, gram_indices = self._look_up(ngrams.hashes)
+        return self.count_patients(ngrams.hashes, groups[ngrams.text_indices])
+
+    def count_patients(self, hashes: NDArray[np.uint64], groups: NDArray[np.uint64]) -> np.ndarray:
+        """Return the `OCCURRENCE`s of the benchmark's n-grams among `hashes`. `groups` has the patient of each."""
+        positions, gram_indices = self._look_up(hashes)
         occurrences = np.empty(len(positions), OCCURRENCE)
         occurrences["gram"] = gram_indices
-        occurrences["group"] = groups[ngrams.text_indices[positions]]
+        occurrences["group"] = groups[positions]
         return _prune_occurrences(occurrences)
 
     def mark_templates(self, occurrence_arrays: Iterable[np.ndarray]) -> NDArray[np.bool_]:
@@ -108,6 +110,14 @@ class BenchmarkIndex:
         gram_indices = np.searchsorted(self.hashes, hashes[positions]).clip(max=len(self.hashes) - 1)
         is_match = self.hashes[gram_indices] == hashes[positions]
         return positions[is_match], gram_indices[is_match]
+
+
+def ngrams_by_text(texts: Sequence[str]) -> list[NDArray[np.uint64]]:
+    """Return the distinct hashes of each text's n-grams."""
+    ngrams = _hash_ngrams(texts)
+    starts = np.cumsum(ngrams.text_lengths + 1) - ngrams.text_lengths - 1
+    counts = np.maximum(ngrams.text_lengths - NGRAM_SIZE + 1, 0)
+    return [np.unique(ngrams.hashes[start : start + count]) for start, count in zip(starts, counts, strict=True)]
 
 
 def _hash_ngrams(texts: Sequence[str]) -> _Ngrams:

@@ -12,7 +12,7 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from corpus.dedup.minhash import choose_bands, hash_shingles, jaccard, min_matching_hashes
+from corpus.dedup.minhash import band_keys, choose_bands, hash_shingles, jaccard, min_matching_hashes
 
 # In a note shorter than this, one value, side or negation is much of what it says.
 SHORT_NOTE_LENGTH = 150
@@ -136,16 +136,11 @@ def _assign_buckets(
     Returns each document's bucket in each band, or -1 where it is alone, as (len(indices), bands); and the number
     of kept documents that each bucket has room for, as (buckets,).
     """
-    bands = choose_bands(similarity)
-    buckets = np.empty((len(indices), len(bands)), dtype=np.int32)
+    buckets = np.empty((len(indices), len(choose_bands(similarity))), dtype=np.int32)
     capacities = []
     num_buckets = 0
-    # A band has at most 8 bytes, so it can be compared as one 64-bit number.
-    band_bytes = np.zeros((len(indices), 8), dtype=np.uint8)
-    for band, columns in enumerate(bands):
-        band_bytes[:, : columns.stop - columns.start] = signatures[indices, columns]
-        keys = band_bytes.view(np.uint64).ravel()
-        _, groups, group_sizes = np.unique(keys, return_inverse=True, return_counts=True)
+    for band, keys in enumerate(band_keys(signatures, similarity)):
+        _, groups, group_sizes = np.unique(keys[indices], return_inverse=True, return_counts=True)
 
         is_shared = group_sizes > 1
         bucket_of_group = np.where(is_shared, num_buckets + np.cumsum(is_shared) - 1, -1)

@@ -4,7 +4,7 @@ Character shingles need no word segmenter for Chinese, and digits stay as they a
 each of its 120 minimum hashes, so the signatures of ten million documents fit in 1.2 GB.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,6 +54,14 @@ def choose_bands(similarity: float) -> list[slice]:
 
     band_size = next(size for size in (8, 6, 5, 4, 3) if miss_probability(size) <= _MAX_MISS_PROBABILITY)
     return [slice(start, start + band_size) for start in range(0, NUM_HASHES, band_size)]
+
+
+def band_keys(signatures: NDArray[np.uint8], similarity: float) -> Iterator[NDArray[np.uint64]]:
+    """Yield each LSH band of the signatures as (documents,). A band has at most 8 bytes, so it fits one number."""
+    for columns in choose_bands(similarity):
+        band_bytes = np.zeros((len(signatures), 8), dtype=np.uint8)
+        band_bytes[:, : columns.stop - columns.start] = signatures[:, columns]
+        yield band_bytes.view(np.uint64).ravel()
 
 
 def min_matching_hashes(similarity: float) -> int:

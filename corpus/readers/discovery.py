@@ -6,13 +6,17 @@ from pathlib import Path
 
 from corpus.readers.file_formats import readable_suffixes
 from corpus.readers.source import Source, is_hidden, zip_members
+from corpus.store import document_files, is_corpus_folder
 from runkit.errors import UserError
 from runkit.files import require_file
 from runkit.progress import warn_once
 
 
 def all_sources(path: Path) -> list[Source]:
-    """Return every file that `path` names, whatever its format. Folders and zip files are expanded."""
+    """Return every file that `path` names, whatever its format. Folders and zip files are expanded.
+
+    A corpus folder stands for its documents.
+    """
     is_glob = not path.exists() and any(character in str(path) for character in "*?[")
     if is_glob:
         matches = sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207 - Path.glob takes no absolute pattern
@@ -46,6 +50,8 @@ def readable_sources(sources: Iterable[Source]) -> list[Source]:
 def _walk(path: Path, visited_folders: set[Path]) -> Iterator[Source]:
     if not path.is_dir():
         yield from zip_members(path) if path.suffix.lower() == ".zip" else [Source(path)]
+    elif is_corpus_folder(path):
+        yield from map(Source, document_files(path))
     elif path.resolve() not in visited_folders:
         visited_folders.add(path.resolve())
         for child in sorted(path.iterdir()):

@@ -27,7 +27,7 @@ def finalize_verdicts(workspace: Workspace, _rank: int) -> None:
     """Save the final verdict for each document, and the repeated passages to remove from the kept ones."""
     settings = workspace.settings
     verdicts = workspace.load_array("duplicates")
-    if settings.exclude:
+    if workspace.has_benchmark:
         verdicts = _apply_exclusions(workspace, verdicts)
 
     is_duplicate = np.isin(verdicts["fate"], (EXACT_DUPLICATE, NEAR_DUPLICATE))
@@ -94,9 +94,11 @@ def _save_surplus_passages(workspace: Workspace, rule: str, is_kept: NDArray[np.
         passages_by_shard = {}
         for rank, shard in enumerate(workspace.shards):
             passages = workspace.load_array(rule, shard)
-            in_partition = passages["hash"] % np.uint64(num_partitions) == partition
-            in_kept_document = is_kept[workspace.shard_slice(rank)][passages["document"]]
-            passages_by_shard[shard] = passages[in_partition & in_kept_document]
+            is_counted = passages["hash"] % np.uint64(num_partitions) == partition
+            # The passages of an earlier corpus all come from kept documents.
+            if rank >= workspace.num_earlier_shards:
+                is_counted &= is_kept[workspace.shard_slice(rank)][passages["document"]]
+            passages_by_shard[shard] = passages[is_counted]
 
         is_surplus = mark_surplus(np.concatenate(list(passages_by_shard.values())), max_copies)
         start = 0
@@ -105,5 +107,5 @@ def _save_surplus_passages(workspace: Workspace, rule: str, is_kept: NDArray[np.
             surplus[shard].append(passages[is_surplus[start:end]])
             start = end
 
-    for shard, partitions in surplus.items():
-        workspace.save_array(f"surplus-{rule}", shard, np.concatenate(partitions))
+    for shard in workspace.new_shards:
+        workspace.save_array(f"surplus-{rule}", shard, np.concatenate(surplus[shard]))

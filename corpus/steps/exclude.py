@@ -4,29 +4,19 @@ First count how many patients have each n-gram of the benchmark, to tell templat
 Then mark the documents that share a patient or a passage with it. `corpus.dedup.decontamination` has the method.
 """
 
-from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
-from corpus.cleaning.rules import Cleaner
+from corpus.benchmark import BENCHMARK_SCHEMA, EXCLUDED_FILE
 from corpus.dedup.decontamination import BenchmarkIndex
-from corpus.document import Document, group_hash
+from corpus.document import group_hash
+from corpus.index import INDEX_FOLDER
 from corpus.steps.workspace import BENCHMARK_PASSAGE, BENCHMARK_PATIENT, KEPT, VERDICT, Workspace, read_arrow_file
-
-_BENCHMARK_SCHEMA = pa.schema([(name, pa.string()) for name in ("id", "source", "patient_id", "text")])
-
-
-def save_benchmark(workspace: Workspace, notes: Iterable[Document]) -> None:
-    """Clean the benchmark notes in the same way as the corpus, and save them."""
-    cleaner = Cleaner(workspace.settings)
-    rows = []
-    for note in notes:
-        text, _drop_reason = cleaner(note.text)
-        rows.append({"id": note.id, "source": note.source, "patient_id": note.patient_id, "text": text})
-    workspace.save_table("benchmark", "all", pa.Table.from_pylist(rows, _BENCHMARK_SCHEMA))
 
 
 def find_occurrences(workspace: Workspace, rank: int) -> None:
@@ -50,11 +40,13 @@ def find_occurrences(workspace: Workspace, rank: int) -> None:
 def find_templates(workspace: Workspace, _rank: int) -> None:
     """Save which n-grams of the benchmark are template text, either in the benchmark or in the corpus."""
     index = _get_index(workspace)
-    notes = workspace.load_table("benchmark").to_pylist()
-    groups = np.array([group_hash(note["patient_id"], note["text"]) for note in notes], dtype=np.uint64)
-    in_benchmark = index.find_occurrences([note["text"] for note in notes], groups)
-    in_corpus = (workspace.load_array("sightings", shard) for shard in workspace.shards)
+    notes = workspace.load_table("benchmark")
+    ngrams, ngram_notes = _flatten(notes["ngrams"])
+    in_benchmark = index.count_patients(ngrams, notes["group"].to_numpy()[ngram_notes])
+    in_corpus = (workspace.load_array("sightings", shard) for shard in workspace.new_shards)
+    earlier_templates, _ = _flatten(notes["templates"])
     is_template = index.mark_templates([in_benchmark]) | index.mark_templates(in_corpus)
+    is_template |= np.isin(index.hashes, earlier_templates)
     workspace.save_array("templates", "all", is_template)
 
 
@@ -81,6 +73,23 @@ def find_overlaps(workspace: Workspace, rank: int) -> None:
     workspace.save_array("excluded", shard, verdicts)
 
 
+def store_benchmark(workspace: Workspace) -> None:
+    """Add the benchmark to the corpus's index, with the n-grams that turned out to be template text."""
+    notes = workspace.load_table("benchmark")
+    ngrams, ngram_notes = _flatten(notes["ngrams"])
+    is_template = np.isin(ngrams, _get_index(workspace).hashes[workspace.load_array("templates")])
+    offsets = np.searchsorted(ngram_notes[is_template], np.arange(len(notes) + 1))
+    templates = pa.ListArray.from_arrays(offsets.astype(np.int32), ngrams[is_template])
+    notes = notes.drop_columns("templates").append_column(BENCHMARK_SCHEMA.field("templates"), templates)
+    pq.write_table(notes, workspace.path(INDEX_FOLDER, EXCLUDED_FILE), use_dictionary=False)
+
+
+def _flatten(column: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the values of a column of lists, and the row of each."""
+    lists = column.combine_chunks()
+    return lists.flatten().to_numpy(), pc.list_parent_indices(lists).to_numpy()
+
+
 def _get_index(workspace: Workspace) -> BenchmarkIndex:
     """Return the benchmark's index. A process builds it once and uses it for all its shards."""
     path = workspace.path("benchmark")
@@ -90,4 +99,4 @@ def _get_index(workspace: Workspace) -> BenchmarkIndex:
 @lru_cache(maxsize=1)
 def _build_index(path: Path, _modified: int) -> BenchmarkIndex:
     """Index the saved benchmark. `_modified` is part of the cache key, so a rewritten file is indexed again."""
-    return BenchmarkIndex.from_texts(read_arrow_file(path)["text"].to_pylist())
+    return BenchmarkIndex.from_ngrams(*_flatten(read_arrow_file(path)["ngrams"]))

@@ -2,14 +2,16 @@
 
 import pickle
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
 
 from corpus.document import METADATA, BadRecord, Document
+from corpus.index import IndexedPart
 from corpus.readers import InputFile
 from corpus.steps.workspace import Workspace
-from corpus.store import DOCUMENTS
+from corpus.store import DOCUMENTS, is_corpus_folder, read_part
 from runkit.errors import UserError
 from runkit.files import read_json, write_json
 from runkit.parallel import in_chunks
@@ -116,7 +118,7 @@ def _read_rows(files: Sequence[InputFile]) -> Iterator[tuple]:
     """Yield each record as a tuple with the columns of `_RAW_SCHEMA`."""
     no_metadata = (None,) * len(METADATA)
     for file in files:
-        records = file.documents()
+        records = _corpus_documents(file.source.path) if corpus_folder_of(file) else file.documents()
         if file.source.path.name == QUERY_FILE:
             records = _rename_query_rows(records, file.source.path)
         for record in records:
@@ -125,6 +127,18 @@ def _read_rows(files: Sequence[InputFile]) -> Iterator[tuple]:
             else:
                 metadata = map(record.metadata.get, METADATA)
                 yield record.id, record.text, *metadata, record.source, None
+
+
+def corpus_folder_of(file: InputFile) -> Path | None:
+    """Return the corpus folder that an input file holds the documents of, if any."""
+    folder = file.source.path.parent
+    return folder.parent if folder.name == "documents" and is_corpus_folder(folder.parent) else None
+
+
+def _corpus_documents(part: Path) -> Iterator[Document | BadRecord]:
+    """Yield a corpus's notes as they were before repeated passages were removed, so that their copies are found."""
+    for document, text in zip(read_part(part), IndexedPart(part).texts(), strict=True):
+        yield replace(document, text=text)
 
 
 def _row_size(row: tuple) -> int:

@@ -9,21 +9,25 @@ A file is `KIND/SHARD`, or `KIND/all` if it covers the whole corpus.
                 metadata, filtered          The ids and metadata of the cleaned documents; the records dropped so far
                 digests, signatures, facts  For each document, the hashes that find exact and near duplicates
                 copied_forward, template    The hashes of each document's paragraphs and sentences
-    exclude     benchmark                   The cleaned dev and test notes
+    earlier     keys, sentences             The new documents' hashes, sorted for looking up earlier documents
+                containers                  The new documents that have every sentence of an earlier one
+                (as `clean`)                The earlier documents and passages that match a new one
+    exclude     benchmark                   The hashed dev and test notes
                 sightings, templates        Which patients have each benchmark n-gram; which n-grams are template text
                 excluded                    A verdict for each document: does it overlap the benchmark?
     decide      duplicates, verdicts        The verdicts before and after the benchmark is taken into account
                 surplus-RULE                The paragraphs or sentences to remove from each document
-    write       documents, dropped, counts  The output, and the numbers for the report
+    write       documents, dropped, index   The output
+                counts                      The numbers for the report
 """
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import accumulate
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Self
 
 import numpy as np
 import pyarrow as pa
@@ -49,10 +53,25 @@ class Workspace:
 
     folder: Path
     settings: CorpusSettings
+    # The files of documents in the corpora of --after.
+    earlier_parts: tuple[Path, ...] = ()
+    has_benchmark: bool = False
     # Known after reading: the names of the shards, in input order.
     shards: tuple[str, ...] = ()
     # Known after cleaning: the index of each shard's first document, followed by the number of documents.
     shard_starts: tuple[int, ...] = ()
+    # How many of the first shards come from `earlier_parts`. Nothing is written for these.
+    num_earlier_shards: int = 0
+
+    @property
+    def new_shards(self) -> tuple[str, ...]:
+        return self.shards[self.num_earlier_shards :]
+
+    def with_earlier_shards(self) -> Self:
+        """Return this workspace with the imported shards before its own."""
+        earlier_shards = tuple(map(earlier_shard_name, range(len(self.earlier_parts))))
+        workspace = replace(self, shards=earlier_shards + self.shards, num_earlier_shards=len(earlier_shards))
+        return replace(workspace, shard_starts=workspace.compute_shard_starts())
 
     @property
     def num_documents(self) -> int:
@@ -120,6 +139,10 @@ class Workspace:
         encoded = (self.folder / "texts" / shard).read_bytes()
         bounds = self.load_array("bounds", shard).tolist()
         return [encoded[start:end].decode() for start, end in bounds]
+
+
+def earlier_shard_name(rank: int) -> str:
+    return f"earlier-{rank:05}"
 
 
 def read_arrow_file(path: Path) -> pa.Table:

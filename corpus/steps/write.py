@@ -2,13 +2,17 @@
 
 import heapq
 from collections import Counter, defaultdict
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from corpus.dedup.passages import remove_passages
+from corpus.dedup.hashing import needed_hashes
+from corpus.dedup.passages import TrimmedText, remove_passages
+from corpus.index import INDEX_FOLDER, write_index
+from corpus.steps import shortened
 from corpus.steps.workspace import EXACT_DUPLICATE, KEPT, NEAR_DUPLICATE, STATUSES, Workspace
 from corpus.store import DOCUMENTS, DROPPED
 from runkit.files import atomic_path, write_json
@@ -19,18 +23,29 @@ MAX_CLUSTERS_SHOWN = 15
 
 
 def write_shard(workspace: Workspace, rank: int) -> None:
-    """Write one shard's part of `documents/` and `dropped/`, and its counts for the report."""
+    """Write one shard's part of `documents/`, `dropped/` and `index/`, and its counts for the report."""
     shard = workspace.shards[rank]
     texts = workspace.load_texts(shard)
     metadata = workspace.load_table("metadata", shard)
     verdicts = workspace.load_array("verdicts", shard)
 
+    trimmed = _trim_texts(workspace, shard, texts, metadata["patient_id"])
+    for row, original in shortened.find_copies(
+        workspace, rank, {row: cut.text for row, cut in trimmed.items()}
+    ).items():
+        verdicts[row] = (EXACT_DUPLICATE, original, 0)
+        del trimmed[row]
+
     drop_reasons = {row: STATUSES[status] for row, status in enumerate(verdicts["fate"].tolist()) if status != KEPT}
-    trim_counts, emptied = _trim_texts(workspace, shard, texts, metadata["patient_id"], verdicts["copies"])
-    drop_reasons |= emptied
+    for row in [row for row, cut in trimmed.items() if len(cut.text) < max(workspace.settings.min_chars, 1)]:
+        emptied = trimmed.pop(row)
+        # If other notes were dropped as duplicates of this one, it stays, and stays whole.
+        if not verdicts["copies"][row]:
+            drop_reasons[row] = "copied_forward" if emptied.paragraphs_removed else "template"
 
     kept_rows = [row for row in range(len(texts)) if row not in drop_reasons]
-    kept_texts = [texts[row] for row in kept_rows]
+    kept_texts = [trimmed[row].text if row in trimmed else texts[row] for row in kept_rows]
+    _write_index(workspace, rank, kept_rows, [texts[row] if row in trimmed else None for row in kept_rows])
     documents = metadata.take(pa.array(kept_rows, pa.int64()))
     documents = documents.append_column("text", pa.array(kept_texts, pa.string()))
     _write_parquet(workspace, "documents", rank, documents.select(DOCUMENTS.names))
@@ -45,7 +60,8 @@ def write_shard(workspace: Workspace, rank: int) -> None:
         "kept": len(kept_rows),
         "characters": int(lengths.sum()),
         "dropped": Counter(dropped["reason"].to_pylist()),
-        "trimmed": trim_counts,
+        "trimmed": _count_trimmed(texts, trimmed),
+        "repeated": _count_copies_of_earlier(workspace, verdicts),
         "lengths": np.bincount(length_bins, minlength=len(LENGTH_BINS)).tolist(),
         "departments": Counter(department or "" for department in documents["department"].to_pylist()),
         "clusters": int(np.count_nonzero(verdicts["copies"])),
@@ -57,8 +73,26 @@ def write_shard(workspace: Workspace, rank: int) -> None:
 def _write_parquet(workspace: Workspace, kind: str, rank: int, table: pa.Table) -> None:
     if not len(table):
         return
-    with atomic_path(workspace.path(kind, f"{rank:05}.parquet")) as path:
+    with atomic_path(_output_path(workspace, kind, rank)) as path:
         pq.write_table(table, path, compression="zstd", row_group_size=8192, use_dictionary=False)
+
+
+def _write_index(workspace: Workspace, rank: int, kept_rows: list[int], untrimmed: list[str | None]) -> None:
+    if not kept_rows:
+        return
+    hashes = {kind: workspace.load_array(kind, workspace.shards[rank]) for kind in needed_hashes(workspace.settings)}
+    with atomic_path(_output_path(workspace, INDEX_FOLDER, rank)) as path:
+        write_index(path, hashes, np.array(kept_rows), untrimmed)
+
+
+def _output_path(workspace: Workspace, kind: str, rank: int) -> Path:
+    return workspace.path(kind, f"{rank - workspace.num_earlier_shards:05}.parquet")
+
+
+def _count_copies_of_earlier(workspace: Workspace, verdicts: np.ndarray) -> int:
+    is_duplicate = np.isin(verdicts["fate"], (EXACT_DUPLICATE, NEAR_DUPLICATE))
+    is_of_earlier = verdicts["original"] < workspace.shard_starts[workspace.num_earlier_shards]
+    return int(np.count_nonzero(is_duplicate & is_of_earlier))
 
 
 def _find_largest_clusters(metadata: pa.Table, num_copies: np.ndarray) -> list[dict[str, Any]]:
@@ -68,33 +102,24 @@ def _find_largest_clusters(metadata: pa.Table, num_copies: np.ndarray) -> list[d
 
 
 def _trim_texts(
-    workspace: Workspace, shard: str, texts: list[str], patient_ids: pa.ChunkedArray, num_copies: np.ndarray
-) -> tuple[Counter[str], dict[int, str]]:
-    """Remove the surplus paragraphs and sentences from `texts`, in place.
-
-    Returns the counts of what was removed, and a drop reason for each row that has too little text left.
-    """
+    workspace: Workspace, shard: str, texts: list[str], patient_ids: pa.ChunkedArray
+) -> dict[int, TrimmedText]:
+    """Return, by row, the texts that have surplus paragraphs or sentences, with those removed."""
     paragraph_hashes = _load_surplus_hashes(workspace, "copied_forward", shard)
     sentence_hashes = _load_surplus_hashes(workspace, "template", shard)
-    min_length = max(workspace.settings.min_chars, 1)
-    counts = Counter[str]()
-    drop_reasons = {}
-    for row in sorted(paragraph_hashes.keys() | sentence_hashes.keys()):
-        trimmed = remove_passages(texts[row], patient_ids[row].as_py(), paragraph_hashes[row], sentence_hashes[row])
-        if len(trimmed.text) >= min_length:
-            counts.update(
-                notes=1,
-                paragraphs=trimmed.paragraphs_removed,
-                sentences=trimmed.sentences_removed,
-                characters=len(texts[row]) - len(trimmed.text),
-            )
-            texts[row] = trimmed.text
-        elif num_copies[row]:
-            # Other notes were dropped as duplicates of this one, so it stays, and stays whole.
-            continue
-        else:
-            drop_reasons[row] = "copied_forward" if trimmed.paragraphs_removed else "template"
-    return counts, drop_reasons
+    return {
+        row: remove_passages(texts[row], patient_ids[row].as_py(), paragraph_hashes[row], sentence_hashes[row])
+        for row in sorted(paragraph_hashes.keys() | sentence_hashes.keys())
+    }
+
+
+def _count_trimmed(texts: list[str], trimmed: dict[int, TrimmedText]) -> dict[str, int]:
+    return {
+        "notes": len(trimmed),
+        "paragraphs": sum(cut.paragraphs_removed for cut in trimmed.values()),
+        "sentences": sum(cut.sentences_removed for cut in trimmed.values()),
+        "characters": sum(len(texts[row]) - len(cut.text) for row, cut in trimmed.items()),
+    }
 
 
 def _load_surplus_hashes(workspace: Workspace, rule: str, shard: str) -> defaultdict[int, set[int]]:
