@@ -9,10 +9,12 @@ import numpy as np
 import torch
 from transformers import AutoModelForMaskedLM
 
+from pretrain.ancestry import history_of
 from pretrain.data.sampler import MicroBatchSampler
-from pretrain.data.schedule import Pieces, split_heldout
+from pretrain.data.split import PatientRoles, Pieces, split_pieces
 from pretrain.distributed.precision import autocast, resolve_precision
 from pretrain.distributed.state import DistributedState
+from pretrain.history import History
 from pretrain.modeling.cpu_matmul import use_fastest_matmul
 from pretrain.modeling.encoder import runs_packed
 from pretrain.modeling.loading import load_config, load_model
@@ -91,17 +93,29 @@ def _check_comparable(name: str, folder: ModelFolder, config: Any, store: TokenS
 
 def _choose_pieces(store: TokenStore, models: list[ModelFolder], all_tokens: bool) -> Pieces:
     """Return the pieces that all runs on these tokens held out, or else those that a run would hold out by default."""
-    runs = filter(None, map(PretrainRun.of_model, models))
-    run_settings = [run.settings for run in runs if run.manifest["inputs"]["tokens"] == store.fingerprint]
+    histories = [history_of(model) for model in models]
+    trained_here = [history for history in histories if history.has_tokens(store)]
     if all_tokens:
-        if run_settings:
+        if trained_here:
             warn("a model was trained on these tokens, so --all-tokens makes its loss look too low")
         return np.arange(len(store))
-    heldout_sets = [split_heldout(store, settings)[1] for settings in run_settings or [PretrainSettings()]]
+
+    runs = filter(None, map(PretrainRun.of_model, models))
+    own_runs = [run for run in runs if run.manifest["inputs"]["tokens"] == store.fingerprint]
+    heldout_sets = [split_pieces(store, run.settings, _stored_patients(run)).heldout for run in own_runs]
+    if len(trained_here) > len(own_runs):  # A model has replayed these tokens, or its ancestor was trained on them.
+        heldout_sets += [np.flatnonzero(np.isin(store.groups, history.patients.heldout)) for history in trained_here]
+    if not heldout_sets:
+        return split_pieces(store, PretrainSettings(), History.merged(histories).patients).heldout
     pieces = reduce(np.intersect1d, heldout_sets)
     if len(pieces) == 0:
         raise UserError("These runs have no held-out note in common. Evaluate them on other text, with --all-tokens.")
     return pieces
+
+
+def _stored_patients(run: PretrainRun) -> PatientRoles:
+    """Return the patients with which a run's split can be made again."""
+    return (History.read(run.folder) or History()).patients
 
 
 def _evaluate_model(

@@ -6,21 +6,25 @@ it had been started with the larger number of steps and the same warm-up.
 
 from pathlib import Path
 
-from pretrain.data.schedule import Schedule
+from pretrain.history import History
 from pretrain.runs import PretrainRun
 from pretrain.settings import PretrainSettings
 from pretrain.training.checkpoints import Checkpoint
+from pretrain.training.inputs import PretrainInputs
 from pretrain.training.outputs import RunOutputs
 from runkit.errors import UserError
 from runkit.manifest import describe_changes
-from tokenization.shards import TokenStore
 
 _LENGTH_FIELDS = {"max_steps", "epochs"}
 _WARMUP_FIELDS = {"warmup_share", "warmup_steps"}
 
 
 def find_extension_point(
-    outputs: RunOutputs, store: TokenStore, settings: PretrainSettings, fingerprints: dict[str, str], overwrite: bool
+    outputs: RunOutputs,
+    inputs: PretrainInputs,
+    settings: PretrainSettings,
+    fingerprints: dict[str, str],
+    overwrite: bool,
 ) -> Checkpoint | None:
     """Return the checkpoint to continue from, if `settings` only lengthen the `wsd` run in the output folder."""
     run = PretrainRun.open(outputs.folder)
@@ -29,12 +33,13 @@ def find_extension_point(
     old_length = run.settings.model_dump(include=_LENGTH_FIELDS | _WARMUP_FIELDS)
     if describe_changes(run.manifest, settings.model_copy(update=old_length), fingerprints):
         return None
-    new_schedule = Schedule(store, settings)
-    if new_schedule.total_steps <= Schedule(store, run.settings).total_steps:
+    inputs = inputs.with_history(History.read(run.folder))
+    new_schedule = inputs.schedule(settings)
+    if new_schedule.total_steps <= inputs.schedule(run.settings).total_steps:
         return None
 
     # If the run has been extended before, only its checkpoints know its warm-up.
-    old_rates = Schedule(store, with_warmup_of(outputs.checkpoints.load_latest(), run.settings)).rates
+    old_rates = inputs.schedule(with_warmup_of(outputs.checkpoints.load_latest(), run.settings)).rates
     is_warmup_changed = settings.model_dump(include=_WARMUP_FIELDS) != run.settings.model_dump(include=_WARMUP_FIELDS)
     if is_warmup_changed and new_schedule.rates.warmup_steps != old_rates.warmup_steps:
         return None

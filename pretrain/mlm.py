@@ -10,7 +10,8 @@ from pretrain.distributed.launcher_settings import find_deepspeed_config, with_l
 from pretrain.distributed.precision import precision_to_resume_in, resolve_precision
 from pretrain.distributed.state import DistributedState, init_distributed
 from pretrain.extension import find_extension_point, with_warmup_of
-from pretrain.runs import PRETRAIN, PretrainRun
+from pretrain.history import History
+from pretrain.runs import PRETRAIN, PretrainRun, run_id
 from pretrain.settings import PretrainSettings
 from pretrain.training.batch_size import is_out_of_memory
 from pretrain.training.build import build_trainer
@@ -19,11 +20,12 @@ from pretrain.training.inputs import PretrainInputs
 from pretrain.training.model_card import model_card
 from pretrain.training.outputs import RunOutputs
 from pretrain.training.trainer import Trainer
+from pretrain.update import Update
 from runkit.errors import UserError
 from runkit.files import AnyPath, write_json
 from runkit.manifest import link_to
 from runkit.progress import say, warn
-from runkit.stage import Stage, lock_folder, open_locked_stage
+from runkit.stage import Stage, check_inputs_survive, lock_folder, open_locked_stage
 from tokenization.settings import DEFAULT_MODEL
 
 _SLOW_CPU_STEP_TOKENS = 50_000
@@ -45,7 +47,7 @@ def pretrain_mlm(
     Args:
         tokens: A folder that `tokenize_corpus` wrote for the same `model`.
         out: The output folder.
-        model: The base model, as a local folder or a name on the Hugging Face Hub.
+        model: The model to start from: a local folder, a name on the Hugging Face Hub, or an earlier run's `out`.
         settings: The batch size, the number of steps and the other flags of `bingli pretrain`.
         overwrite: Start again if `out` holds a run with other inputs or settings.
 
@@ -65,10 +67,10 @@ def pretrain_mlm(
     uses_deepspeed = find_deepspeed_config(settings) is not None
     out = Path(out)
     inputs = PretrainInputs.open(tokens, model, settings)
-    if any(inputs.base_model.path.resolve().is_relative_to((out / name).resolve()) for name in PRETRAIN.outputs):
-        raise UserError(f"The base model is in {out}, where this run would replace it. Choose another --out.")
-    fingerprints = {"tokens": inputs.store.fingerprint, "base model": inputs.base_model.fingerprint()}
-    outputs = RunOutputs(out, inputs, settings)
+    check_inputs_survive([inputs.base_model.path], out, PRETRAIN)
+    fingerprints = inputs.fingerprints()
+    update = Update.of(inputs, settings, run_id(fingerprints, settings))
+    outputs = RunOutputs(out, inputs, settings, update.lineage)
 
     with init_distributed(needs_process_group=uses_deepspeed) as distributed:
         # Only the main process writes to `out`. On the others, `stage` is None.
@@ -77,7 +79,8 @@ def pretrain_mlm(
             _check_processes_agree(distributed, settings, fingerprints)
             is_complete = distributed.broadcast_object(stage and stage.complete)
             if not is_complete:
-                _train(inputs, settings, distributed, stage, outputs, distributed.broadcast_object(resume_from))
+                resume_from = distributed.broadcast_object(resume_from)
+                _train(update, inputs, settings, distributed, stage, outputs, resume_from)
     return out
 
 
@@ -91,7 +94,7 @@ def _open_run(
 ) -> Iterator[tuple[Stage, Checkpoint | None]]:
     """Lock the output folder. Yield its stage, and the checkpoint to continue from if there is one."""
     with lock_folder(outputs.folder):
-        checkpoint = find_extension_point(outputs, inputs.store, settings, fingerprints, overwrite)
+        checkpoint = find_extension_point(outputs, inputs, settings, fingerprints, overwrite)
         may_differ = overwrite or checkpoint is not None
         with open_locked_stage(outputs.folder, PRETRAIN, settings, fingerprints, may_differ) as stage:
             if checkpoint:
@@ -111,6 +114,7 @@ def _check_processes_agree(
 
 
 def _train(
+    update: Update,
     inputs: PretrainInputs,
     settings: PretrainSettings,
     distributed: DistributedState,
@@ -122,14 +126,20 @@ def _train(
         raise UserError(f"This node cannot see {resume_from.folder}. Put --out on a disk that all nodes share.")
     settings = with_warmup_of(resume_from, settings)
     settings = settings.model_copy(update={"precision": _choose_precision(settings, distributed, outputs, resume_from)})
+    # A resumed run keeps its split, whatever has become of its ancestors' folders.
+    history = History.read(outputs.folder) if resume_from else distributed.broadcast_object(update.earlier_history)
+    inputs = inputs.with_history(history)
     try:
         trainer = build_trainer(inputs, settings, distributed, _previous_micro_batch_size(resume_from, distributed))
         _describe_run(trainer)
+        update.warn_about_unmatched_patients()
         if stage:
             # In this order, a kill cannot leave an extended run with checkpoints from the shorter run's decay.
             if stage.continues:
                 outputs.remove_after(resume_from.step if resume_from else 0)
             stage.mark_in_progress(precision=trainer.engine.precision)
+            if not resume_from:
+                update.history(trainer.schedule.split).save(outputs.folder)
         trainer.train(outputs, resume_from, on_train_end=partial(_export, stage, inputs, outputs, trainer))
     except RuntimeError as error:
         if not is_out_of_memory(error):
@@ -194,6 +204,7 @@ def _export(
         "warmup_steps": schedule.rates.warmup_steps,
         "training_pieces": len(schedule.train_pieces),
         "heldout_pieces": len(schedule.heldout_pieces),
+        "replay_share": trainer.settings.replay_share if inputs.replay else 0,
         "heldout": heldout,
         "engine": trainer.engine.name,
         "precision": trainer.engine.precision,
@@ -202,8 +213,9 @@ def _export(
         "device": trainer.engine.device.type,
         "processes": trainer.distributed.world_size,
     }
-    outputs.save_model(weights, stage.draft / "model")
-    (stage.draft / "model" / "README.md").write_text(model_card(report, trainer.settings), encoding="utf-8")
+    outputs.save_model(schedule.total_steps, weights, stage.draft / "model")
+    card = model_card(report, trainer.settings, outputs.lineage_at(schedule.total_steps))
+    (stage.draft / "model" / "README.md").write_text(card, encoding="utf-8")
     write_json(stage.draft / "report.json", report)
     stage.publish(
         precision=trainer.engine.precision,

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from pretrain.ancestry import history_of
 from pretrain.distributed.launcher_settings import find_deepspeed_config, with_launcher_settings
 from pretrain.distributed.state import init_distributed
 from pretrain.settings import PretrainSettings
@@ -35,6 +36,7 @@ def plan(tokens: AnyPath, model: AnyPath, settings: PretrainSettings, processes:
     For several `processes`, the time assumes a device like this one for each, and no communication cost.
     """
     inputs = PretrainInputs.open(tokens, model, settings)
+    inputs = inputs.with_history(history_of(inputs.base_model))
     settings = with_launcher_settings(settings)
     with init_distributed(needs_process_group=find_deepspeed_config(settings) is not None) as distributed:
         free_memory = free_bytes(distributed.device)
@@ -59,7 +61,7 @@ def plan(tokens: AnyPath, model: AnyPath, settings: PretrainSettings, processes:
         "processes": processes,
         "precision": engine.precision,
         "parameters": sum(parameter.numel() for parameter in engine.module.parameters()),
-        "corpus_tokens": int(schedule.piece_lengths.sum()),
+        "corpus_tokens": int(schedule.piece_lengths[: len(inputs.store)].sum()),
         "tokens": schedule.total_tokens,
         "steps": schedule.total_steps,
         "micro_batch_size": trainer.micro_batch_size,

@@ -5,6 +5,9 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Self
 
+import xxhash
+
+from pretrain.history import HISTORY_FILE, PATIENTS_FILE
 from pretrain.settings import PretrainSettings
 from pretrain.training.checkpoints import step_folders
 from pretrain.training.metrics import EVENT_FILES, HELDOUT_FILE, METRICS_FILE, read_metrics
@@ -12,12 +15,20 @@ from pretrain.training.outputs import CHECKPOINTS, SNAPSHOTS
 from runkit.manifest import Manifest, StageKind, read_manifest, was_written_by
 from tokenization.hub import ModelFolder
 
+_IN_PLACE_FILES = (METRICS_FILE, HELDOUT_FILE, HISTORY_FILE, PATIENTS_FILE)
 PRETRAIN = StageKind(
     "pretrain",
     format_version=1,
-    outputs=("model", "report.json", METRICS_FILE, HELDOUT_FILE, CHECKPOINTS, SNAPSHOTS, "tensorboard"),
-    in_place=(METRICS_FILE, HELDOUT_FILE, f"{CHECKPOINTS}/step-*", f"{SNAPSHOTS}/step-*", EVENT_FILES),
+    outputs=("model", "report.json", *_IN_PLACE_FILES, CHECKPOINTS, SNAPSHOTS, "tensorboard"),
+    in_place=(*_IN_PLACE_FILES, f"{CHECKPOINTS}/step-*", f"{SNAPSHOTS}/step-*", EVENT_FILES),
 )
+
+
+def run_id(fingerprints: dict[str, str], settings: PretrainSettings) -> str:
+    """Return a hash of all that decides which patients a run trains on. `fingerprints` are its manifest's inputs."""
+    inputs = [fingerprints.get(name, "") for name in ("tokens", "base model", "replayed tokens")]
+    split_settings = [settings.heldout_share, settings.heldout_tokens, float(settings.corpus_share)]
+    return xxhash.xxh3_64_hexdigest(repr(inputs + split_settings).encode())
 
 
 @dataclass(frozen=True)
@@ -36,8 +47,14 @@ class PretrainRun:
     @classmethod
     def of_model(cls, model: ModelFolder) -> Self | None:
         """Return the run whose folder holds this final model, snapshot or checkpoint."""
-        parent = model.path.resolve().parent
-        return cls.open(parent.parent if parent.name in (CHECKPOINTS, SNAPSHOTS) else parent)
+        folder = model.path.resolve()
+        if folder.parent.name in (CHECKPOINTS, SNAPSHOTS):
+            return cls.open(folder.parent.parent)
+        return cls.open(folder.parent) if folder.name == "model" else None
+
+    @property
+    def id(self) -> str:
+        return run_id(self.manifest["inputs"], self.settings)
 
     @property
     def settings(self) -> PretrainSettings:

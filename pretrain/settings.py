@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from runkit.settings import Settings
+from runkit.settings import Paths, Settings
 
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
 
@@ -17,6 +17,9 @@ class Word2VecSettings(Settings):
         >>> bingli.Word2VecSettings(dimensions=200, skip_gram=True)
     """
 
+    after: Path | None = Field(
+        default=None, description="The output folder of an earlier `word2vec`, whose vectors to continue from."
+    )
     dimensions: int = Field(default=100, ge=1, description="Size of each vector.")
     window: int = Field(default=15, ge=1, description="Characters of context on each side.")
     epochs: int | None = Field(
@@ -34,7 +37,8 @@ class Word2VecSettings(Settings):
     )
     workers: int | None = Field(default=None, ge=1, description="Number of threads. By default one per core.")
 
-    runtime_fields = frozenset({"workers"})
+    # The earlier vectors are fingerprinted as an input.
+    runtime_fields = frozenset({"workers", "after"})
 
 
 class EncoderSettings(Settings):
@@ -92,6 +96,17 @@ class PretrainSettings(EncoderSettings):
         description="Train on this fraction of the training tokens, taken as whole patients. The held-out set stays "
         "the same, and a smaller share is part of every larger one.",
     )
+    replay: Paths = Field(
+        default=[],
+        description="The output folder of `tokenize` for older or general text, to mix in so that the model does not "
+        "forget it. Can be repeated.",
+    )
+    replay_share: float = Field(
+        default=0.25,
+        ge=0,
+        le=0.9,
+        description="Fraction of the training tokens that come from --replay. 0 only measures the loss on that text.",
+    )
     mask_rate: float = Field(
         default=0.15, gt=0, lt=1, description="Fraction of the tokens to predict, chosen as whole words."
     )
@@ -130,8 +145,9 @@ class PretrainSettings(EncoderSettings):
     save_minutes: float = Field(default=30, gt=0, description="Maximum number of minutes between checkpoints.")
     keep_checkpoints: int = Field(default=3, ge=1, description="How many of the newest checkpoints to keep.")
 
-    # These may change when a run is resumed.
+    # These may change when a run is resumed. The replayed tokens are fingerprinted as an input.
     runtime_fields = EncoderSettings.runtime_fields | {
+        "replay",
         "eval_every",
         "general_tokens",
         "snapshot_every",

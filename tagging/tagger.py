@@ -8,6 +8,7 @@ import torch
 
 from corpus.document import Span
 from pretrain.distributed.precision import resolve_precision
+from pretrain.lineage import Lineage
 from pretrain.modeling.memory import keep_freed_memory
 from runkit.errors import UserError
 from runkit.files import AnyPath, check_format, read_json, write_json
@@ -37,8 +38,9 @@ class Tagger:
         [Span(start=2, end=4, type='PERSON'), Span(start=5, end=8, type='AGE')]
     """
 
-    def __init__(self, model: TokenClassifier | DictionaryMatcher) -> None:
+    def __init__(self, model: TokenClassifier | DictionaryMatcher, lineage: Lineage | None = None) -> None:
         self.model = model
+        self.lineage = lineage
 
     @classmethod
     def load(cls, folder: AnyPath) -> Self:
@@ -59,7 +61,7 @@ class Tagger:
                 model.cuda()
             model.precision = resolve_precision("auto", is_transformer=model.kind == "transformer")
         keep_freed_memory()
-        return cls(model)
+        return cls(model, Lineage.read(Path(folder)))
 
     @property
     def types(self) -> tuple[str, ...]:
@@ -94,6 +96,8 @@ class Tagger:
     def save(self, folder: Path) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.model.save(folder)
+        if self.lineage:
+            self.lineage.save(folder)
         description = {"format_version": _FORMAT_VERSION, "kind": self.model.kind, "types": self.types}
         write_json(folder / DESCRIPTION, description | self.model.options)
 

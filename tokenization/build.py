@@ -87,7 +87,7 @@ def tokenize_corpus(
         report = _build_report(documents, base_model, counts) | vocabulary
         stage.add_to_draft("shards", "tokenizer")
         write_json(stage.draft / "report.json", report)
-        stage.publish(max_length=max_length, corpus=link_to(Path(corpus), out))
+        stage.publish(max_length=max_length, corpus=link_to(Path(corpus), out), surrogate_key=documents.surrogate_key)
         _print_summary(report, base_model)
         _warn_about_split_characters(counts, base_model)
     return out

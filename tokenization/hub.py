@@ -199,7 +199,7 @@ def _download(name: str, with_weights: bool) -> ModelFolder:
     from huggingface_hub import HfApi, snapshot_download
 
     remote_files = HfApi().model_info(name, timeout=_HUB_TIMEOUT_SECONDS).siblings or []
-    patterns = ["config.json", *_TOKENIZER_PATTERNS]
+    patterns = ["config.json", "lineage.json", *_TOKENIZER_PATTERNS]
     if with_weights:
         has_safetensors = any(Path(file.rfilename).match(_SAFETENSORS_PATTERN) for file in remote_files)
         patterns.append(_SAFETENSORS_PATTERN if has_safetensors else _PICKLED_WEIGHTS_PATTERN)

@@ -6,16 +6,17 @@ training example: a whole document, or a part of a document that is too long for
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from corpus.store import find_corpus
 from runkit.errors import UserError
 from runkit.files import atomic_path, read_json
-from runkit.manifest import StageKind, content_fingerprint, manifest_files, open_finished
+from runkit.manifest import StageKind, content_fingerprint, find_link, manifest_files, open_finished
 
 TOKENS = StageKind("tokenize", format_version=1, outputs=("shards", "tokenizer", "report.json"))
 
@@ -57,6 +58,7 @@ class TokenStore:
         groups: The patient hash of every piece.
         fingerprint: A hash of the folder's contents.
         corpus_fingerprint: A hash of the corpus that was tokenized.
+        corpus_folder: Where that corpus was, or None if the folder is gone.
         report: The contents of `report.json`.
     """
 
@@ -66,6 +68,8 @@ class TokenStore:
         self.tokenizer_folder = folder / "tokenizer"
         self.max_length: int = manifest["resolved"]["max_length"]
         self.corpus_fingerprint: str = manifest["inputs"]["corpus"]
+        self.corpus_folder = find_link(folder, manifest, "corpus")
+        self._stored_surrogate_key: str | None = manifest["resolved"].get("surrogate_key")
         self.fingerprint = content_fingerprint(folder, manifest)
         self.report = read_json(folder / "report.json")
 
@@ -89,6 +93,19 @@ class TokenStore:
     def __len__(self) -> int:
         """Return the number of pieces."""
         return len(self.lengths)
+
+    @cached_property
+    def surrogate_key(self) -> str | None:
+        """The corpus's `surrogate_key`. None if an earlier release wrote the tokens and the corpus is gone."""
+        if self._stored_surrogate_key is not None:
+            return self._stored_surrogate_key
+        corpus = find_corpus(self.corpus_fingerprint, [self.corpus_folder])
+        return corpus.surrogate_key if corpus else None
+
+    @property
+    def has_surrogates(self) -> bool | None:
+        """Whether `redact` wrote the corpus, or None if that is not known."""
+        return None if self.surrogate_key is None else bool(self.surrogate_key)
 
     def piece(self, index: int) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
         """Return a piece's token ids, and for each token whether it starts a word."""

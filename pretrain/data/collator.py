@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from pretrain.data.masking import MaskedExample, WholeWordMasker
+from pretrain.data.replay import CombinedStore
 from pretrain.data.sampler import SLACK_ROWS
-from pretrain.data.schedule import NUM_SPECIAL_TOKENS, Pieces
+from pretrain.data.schedule import NUM_SPECIAL_TOKENS
+from pretrain.data.split import Pieces
 from pretrain.modeling.batch import PackedBatch, to_device
 from tokenization.aligner import Aligner
 from tokenization.shards import TokenStore
@@ -57,7 +59,11 @@ class MlmCollator:
     """
 
     def __init__(
-        self, store: TokenStore, tokenizer: Any, mask_rate: float, model_ids: NDArray[np.int64] | None = None
+        self,
+        store: TokenStore | CombinedStore,
+        tokenizer: Any,
+        mask_rate: float,
+        model_ids: NDArray[np.int64] | None = None,
     ) -> None:
         self._store = store
         self._model_ids = model_ids

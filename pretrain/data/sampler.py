@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from pretrain.data.schedule import NUM_SPECIAL_TOKENS, Pieces
+from pretrain.data.schedule import NUM_SPECIAL_TOKENS
+from pretrain.data.split import Pieces
 
 # Pieces are never cut, so a micro-batch may exceed its token budget by this many rows of the maximum length.
 SLACK_ROWS = 2

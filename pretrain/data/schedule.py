@@ -1,26 +1,21 @@
-"""Decide which pieces are held out, which make up each step, and each step's learning rate.
-
-A piece is one training example: a note, or a part of a note that is longer than the maximum length.
+"""Decide which pieces make up each step, and each step's learning rate.
 
 The schedule depends only on the tokens and the settings, not on the number of processes. The step number is
 therefore all that a checkpoint needs to store about the data.
 """
 
+import math
 from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pretrain.data.learning_rate import LearningRateSchedule
+from pretrain.data.split import NO_PATIENTS, PatientRoles, Pieces, split_pieces
 from pretrain.settings import PretrainSettings
-from runkit.errors import UserError
-from runkit.progress import warn
 from tokenization.shards import TokenStore
-
-# Indices of pieces in a `TokenStore`.
-Pieces = NDArray[np.int64]
 
 # [CLS] and [SEP], which the store does not hold.
 NUM_SPECIAL_TOKENS = 2
@@ -37,51 +32,29 @@ class Step:
     pieces: Pieces
 
 
-def split_heldout(store: TokenStore, settings: PretrainSettings) -> tuple[Pieces, Pieces]:
-    """Split the pieces into training and held-out sets, keeping each patient (or else each note) on one side.
-
-    The split uses no seed, so that all runs on the same tokens can be compared.
-    """
-    if len(store) < 2:
-        raise UserError("The corpus has one short note, too little for training and a held-out set. Add more notes.")
-    _, group_of_piece = np.unique(store.groups, return_inverse=True)
-    if group_of_piece.max() == 0:
-        warn("all the text comes from one patient or one note, so the held-out loss is measured on other parts of it")
-        group_of_piece = np.arange(len(store))
-
-    group_tokens = np.bincount(group_of_piece, store.lengths)
-    budget = min(settings.heldout_share * group_tokens.sum(), settings.heldout_tokens)
-    # A group far above the budget would take much of the corpus with it, so it stays in training.
-    candidates = np.flatnonzero(group_tokens <= max(2 * budget, group_tokens.min()))
-    # Groups are ordered by their hashes, so the first few are a random sample.
-    num_to_fill_budget = int(np.searchsorted(np.cumsum(group_tokens[candidates]), budget)) + 1
-    num_heldout = min(num_to_fill_budget, len(group_tokens) - 1)
-    is_heldout = np.isin(group_of_piece, candidates[:num_heldout])
-    return np.flatnonzero(~is_heldout), np.flatnonzero(is_heldout)
-
-
-def take_corpus_share(store: TokenStore, pieces: Pieces, share: float) -> Pieces:
-    """Return the `pieces` of whole patients (or else notes) that hold about `share` of their tokens.
-
-    It uses no seed, so a smaller share is always part of a larger one.
-    """
-    if share == 1:
-        return pieces
-    # Groups are ordered by their hashes, so the first few are a random sample.
-    _, group_of_piece = np.unique(store.groups[pieces], return_inverse=True)
-    tokens_up_to_group = np.cumsum(np.bincount(group_of_piece, store.lengths[pieces]))
-    last_group = np.searchsorted(tokens_up_to_group, share * tokens_up_to_group[-1])
-    return pieces[group_of_piece <= last_group]
-
-
 class Schedule:
-    """The pieces and the learning rate of every step of a run."""
+    """The pieces and the learning rate of every step of a run.
 
-    def __init__(self, store: TokenStore, settings: PretrainSettings) -> None:
+    The pieces of the `replay` stores are numbered after those of `store`, as in `CombinedStore`.
+    """
+
+    def __init__(
+        self,
+        store: TokenStore,
+        settings: PretrainSettings,
+        known: PatientRoles = NO_PATIENTS,
+        replay: Sequence[TokenStore] = (),
+    ) -> None:
         self._settings = settings
-        other_pieces, self.heldout_pieces = split_heldout(store, settings)
-        self.train_pieces = take_corpus_share(store, other_pieces, settings.corpus_share)
-        self.piece_lengths = store.lengths.astype(np.int64) + NUM_SPECIAL_TOKENS
+        self.split = split_pieces(store, settings, known, replay)
+        self.train_pieces, self.heldout_pieces = self.split.train, self.split.heldout
+        self._replay_pieces = np.zeros(0, np.int64)
+        first_piece = len(store)
+        for older, pieces in zip(replay, self.split.replay_train, strict=True):
+            self._replay_pieces = np.append(self._replay_pieces, first_piece + pieces)
+            first_piece += len(older)
+        stored_lengths = np.concatenate([store.lengths, *(older.lengths for older in replay)])
+        self.piece_lengths = stored_lengths.astype(np.int64) + NUM_SPECIAL_TOKENS
         self.batch_tokens = settings.batch_size * store.max_length
         # The number of tokens seen after each step, starting with step 0.
         self.tokens_seen = [0]
@@ -121,7 +94,29 @@ class Schedule:
         return int(self.piece_lengths[pieces].sum())
 
     def _shuffle(self, epoch: int) -> Pieces:
-        return np.random.default_rng([_RNG_STREAM, self._settings.seed, epoch]).permutation(self.train_pieces)
+        """Return an epoch's pieces: every training piece once, with replayed pieces spread evenly among them."""
+        rng = np.random.default_rng([_RNG_STREAM, self._settings.seed, epoch])
+        own = rng.permutation(self.train_pieces)
+        if not len(self._replay_pieces) or not self._settings.replay_share:
+            return own
+        replayed = self._sample_replay(rng)
+        # Merging by the share of its tokens that each list has reached gives every step about the same mix.
+        progress = np.append(self._token_progress(own), self._token_progress(replayed))
+        return np.append(own, replayed)[np.argsort(progress, kind="stable")]
+
+    def _sample_replay(self, rng: np.random.Generator) -> Pieces:
+        """Draw the replayed pieces of one epoch. None is drawn again until all have been drawn."""
+        share = self._settings.replay_share
+        num_tokens = self.count_tokens(self.train_pieces) * share / (1 - share)
+        num_passes = math.ceil(num_tokens / self.count_tokens(self._replay_pieces))
+        pieces = np.concatenate([rng.permutation(self._replay_pieces) for _ in range(num_passes)])
+        last = np.searchsorted(np.cumsum(self.piece_lengths[pieces]), num_tokens)
+        return pieces[: last + 1]
+
+    def _token_progress(self, pieces: Pieces) -> np.ndarray:
+        """Return the share of the tokens of `pieces` that lie before the middle of each."""
+        lengths = self.piece_lengths[pieces]
+        return (np.cumsum(lengths) - lengths / 2) / lengths.sum()
 
     def _is_complete(self) -> bool:
         if self._settings.max_steps:

@@ -6,24 +6,27 @@ spaces between the characters. That file is about a third larger than the text.
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import TextIO
+from typing import Self, TextIO
 
 import numpy as np
-from gensim.models import Word2Vec
+from gensim.models import KeyedVectors, Word2Vec
 from gensim.models.callbacks import CallbackAny2Vec
 
 from corpus.characters import count_characters
 from corpus.store import Corpus
+from pretrain.lineage import FROM_SCRATCH, LINEAGE_FILE, Lineage, TrainingRun, lineage_of_vectors
 from pretrain.settings import Word2VecSettings
 from runkit.errors import UserError
-from runkit.files import AnyPath
-from runkit.manifest import StageKind
+from runkit.files import AnyPath, fingerprint
+from runkit.manifest import StageKind, open_finished
 from runkit.parallel import usable_cores
 from runkit.progress import Progress, say
-from runkit.stage import open_stage
+from runkit.stage import check_inputs_survive, open_stage
 
-WORD2VEC = StageKind("word2vec", format_version=1, outputs=("vectors.txt", "vectors.kv"))
+WORD2VEC = StageKind("word2vec", format_version=1, outputs=("vectors.txt", "vectors.kv", LINEAGE_FILE))
 
 # gensim silently ignores everything after the first 10,000 tokens of a line.
 _MAX_LINE_LENGTH = 5_000
@@ -57,7 +60,9 @@ def train_word2vec(
     settings = settings or Word2VecSettings()
     out = Path(out)
     documents = Corpus(Path(corpus))
-    with open_stage(out, WORD2VEC, settings, {"corpus": documents.fingerprint}, overwrite) as stage:
+    earlier = _open_earlier(settings, out)
+    inputs = {"corpus": documents.fingerprint, "earlier vectors": earlier.fingerprint if earlier else ""}
+    with open_stage(out, WORD2VEC, settings, inputs, overwrite) as stage:
         if stage.complete:
             return out
         training_file = stage.draft / "characters.txt"
@@ -65,32 +70,100 @@ def train_word2vec(
         if max(counts.values()) < settings.min_count:
             raise UserError(f"No character occurs {settings.min_count} times in {corpus}. Lower --min-count.")
         total = sum(counts.values())
-        epochs = settings.epochs or default_epochs(total)
-        rate = settings.learning_rate or default_learning_rate(total)
-        model = Word2Vec(
-            vector_size=settings.dimensions,
-            window=settings.window,
-            min_count=settings.min_count,
-            sg=settings.skip_gram,
-            alpha=rate,
-            min_alpha=min(1e-4, rate / 10),
-            seed=settings.seed,
-            workers=settings.workers or usable_cores(),
-        )
-        model.build_vocab_from_freq(counts)
-        with Progress("word2vec", epochs) as progress:
-            model.train(
-                corpus_file=str(training_file),
-                total_words=total,
-                epochs=epochs,
-                callbacks=[_ProgressCallback(progress)],
-            )
+        # The rate is that of one run on all the text so far.
+        total_so_far = total + (earlier.characters if earlier else 0)
+        epochs = settings.epochs or default_epochs(total_so_far)
+        rate = settings.learning_rate or default_learning_rate(total_so_far)
+        vectors = _train(training_file, counts, epochs, rate, settings, earlier.vectors if earlier else None)
         training_file.unlink()
-        model.wv.save_word2vec_format(str(stage.draft / "vectors.txt"))
-        model.wv.save(str(stage.draft / "vectors.kv"), separately=[])
-        stage.publish(epochs=epochs, learning_rate=rate, characters=total, vocabulary=len(model.wv))
-        say(f"word2vec: {len(model.wv):,} vectors from {total:,} characters")
+
+        vectors.save_word2vec_format(str(stage.draft / "vectors.txt"))
+        vectors.save(str(stage.draft / "vectors.kv"), separately=[])
+        _lineage(documents, epochs * total, earlier).save(stage.draft)
+        stage.publish(
+            epochs=epochs, learning_rate=rate, characters=total, characters_so_far=total_so_far, vocabulary=len(vectors)
+        )
+        say(f"word2vec: {len(vectors):,} vectors from {total:,} characters")
     return out
+
+
+@dataclass(frozen=True)
+class EarlierVectors:
+    """The output of the run that --after names."""
+
+    vectors: KeyedVectors
+    fingerprint: str
+    # The size of all the text that they have been trained on.
+    characters: int
+    lineage: Lineage
+
+    @classmethod
+    def open(cls, folder: Path, dimensions: int) -> Self:
+        resolved = open_finished(folder, WORD2VEC)["resolved"]
+        path = folder / "vectors.txt"
+        vectors = KeyedVectors.load_word2vec_format(str(path))
+        if vectors.vector_size != dimensions:
+            raise UserError(
+                f"The vectors in {folder} have {vectors.vector_size} dimensions. "
+                f"Pass --dimensions {vectors.vector_size} to continue from them."
+            )
+        characters = resolved.get("characters_so_far", resolved["characters"])
+        return cls(vectors, fingerprint([path]), characters, lineage_of_vectors(path))
+
+
+def _open_earlier(settings: Word2VecSettings, out: Path) -> EarlierVectors | None:
+    if settings.after is None:
+        return None
+    check_inputs_survive([settings.after], out, WORD2VEC)
+    return EarlierVectors.open(settings.after, settings.dimensions)
+
+
+def _train(
+    training_file: Path,
+    counts: dict[str, int],
+    epochs: int,
+    rate: float,
+    settings: Word2VecSettings,
+    earlier: KeyedVectors | None,
+) -> KeyedVectors:
+    """Train on the file. An `earlier` vector is kept as it is if its character does not occur there."""
+    model = Word2Vec(
+        vector_size=settings.dimensions,
+        window=settings.window,
+        min_count=settings.min_count,
+        sg=settings.skip_gram,
+        alpha=rate,
+        min_alpha=min(1e-4, rate / 10),
+        seed=settings.seed,
+        workers=settings.workers or usable_cores(),
+    )
+    earlier_keys = earlier.index_to_key if earlier else []
+    model.build_vocab_from_freq(counts | {key: max(counts.get(key, 0), settings.min_count) for key in earlier_keys})
+    train = partial(model.train, corpus_file=str(training_file), total_words=sum(counts.values()))
+
+    if earlier:
+        rows = [model.wv.key_to_index[key] for key in earlier_keys]
+        model.wv.vectors[rows] = earlier.vectors
+        # The output layer is not stored. Learning it first, with these vectors frozen, keeps them from being scrambled.
+        model.wv.vectors_lockf = np.ones(len(model.wv), np.float32)
+        model.wv.vectors_lockf[rows] = 0
+        with Progress("word2vec: restoring the output layer", epochs) as progress:
+            train(epochs=epochs, callbacks=[_ProgressCallback(progress)])
+        model.wv.vectors_lockf[rows] = 1
+
+    with Progress("word2vec", epochs) as progress:
+        train(epochs=epochs, callbacks=[_ProgressCallback(progress)])
+    return model.wv
+
+
+def _lineage(documents: Corpus, characters_seen: int, earlier: EarlierVectors | None) -> Lineage:
+    run = TrainingRun(
+        stage="word2vec",
+        corpus_fingerprint=documents.fingerprint,
+        surrogates=bool(documents.surrogate_key),
+        tokens_seen=characters_seen,
+    )
+    return (earlier.lineage if earlier else Lineage(base_model=FROM_SCRATCH)).followed_by(run)
 
 
 def default_learning_rate(characters: int) -> float:

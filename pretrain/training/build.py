@@ -7,8 +7,8 @@ from typing import Any
 import torch
 
 from pretrain.data.collator import MlmCollator
+from pretrain.data.replay import CombinedStore
 from pretrain.data.sampler import MicroBatchSampler
-from pretrain.data.schedule import Schedule
 from pretrain.distributed.ddp import DdpEngine
 from pretrain.distributed.engine import Engine, parameter_groups
 from pretrain.distributed.launcher_settings import find_deepspeed_config
@@ -36,14 +36,15 @@ def build_trainer(
     max_micro_batch_size: int | None = None,
 ) -> Trainer:
     """Return a trainer that is ready for its first step. Every process of the job must call this."""
-    schedule = Schedule(inputs.store, settings)
+    schedule = inputs.schedule(settings)
+    store = CombinedStore(inputs.store, inputs.replay)
     if settings.deterministic:
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
         torch.use_deterministic_algorithms(True)
     device = distributed.device
     objective = _load_objective(inputs, settings, device)
     precision = resolve_precision(settings.precision)
-    collator = MlmCollator(inputs.store, inputs.tokenizer, settings.mask_rate)
+    collator = MlmCollator(store, inputs.tokenizer, settings.mask_rate)
 
     # Processes may have different devices, so they agree on what the weakest one can do.
     attention_kernels = distributed.all_gather_object(_name_attention_kernel(inputs.config, device, precision))
@@ -74,14 +75,14 @@ def build_trainer(
     return Trainer(
         settings=settings,
         config=objective.model.config,
-        store=inputs.store,
+        store=store,
         distributed=distributed,
         engine=engine,
         schedule=schedule,
         sampler=sampler,
         collator=collator,
         heldout=HeldoutSet(inputs.store, schedule.heldout_pieces, inputs.tokenizer),
-        general=inputs.general,
+        other_heldout=inputs.other_heldout_sets(schedule.split, settings.heldout_tokens),
         micro_batch_size=micro_batch_size,
         pad_to=pad_to,
         attention_kernel=(padded_kernels or attention_kernels)[0],

@@ -46,10 +46,10 @@ class Checkpoint:
 class Checkpoints:
     """A folder of `step-NNNNNNNN` checkpoints, of which the newest `keep` are kept.
 
-    `write_extra_files` is called with the folder of each new checkpoint. Its files are not needed for resuming.
+    `write_extra_files` gets the folder and the step of each new checkpoint. Its files are not needed for resuming.
     """
 
-    def __init__(self, folder: Path, keep: int, write_extra_files: Callable[[Path], None] | None = None) -> None:
+    def __init__(self, folder: Path, keep: int, write_extra_files: Callable[[Path, int], None] | None = None) -> None:
         self.folder = folder
         self._keep = keep
         self._write_extra_files = write_extra_files
@@ -61,7 +61,7 @@ class Checkpoints:
         with atomic_step_folder(self.folder, step, "checkpoint") as folder:
             _write_checkpoint(folder, step, metadata, state_dicts)
             if self._write_extra_files:
-                self._write_extra_files(folder)
+                self._write_extra_files(folder, step)
         for old_step, old_folder in list(step_folders(self.folder).items())[: -self._keep]:
             if old_step != self.pinned_step:
                 _remove(old_folder)

@@ -1,7 +1,7 @@
 """Measure a model's MLM loss on held-out text. Every run and every model gets the same masks."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,8 @@ from torch import Tensor
 
 from pretrain.data.collator import MicroBatch, MlmCollator
 from pretrain.data.sampler import MicroBatchSampler
-from pretrain.data.schedule import NUM_SPECIAL_TOKENS, Pieces, Schedule
+from pretrain.data.schedule import NUM_SPECIAL_TOKENS, Schedule
+from pretrain.data.split import Pieces
 from pretrain.distributed.state import DistributedState
 from runkit.parallel import in_chunks, map_in_background
 from runkit.progress import Progress
@@ -70,6 +71,14 @@ class HeldoutSet:
 
         loss_sum, correct_sum, num_masked = distributed.all_reduce(totals).tolist()
         return {"loss": loss_sum / num_masked, "accuracy": correct_sum / num_masked, "masked_tokens": int(num_masked)}
+
+
+def pool_metrics(results: Sequence[dict[str, float]]) -> dict[str, float]:
+    """Return the loss and the accuracy over the masked tokens of several held-out sets."""
+    weights = [result["masked_tokens"] for result in results]
+    return {
+        key: float(np.average([result[key] for result in results], weights=weights)) for key in ("loss", "accuracy")
+    }
 
 
 def default_eval_interval(schedule: Schedule, tokens_per_evaluation: int) -> int:

@@ -2,25 +2,29 @@
 
 from typing import Any
 
+from pretrain.lineage import Lineage
 from pretrain.settings import PretrainSettings
 
+CARD_TAGS = "tags: [bingli, clinical]"
 TRIMMED_NOTICE = "The vocabulary was trimmed, so it shows which of the base model's tokens occur in the notes."
 
 
-def model_card(report: dict[str, Any], settings: PretrainSettings) -> str:
+def model_card(report: dict[str, Any], settings: PretrainSettings, lineage: Lineage) -> str:
     """Return the text of the model's README.md."""
     before, after = report["heldout"]["before"], report["heldout"]["after"]
     values = {name: value for name, value in settings.result_fields().items() if value is not None}
+    if not settings.replay:
+        del values["replay_share"]
     settings_rows = "\n".join(f"| `{name}` | {value} |" for name, value in values.items())
     vocabulary_notice = f"\n{TRIMMED_NOTICE}" if report["trimmed_vocabulary"] else ""
     return f"""\
 ---
 library_name: transformers
 pipeline_tag: fill-mask
-tags: [bingli, clinical]
+{CARD_TAGS}
 ---
 
-# {report["base_model"]}, adapted to clinical notes
+# {lineage.base_model}, adapted to clinical notes
 
 Continued masked-language-model pretraining with bingli, with whole-word, dynamic masking.
 
@@ -29,10 +33,10 @@ Continued masked-language-model pretraining with bingli, with whole-word, dynami
 
 | | |
 |---|---|
-| Base model | {report["base_model"]} |
+| Base model | {lineage.base_model} |
 | Corpus fingerprint | `{report["corpus_fingerprint"]}` |
 | Training | {report["steps"]:,} steps, {report["tokens"]:,} tokens, inputs of up to {report["max_length"]} |
-
+{lineage.card_section()}
 ## Held-out masked tokens
 
 {after["masked_tokens"]:,} tokens with fixed masks, from notes (and patients, where known) left out of training.

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from pretrain.data.collator import MicroBatch, MlmCollator
+from pretrain.data.replay import CombinedStore
 from pretrain.data.sampler import MicroBatchSampler
 from pretrain.data.schedule import Schedule, Step
 from pretrain.distributed.engine import Engine, seed_dropout
@@ -21,14 +22,13 @@ from pretrain.modeling.batch import to_device
 from pretrain.settings import PretrainSettings
 from pretrain.training.checkpoints import Checkpoint, Checkpoints
 from pretrain.training.flops import count_flops, measure_peak_flops
-from pretrain.training.heldout import HeldoutSet, default_eval_interval
+from pretrain.training.heldout import HeldoutSet, default_eval_interval, pool_metrics
 from pretrain.training.metrics import MetricsLog, StepResult, step_metrics
 from pretrain.training.outputs import RunOutputs
 from runkit.errors import Interrupted, UserError
 from runkit.parallel import map_in_background
 from runkit.progress import Progress, say
 from runkit.signals import stop_requests
-from tokenization.shards import TokenStore
 
 
 @dataclass(frozen=True)
@@ -37,14 +37,15 @@ class Trainer:
 
     settings: PretrainSettings
     config: Any
-    store: TokenStore
+    store: CombinedStore
     distributed: DistributedState
     engine: Engine
     schedule: Schedule
     sampler: MicroBatchSampler
     collator: MlmCollator
     heldout: HeldoutSet
-    general: HeldoutSet | None
+    # The "general" and the "replay" text, if there is any.
+    other_heldout: dict[str, list[HeldoutSet]]
     micro_batch_size: int
     # The token budget that training batches are filled to, if the model is compiled for one shape.
     pad_to: int | None
@@ -62,6 +63,7 @@ class Trainer:
         else:
             steps_done, before = 0, self._evaluate_and_report("before")
         outputs.checkpoints.pinned_step = self._extension_step
+        outputs.tokens_seen = self.schedule.tokens_seen
 
         # `on_train_end` runs inside this block, so a signal after the last step lets the export finish.
         is_main = self.distributed.is_main_process
@@ -143,12 +145,14 @@ class Trainer:
         return summed_loss / num_masked, grad_norm
 
     def evaluate(self) -> dict[str, float]:
-        """Return the held-out loss and accuracy, and those on general text if there is any."""
+        """Return the held-out loss and accuracy, and those on any general or replayed text."""
         self.engine.module.eval()
         metrics = self.heldout.evaluate(self.engine.forward, self.sampler, self.distributed)
-        if self.general:
-            general = self.general.evaluate(self.engine.forward, self.sampler, self.distributed)
-            metrics |= {"general_loss": general["loss"], "general_accuracy": general["accuracy"]}
+        for name, heldout_sets in self.other_heldout.items():
+            results = [
+                heldout.evaluate(self.engine.forward, self.sampler, self.distributed) for heldout in heldout_sets
+            ]
+            metrics |= {f"{name}_{key}": value for key, value in pool_metrics(results).items()}
         self.engine.module.train()
         return metrics
 
@@ -156,8 +160,8 @@ class Trainer:
     def _eval_every(self) -> int:
         if self.settings.eval_every is not None:
             return self.settings.eval_every
-        general_tokens = self.general.num_tokens if self.general else 0
-        return default_eval_interval(self.schedule, self.heldout.num_tokens + general_tokens)
+        other_tokens = sum(heldout.num_tokens for sets in self.other_heldout.values() for heldout in sets)
+        return default_eval_interval(self.schedule, self.heldout.num_tokens + other_tokens)
 
     @property
     def _extension_step(self) -> int | None:
@@ -227,8 +231,8 @@ class Trainer:
         metrics = self.evaluate()
         if not math.isfinite(metrics["loss"]):
             raise UserError("Non-finite held-out loss. Check the model's weights and --learning-rate.")
-        general = f"; general text {metrics['general_loss']:.3f}" if self.general else ""
-        say(f"pretrain: held-out loss {when} {metrics['loss']:.3f}, accuracy {metrics['accuracy']:.1%}{general}")
+        others = "".join(f"; {name} text {metrics[f'{name}_loss']:.3f}" for name in self.other_heldout)
+        say(f"pretrain: held-out loss {when} {metrics['loss']:.3f}, accuracy {metrics['accuracy']:.1%}{others}")
         return metrics
 
     def _log_heldout(self, log: MetricsLog | None, step_number: int, metrics: dict[str, float]) -> None:

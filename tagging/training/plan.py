@@ -8,8 +8,10 @@ from typing import Any, NamedTuple, Self
 
 import torch
 
+from corpus.annotations.inputs import notes_fingerprint
 from corpus.document import Document
 from pretrain.distributed.precision import resolve_precision
+from pretrain.lineage import FROM_SCRATCH, Lineage, TrainingRun, lineage_of_vectors
 from pretrain.modeling.memory import keep_freed_memory
 from runkit.errors import UserError, did_you_mean
 from runkit.files import AnyPath
@@ -79,9 +81,11 @@ class TrainingPlan:
         first_notes = notes_for_epoch(train_notes, 1)
         tag_set = self._make_tag_set(first_notes)
         common_report = {"base_model": self.base.name if self.base else self.family}
+        own_run = TrainingRun(stage="finetune", corpus_fingerprint=notes_fingerprint(first_notes))
+        lineage = self._starting_lineage().followed_by(own_run)
 
         if self.family == "dictionary":
-            tagger = Tagger(DictionaryMatcher.from_notes(tag_set, first_notes))
+            tagger = Tagger(DictionaryMatcher.from_notes(tag_set, first_notes), lineage)
             for _ in average_shares:
                 yield TrainingResult(tagger, common_report | {"dev": score_tagger(tagger.tag_many, dev_notes)})
             return
@@ -95,7 +99,19 @@ class TrainingPlan:
         keep_freed_memory()
         trainer = FinetuningTrainer(self.settings, model, self.base, train_notes, dev_notes, scratch)
         for report in trainer.run(average_shares):
-            yield TrainingResult(Tagger(model), common_report | report)
+            yield TrainingResult(Tagger(model, lineage), common_report | report)
+
+    def _starting_lineage(self) -> Lineage:
+        """Return the lineage of the encoder or the vectors that training starts from."""
+        source = self.base or (find_vectors(self.settings.vectors) if self.settings.vectors else None)
+        if source is None:
+            return Lineage(base_model=FROM_SCRATCH)
+        if isinstance(source, Path):
+            return lineage_of_vectors(source)
+        # Imported here, because it loads transformers and the small models do not need that.
+        from pretrain.ancestry import lineage_of
+
+        return lineage_of(source)
 
     def _make_tag_set(self, notes: Sequence[Document]) -> TagSet:
         types = {span.type for note in notes for span in note.spans}
