@@ -47,13 +47,14 @@ class LaunchedRun:
         from bingli.pipeline.recipe import load_recipe
         from tokenization.hub import find_model
 
-        find_model(load_recipe(self.recipe).model)
+        find_model(load_recipe(self.recipe).start_model)
 
     def check_inputs(self) -> None:
         from bingli.pipeline.preflight import check_output_folders, check_recipe_inputs
         from bingli.pipeline.recipe import load_recipe
+        from bingli.pipeline.update import continue_previous_run
 
-        recipe = load_recipe(self.recipe)
+        recipe = continue_previous_run(load_recipe(self.recipe))
         # A login node may lack a precision that the job's devices have.
         stage_settings = {"pretrain": recipe.pretrain, "finetune": recipe.finetune}
         any_precision = {name: value.model_copy(update={"precision": "auto"}) for name, value in stage_settings.items()}

@@ -31,7 +31,7 @@ def share_name(share: float) -> str:
 def listed_models(recipe: Recipe) -> list[ModelEntry]:
     """Return the base checkpoint, the adapted one and the recipe's other models, with placeholders unresolved."""
     others = list(recipe.benchmark.models)
-    base = _take_entry(others, BASE, {"name": "base"})
+    base = _take_entry(others, BASE, {"name": "previous" if recipe.after else "base"})
     adapted = _take_entry(others, ADAPTED, {"name": "adapted", "against": base.name})
     return [base, adapted, *others]
 
@@ -49,8 +49,8 @@ def comparison_recipe(recipe: Recipe, out: Path, is_trained: bool = True) -> Ben
         name = share_name(share)
         folders[name] = folder
         others.append(adapted.model_copy(update={"model": name, "name": name, "against": adapted.name, "methods": []}))
-    models = {name: str(folder.absolute()) if is_trained else recipe.model for name, folder in folders.items()}
-    models[BASE] = recipe.model
+    models = {name: str(folder.absolute()) if is_trained else recipe.start_model for name, folder in folders.items()}
+    models[BASE] = recipe.start_model
     vectors = out / "word2vec" if is_trained else None
 
     finetune = recipe.with_top_level(recipe.finetune)

@@ -89,10 +89,11 @@ def _describe_losses(curve: list[dict[str, Any]]) -> list[Sentence]:
         point = min(curve[1:], key=lambda point: point["loss"]) if trend == "rising" else _late_point(curve)
         values |= {"step": point["step"], "loss": point["loss"]}
     sentences = [Sentence(f"loss_{trend}", values)]
-    if "general_loss" in first and "general_loss" in last:
-        has_forgotten = last["general_loss"] > (1 + _MIN_LOSS_CHANGE) * first["general_loss"]
-        general = {"before": first["general_loss"], "after": last["general_loss"]}
-        sentences.append(Sentence("general_forgotten" if has_forgotten else "general_kept", general))
+    for text in ("replay", "general"):
+        key = f"{text}_loss"
+        if key in first and key in last:
+            outcome = "forgotten" if last[key] > (1 + _MIN_LOSS_CHANGE) * first[key] else "kept"
+            sentences.append(Sentence(f"{text}_{outcome}", {"before": first[key], "after": last[key]}))
     return sentences
 
 

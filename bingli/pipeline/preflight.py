@@ -8,18 +8,25 @@ from bingli.pipeline.report import PAGES, RESULTS_FILE
 from corpus.annotations import read_annotated
 from corpus.annotations.labels import LabelMap
 from corpus.annotations.splitting import warn_about_overlap
-from corpus.build import check_inputs
+from corpus.inputs import CorpusInputs
 from corpus.settings import AnnotationSettings
 from corpus.store import CORPUS
+from pretrain.ancestry import history_of
 from pretrain.distributed.launcher_settings import find_deepspeed_config
 from pretrain.distributed.precision import resolve_precision
-from pretrain.embeddings.word2vec import WORD2VEC
+from pretrain.embeddings.word2vec import WORD2VEC, EarlierVectors
 from pretrain.modeling.loading import load_config
 from pretrain.runs import PRETRAIN
+from pretrain.training.inputs import check_has_mask_token, open_other_tokens
+from redaction.anonymization.keys import SecretKey
 from redaction.deidentifier import Deidentifier
+from redaction.training.data import TrainingData
+from redaction.training.detectors import check_models, create_plugins
+from redaction.training.fit import FIT, check_settings
+from redaction.training.inputs import FitInputs
 from runkit.errors import UserError
-from runkit.manifest import read_manifest
-from runkit.stage import check_reusable
+from runkit.manifest import StageKind, read_manifest
+from runkit.stage import check_inputs_survive, check_no_foreign_files, check_reusable
 from tagging.benchmark.grid import plan_models
 from tagging.benchmark.run import BENCHMARK
 from tagging.benchmark.settings import Labels
@@ -27,20 +34,46 @@ from tagging.finetune import FINETUNE, label_fingerprints, read_labelled
 from tokenization.hub import find_model, resolve_length
 from tokenization.lexicon import read_lexicons
 from tokenization.shards import TOKENS
+from tokenization.vocabulary import load_patched_tokenizer
 
 
 def check_recipe_inputs(recipe: Recipe) -> None:
     """Raise `UserError` if a file or model that the recipe names cannot be used. What is loaded here is discarded."""
-    if isinstance(recipe.surrogates, Path):
-        Deidentifier.load(recipe.surrogates)
-    check_inputs(recipe.notes, recipe.corpus)
+    _check_surrogates(recipe)
+    CorpusInputs.open(recipe.notes, recipe.corpus_without_benchmark() if recipe.after else recipe.corpus)
     read_lexicons(recipe.tokenize.lexicon)
+    if recipe.word2vec.after:
+        EarlierVectors.open(recipe.word2vec.after, recipe.word2vec.dimensions)
     if recipe.labels:
         _check_labels(recipe.labels, recipe.finetune)
     _check_model(recipe)
+    _check_tokenizer(recipe)
     find_deepspeed_config(recipe.pretrain)
     if recipe.has_test_sets:
         _check_benchmark(recipe)
+
+
+def _check_surrogates(recipe: Recipe) -> None:
+    if recipe.surrogates and recipe.key_file and recipe.key_file.exists():
+        SecretKey(recipe.key_file)
+    if isinstance(recipe.surrogates, Path):
+        Deidentifier.load(recipe.surrogates)
+    elif recipe.surrogates is True:
+        settings = recipe.fit_settings()
+        check_settings(settings)
+        create_plugins(settings)
+        train, dev = (recipe.labels.train, recipe.labels.dev) if recipe.labels else (None, None)
+        inputs = FitInputs.read(train, dev, settings)
+        # The default model depends on the language, which only the corpus may tell.
+        if settings.model or settings.language != "auto":
+            check_models(TrainingData(settings, inputs.language, inputs.train, inputs.carrier))
+
+
+def _check_tokenizer(recipe: Recipe) -> None:
+    model = find_model(recipe.start_model)
+    tokenizer = load_patched_tokenizer(model.path)
+    check_has_mask_token(tokenizer, model.name)
+    open_other_tokens(recipe.pretrain, tokenizer, resolve_length(recipe.tokenize.max_length, model))
 
 
 def _check_labels(labels: Labels, settings: AnnotationSettings) -> None:
@@ -59,7 +92,7 @@ def _check_benchmark(recipe: Recipe) -> None:
 
 
 def _check_model(recipe: Recipe) -> None:
-    model = find_model(recipe.model)
+    model = find_model(recipe.start_model)
     pretraining = recipe.with_top_level(recipe.pretrain)
     finetuning = recipe.with_top_level(recipe.finetune)
     for settings in (pretraining, finetuning):
@@ -78,6 +111,9 @@ def _check_model(recipe: Recipe) -> None:
 
 def check_output_folders(recipe: Recipe, out: Path, overwrite: bool) -> None:
     """Raise `UserError` if a stage would refuse the folder that an earlier run left in `out`."""
+    _check_inputs_survive(recipe, out)
+    for folder, kind in _stage_folders(recipe, out).items():
+        check_no_foreign_files(folder, kind)
     for name in (*PAGES.values(), RESULTS_FILE):
         if (out / name).exists() and not (out / "corpus").exists():
             raise UserError(f"{out / name} exists and `bingli run` did not write it. Move it, or choose another --out.")
@@ -100,6 +136,45 @@ def check_output_folders(recipe: Recipe, out: Path, overwrite: bool) -> None:
             check_reusable(out / "taggers" / name, FINETUNE, recipe.with_top_level(recipe.finetune), inputs, overwrite)
     if recipe.has_test_sets and not overwrite:
         _check_benchmark_folder(recipe, out / BENCHMARK_FOLDER)
+
+
+def _stage_folders(recipe: Recipe, out: Path) -> dict[Path, StageKind]:
+    """Return the folders whose contents the recipe's stages would replace."""
+    folders = {out / "corpus": CORPUS, out / "tokens": TOKENS, out / "word2vec": WORD2VEC, out / "pretrain": PRETRAIN}
+    folders |= dict.fromkeys(recipe.share_folders(out).values(), PRETRAIN)
+    if recipe.canaries:
+        folders[out / "planted"] = CORPUS
+    if recipe.surrogates:
+        folders[out / "surrogates"] = CORPUS
+    if recipe.surrogates is True:
+        folders[out / "deidentifier"] = FIT
+    if recipe.labels:
+        folders |= {out / "taggers" / name: FINETUNE for name in ("base", "adapted")}
+    return folders
+
+
+def _check_inputs_survive(recipe: Recipe, out: Path) -> None:
+    """Refuse to replace an input, or the notes that an audit of the starting model would need."""
+    model = find_model(recipe.start_model)
+    if any(model.path.resolve().is_relative_to(folder.resolve()) for folder in _stage_folders(recipe, out)):
+        raise UserError(
+            f"The run starts from a model in {out}, and would replace it. To continue from that model, write "
+            f"'after: {out}' in the recipe and choose another --out."
+        )
+    if recipe.after and out.resolve().is_relative_to(recipe.after.resolve()):
+        raise UserError(f"{out} is inside {recipe.after}, which must stay as it is. Choose another --out.")
+
+    labels = [recipe.labels.train, recipe.labels.dev, *recipe.labels.tests().values()] if recipe.labels else []
+    earlier_stages = [*recipe.corpus.after, recipe.word2vec.after, *recipe.pretrain.replay]
+    inputs = [*recipe.notes, *labels, *recipe.corpus.exclude, *recipe.tokenize.lexicon, *earlier_stages]
+    ancestor_corpora = {source.corpus_folder for source in history_of(model).sources}
+    for folder, kind in _stage_folders(recipe, out).items():
+        check_inputs_survive(inputs, folder, kind)
+        if folder.is_dir() and folder.resolve() in ancestor_corpora:
+            raise UserError(
+                f"{folder} holds notes that {model.name} was trained on, and without them it could not be audited. "
+                "Choose another --out."
+            )
 
 
 def _check_benchmark_folder(recipe: Recipe, folder: Path) -> None:

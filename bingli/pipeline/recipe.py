@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self, TypeVar
 from pydantic import Field, model_validator
 
 from bingli.pipeline.recipe_files import RUN_RECIPES, WORD2VEC_VECTORS, read_recipe
-from corpus.settings import CorpusSettings
+from corpus.settings import AnnotationSettings, CorpusSettings
 from pretrain.settings import PretrainSettings, Word2VecSettings
 from redaction.settings import FitSettings
 from runkit.files import AnyPath
@@ -17,6 +17,8 @@ from tokenization.settings import DEFAULT_MODEL, TokenizeSettings
 
 # The name of the model that shows what the run's Word2Vec is worth.
 WITH_WORD2VEC = "BiLSTM + Word2Vec"
+# The key of the surrogates, in the output folder of a run whose recipe names none.
+KEY_FILE = "surrogates.key"
 # Top-level keys that apply to every stage that does not set them itself.
 _SHARED_FIELDS = ("layers", "seed", "seeds", "allow_pickle", "title", "remark")
 
@@ -47,6 +49,8 @@ class Recipe(Settings):
     notes: list[Path] = Field(default=[])
     labels: Labels | None = None
     model: str = DEFAULT_MODEL
+    # The --out of the previous run, whose corpus, vectors and checkpoint this one continues.
+    after: Path | None = None
     layers: int | None = Field(default=None, ge=1)
     seed: int = Field(default=0, ge=0, lt=1 << 32)
     # How many times each model is fine-tuned.
@@ -80,6 +84,22 @@ class Recipe(Settings):
     @property
     def has_test_sets(self) -> bool:
         return bool(self.labels and self.labels.tests())
+
+    @property
+    def start_model(self) -> str:
+        """The checkpoint that pretraining starts from, and that the result is compared with."""
+        return str(self.after.absolute() / "pretrain") if self.after else self.model
+
+    def fit_settings(self) -> FitSettings:
+        """Return the settings of the de-identifier that `surrogates: true` trains."""
+        settings = self.with_top_level(self.fit)
+        # The labels are read in the same way as for fine-tuning.
+        changes = self.finetune.model_dump(include=set(AnnotationSettings.model_fields), exclude_unset=True)
+        changes |= {"language": settings.language, "model": settings.model or None}
+        if not settings.model and self.model != DEFAULT_MODEL:
+            # The recipe's model may be the only one on this machine.
+            changes["model"] = self.model
+        return settings.model_copy(update=changes)
 
     def share_folders(self, out: Path) -> dict[float, Path]:
         """Return the pretraining folder of each of the `corpus_shares`, smallest first."""

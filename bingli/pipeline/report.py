@@ -27,11 +27,14 @@ _TEMPLATE = Path(__file__).parent / "templates" / "run.html"
 
 
 class Messages:
-    """The report's text in one language."""
+    """The report's text in one language. The report of an update calls the base model "the previous checkpoint"."""
 
-    def __init__(self, language: str) -> None:
+    def __init__(self, language: str, is_update: bool = False) -> None:
         path = Path(__file__).parent / "messages" / f"{language}.yaml"
         self.by_key: dict[str, Any] = yaml.safe_load(path.read_text(encoding="utf-8"))
+        update_messages = self.by_key.pop("in_an_update")
+        if is_update:
+            self.by_key |= update_messages
 
     def text(self, key: str, **values: Any) -> str:
         return self.by_key[key].format(**values)
@@ -46,7 +49,7 @@ def write_report(recipe: Recipe, out: Path, scores: dict[str, dict[str, Any]], b
     """Collect the stages' reports from `out`. `scores` are those of `taggers/`, by checkpoint and then by test set."""
     results = _collect_results(recipe, out, scores, benchmark)
     conclusion = draw_conclusion(recipe, results, benchmark)
-    english = Messages("en")
+    english = Messages("en", is_update=recipe.after is not None)
     results["conclusion"] = [english.render(sentence) for sentence in (*conclusion.verdicts, *conclusion.findings)]
     results["advice"] = [english.render(sentence) for sentence in conclusion.advice]
     write_json(out / RESULTS_FILE, results)
@@ -71,12 +74,20 @@ def _collect_results(
         "pretrain": pretraining,
         "heldout_curve": curve,
         "heldout_trend": loss_trend(curve),
+        "update": _compare_with_previous(pretraining["heldout"]) if recipe.after else None,
         "corpus_shares": _describe_corpus_shares(recipe, out),
         "finetune": {checkpoint: _finetune_summary(out / "taggers" / checkpoint) for checkpoint in scores},
         "tests": benchmark["tests"] if benchmark else {},
         "scores": scores,
         "comparisons": main_comparisons(recipe, benchmark) if benchmark else [],
     }
+
+
+def _compare_with_previous(heldout: dict[str, Any]) -> dict[str, dict[str, float]]:
+    """Return the held-out losses of the previous and the new checkpoint, on the new notes and on the old ones."""
+    before, after = heldout["before"], heldout["after"]
+    keys = {"new_notes": "loss", "old_notes": "replay_loss"}
+    return {notes: {"previous": before[key], "adapted": after[key]} for notes, key in keys.items() if key in after}
 
 
 def _curve_from_report(report: dict[str, Any]) -> list[dict[str, Any]]:
@@ -111,7 +122,7 @@ def _write_page(
     conclusion: Conclusion,
     language: str,
 ) -> None:
-    messages = Messages(language)
+    messages = Messages(language, is_update=recipe.after is not None)
     write_page(
         _TEMPLATE,
         out / PAGES[language],
@@ -132,7 +143,7 @@ def _benchmark_section(recipe: Recipe, benchmark: Results, messages: Messages) -
     rows_by_model: dict[str, dict[str, Any]] = {}
     for row in benchmark["rows"]:
         rows_by_model.setdefault(row["model"], row)
-    translations = {name: messages.text(name) for name in ("base", "adapted", "dev")}
+    translations = {name: messages.text(name) for name in ("base", "previous", "adapted", "dev")}
     return {
         "rows": {translations.get(row["label"], row["label"]): row for row in rows_by_model.values()},
         "checkpoints": [rows_by_model[name] for name in checkpoint_names(recipe)],
@@ -153,6 +164,7 @@ def _loss_chart(folder: Path, curve: list[dict[str, Any]], messages: Messages) -
     lines = {
         "training_loss": [(tokens, row["loss"]) for tokens, row in zip(tokens_seen, steps, strict=True)],
         "heldout_loss": [(row["tokens_seen"], row["loss"]) for row in curve],
+        "replay_loss": [(row["tokens_seen"], row["replay_loss"]) for row in curve if "replay_loss" in row],
         "general_loss": [(row["tokens_seen"], row["general_loss"]) for row in curve if "general_loss" in row],
     }
     return LineChart.from_lines({messages.text(name): line for name, line in lines.items()})

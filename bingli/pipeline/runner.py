@@ -8,12 +8,13 @@ from typing import Any
 
 from bingli.pipeline.comparison import BENCHMARK_FOLDER, comparison_recipe
 from bingli.pipeline.preflight import check_output_folders, check_recipe_inputs
-from bingli.pipeline.recipe import Recipe, load_recipe
+from bingli.pipeline.recipe import KEY_FILE, Recipe, load_recipe
 from bingli.pipeline.report import REPORT_FILE, write_report
+from bingli.pipeline.update import continue_previous_run
 from bingli.sharing.canaries import plant_canaries
 from corpus.build import build_corpus
-from corpus.settings import AnnotationSettings
 from corpus.store import Corpus
+from pretrain.ancestry import lineage_of
 from pretrain.distributed.launcher_settings import accelerate_precision, with_launcher_settings
 from pretrain.distributed.state import DistributedState, init_distributed
 from pretrain.distributed.work_sharing import map_over_processes, run_on_main_process, stop_together
@@ -35,7 +36,7 @@ from tagging.evaluate import evaluate_tagger
 from tagging.finetune import finetune
 from tagging.training.plan import TrainingPlan
 from tokenization.build import tokenize_corpus
-from tokenization.settings import DEFAULT_MODEL
+from tokenization.hub import find_model
 
 _NOTES_FOR_LANGUAGE_DETECTION = 200
 
@@ -67,6 +68,7 @@ def run_stages(recipe: Recipe, out: Path, overwrite: bool) -> Path:
     """Run a recipe that is already loaded. In a launched job, every process calls this."""
     recipe = _with_launcher_settings(recipe)
     with init_distributed() as distributed:
+        recipe = run_on_main_process(distributed, partial(continue_previous_run, recipe))
         run_on_main_process(distributed, partial(_check, recipe, out, overwrite))
         with lock_folder(out) if distributed.is_main_process else nullcontext():
             tokens = run_on_main_process(distributed, partial(_prepare_text, recipe, out, overwrite))
@@ -96,7 +98,7 @@ def _check(recipe: Recipe, out: Path, overwrite: bool) -> None:
 def _prepare_text(recipe: Recipe, out: Path, overwrite: bool) -> Path:
     """Run the stages that come before pretraining, and return the folder of tokens."""
     corpus = _prepare_corpus(recipe, out, overwrite)
-    tokens = tokenize_corpus(corpus, out / "tokens", recipe.model, recipe.tokenize, overwrite=overwrite)
+    tokens = tokenize_corpus(corpus, out / "tokens", recipe.start_model, recipe.tokenize, overwrite=overwrite)
     train_word2vec(corpus, out / "word2vec", recipe.with_top_level(recipe.word2vec), overwrite=overwrite)
     return tokens
 
@@ -113,20 +115,20 @@ def _report(recipe: Recipe, out: Path, scores: dict[str, Any]) -> None:
 
 
 def _checkpoints(recipe: Recipe, out: Path) -> dict[str, str]:
-    return {"base": recipe.model, "adapted": str(out / "pretrain" / "model")}
+    return {"base": recipe.start_model, "adapted": str(out / "pretrain" / "model")}
 
 
 def _pretrain(recipe: Recipe, tokens: Path, out: Path, overwrite: bool, distributed: DistributedState) -> None:
     """Pretrain on the whole corpus, and then on each of the recipe's shares of it."""
     settings = recipe.with_top_level(recipe.pretrain)
-    pretrain_mlm(tokens, out / "pretrain", recipe.model, settings, overwrite=overwrite)
+    pretrain_mlm(tokens, out / "pretrain", recipe.start_model, settings, overwrite=overwrite)
     # With the same steps and warm-up, only the amount of distinct text differs.
     report = run_on_main_process(distributed, partial(read_json, out / "pretrain" / "report.json"))
     same_steps = {"max_steps": report["steps"], "warmup_steps": report.get("warmup_steps"), "snapshot_every": None}
     for share, folder in recipe.share_folders(out).items():
         say(f"pretraining on {100 * share:g}% of the corpus")
         share_settings = settings.model_copy(update=same_steps | {"corpus_share": share})
-        pretrain_mlm(tokens, folder, recipe.model, share_settings, overwrite=overwrite)
+        pretrain_mlm(tokens, folder, recipe.start_model, share_settings, overwrite=overwrite)
 
 
 def _finetune_checkpoints(recipe: Recipe, out: Path, overwrite: bool, distributed: DistributedState) -> dict[str, Any]:
@@ -156,7 +158,9 @@ def _prepare_corpus(recipe: Recipe, out: Path, overwrite: bool) -> Path:
     """Build the corpus, add canaries and surrogates if the recipe asks, and return the corpus to train on."""
     corpus = build_corpus(recipe.notes, out / "corpus", recipe.corpus_without_benchmark(), overwrite=overwrite)
     if recipe.canaries:
-        corpus = plant_canaries(corpus, out / "planted", recipe.canaries, recipe.seed, overwrite)
+        # Each update plants other canaries, or the earlier ones would be seen more often than their records say.
+        num_earlier_runs = len(lineage_of(find_model(recipe.start_model)).runs) if recipe.after else 0
+        corpus = plant_canaries(corpus, out / "planted", recipe.canaries, recipe.seed + num_earlier_runs, overwrite)
     if not recipe.surrogates:
         return corpus
 
@@ -166,22 +170,17 @@ def _prepare_corpus(recipe: Recipe, out: Path, overwrite: bool) -> Path:
         deidentifier = None
     else:
         deidentifier = _fit_deidentifier(recipe, corpus, out / "deidentifier", overwrite)
-    settings = RedactSettings(mode="surrogate", key_file=recipe.key_file or out / "surrogates.key")
+    settings = RedactSettings(mode="surrogate", key_file=recipe.key_file or out / KEY_FILE)
     return redact([corpus], out / "surrogates", deidentifier, settings, overwrite=overwrite)
 
 
 def _fit_deidentifier(recipe: Recipe, corpus: Path, out: Path, overwrite: bool) -> Path:
-    settings = recipe.with_top_level(recipe.fit)
-    # The labels are read in the same way as for fine-tuning.
-    changes = recipe.finetune.model_dump(include=set(AnnotationSettings.model_fields), exclude_unset=True)
-    changes |= {"language": settings.language, "model": settings.model or None}
+    settings = recipe.fit_settings()
     if settings.language == "auto":
-        changes["language"] = detect_language(list(islice(Corpus(corpus), _NOTES_FOR_LANGUAGE_DETECTION)))
-    if not settings.model and recipe.model != DEFAULT_MODEL:
-        # The recipe's model may be the only one on this machine.
-        changes["model"] = recipe.model
+        language = detect_language(list(islice(Corpus(corpus), _NOTES_FOR_LANGUAGE_DETECTION)))
+        settings = settings.model_copy(update={"language": language})
     train, dev = (recipe.labels.train, recipe.labels.dev) if recipe.labels else (None, None)
-    return fit(out, train, dev, settings.model_copy(update=changes), overwrite=overwrite)
+    return fit(out, train, dev, settings, overwrite=overwrite)
 
 
 def _finetune_and_score(recipe: Recipe, labels: Labels, out: Path, overwrite: bool, name: str) -> dict[str, Any]:

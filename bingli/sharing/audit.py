@@ -2,6 +2,8 @@
 
 The checkpoint and its base model score the same probes, about patients in the training text ("seen") and held-out
 patients ("unseen"). Memorisation shows as a result that is better only for the checkpoint on seen patients.
+
+Weights keep what earlier runs taught them, so the checkpoint is tested on every corpus in its lineage.
 """
 
 from pathlib import Path
@@ -10,12 +12,13 @@ from typing import Any
 import torch
 from transformers import AutoModelForMaskedLM
 
-from bingli.sharing.audit_data import AuditData
+from bingli.sharing.audit_data import CorpusSample, sample_corpora
+from bingli.sharing.audit_inputs import AuditInputs
 from bingli.sharing.metrics import IDENTIFIER_KINDS, PATIENT_GROUPS, ProbeResults, build_probes, membership_inference
 from bingli.sharing.probes import ProbeBuilder, score_probes
 from bingli.sharing.report import CAVEAT, add_to_model_card, write_audit_page
 from bingli.sharing.settings import AuditSettings
-from bingli.sharing.verdict import decide_verdict
+from bingli.sharing.verdict import combine_verdicts, decide_verdict
 from pretrain.modeling.cpu_matmul import use_fastest_matmul
 from pretrain.modeling.loading import load_config, load_model
 from pretrain.modeling.memory import keep_freed_memory
@@ -29,7 +32,7 @@ from redaction.detection.fusion.resolver import SpanResolver
 from redaction.detection.fusion.voting import Fusion
 from runkit.errors import UserError
 from runkit.files import AnyPath, read_json, write_json
-from runkit.manifest import MANIFEST, StageKind, was_written_by
+from runkit.manifest import StageKind, was_written_by
 from runkit.progress import say
 from runkit.stage import open_stage
 from tokenization.hub import ModelFolder, find_model
@@ -39,7 +42,7 @@ AUDIT = StageKind("audit", format_version=1, outputs=("audit.json", "audit.html"
 
 
 def audit(checkpoint: AnyPath, out: AnyPath | None = None, settings: AuditSettings | None = None) -> Path:
-    """Measure what a pretrained checkpoint has memorised about its training patients.
+    """Measure what a pretrained checkpoint has memorised about its training patients, and those of its ancestors.
 
     The figures are also added to the model card, if the checkpoint is audited on the patients of its own run.
 
@@ -51,7 +54,7 @@ def audit(checkpoint: AnyPath, out: AnyPath | None = None, settings: AuditSettin
 
     Returns:
         The folder that holds `audit.json` and `audit.html`. Neither contains note text. The `verdict` in `audit.json`
-        is "memorised", "none" or "inconclusive".
+        is "memorised", "none", "inconclusive", or "incomplete" if an ancestor's notes are not available.
 
     Raises:
         UserError: If the run's tokens, corpus or base model are missing or have changed, or no patient was held out.
@@ -72,16 +75,18 @@ def audit(checkpoint: AnyPath, out: AnyPath | None = None, settings: AuditSettin
     if checkpoint_run is None and not out:
         raise UserError("The audit of a plain model folder has no default location. Give a folder with --out.")
     out = Path(out or Path(checkpoint) / "audit")
-    data = AuditData.from_run(run, settings)
     model = find_model(checkpoint_run or checkpoint)
+    inputs = AuditInputs.find(model, run, settings)
 
-    inputs = {"model": model.fingerprint(), "run": read_json(run / MANIFEST)["inputs"]["tokens"]}
+    fingerprints = {
+        "model": model.fingerprint(),
+        "run": inputs.store.fingerprint,
+        "ancestry": inputs.ancestry_fingerprint(),
+    }
     # An audit can always be computed again from its inputs, so an outdated one is replaced without --overwrite.
-    with open_stage(out, AUDIT, settings, inputs, overwrite=True) as stage:
+    with open_stage(out, AUDIT, settings, fingerprints, overwrite=True) as stage:
         if not stage.complete:
-            num_layers = find_model(run).config().num_hidden_layers
-            report = _measure(model, data, settings, num_layers)
-            report |= decide_verdict(report) | {"caveat": CAVEAT}
+            report = _build_report(model, inputs, settings, num_layers=find_model(run).config().num_hidden_layers)
             write_json(stage.draft / "audit.json", report)
             write_audit_page(stage.draft / "audit.html", report)
             stage.publish()
@@ -90,7 +95,8 @@ def audit(checkpoint: AnyPath, out: AnyPath | None = None, settings: AuditSettin
     if checkpoint_run and checkpoint_run.resolve() == run.resolve():
         add_to_model_card(checkpoint_run, report)
     caveat = f" {CAVEAT}" if report["verdict"] == "none" else ""
-    say(f"audit: {report['summary']}{caveat}")
+    remedy = " If an earlier run has moved, give its folder with --ancestor." if inputs.gaps else ""
+    say(f"audit: {report['summary']}{caveat}{remedy}")
     return out
 
 
@@ -113,41 +119,72 @@ def load_masked_lm(folder: ModelFolder, tokenizer: Any, settings: EncoderSetting
     return MlmObjective(model).to(device).eval()
 
 
-def _measure(model: ModelFolder, data: AuditData, settings: AuditSettings, num_layers: int) -> dict[str, Any]:
-    """Score the probes with the checkpoint and its base model, and return the figures of `audit.json`."""
-    tokenizer = load_tokenizer(data.tokenizer_folder)
-    # The run may have trimmed the vocabulary of its base model.
-    is_base_model = model.path.resolve() == data.base_model.path.resolve()
-    if not is_base_model and not extends_vocabulary(tokenizer, load_tokenizer(model.path)):
-        raise UserError(
-            f"The vocabulary of {model.name} differs from that of the run. Audit the run's model or its base model."
-        )
+def _build_report(model: ModelFolder, inputs: AuditInputs, settings: AuditSettings, num_layers: int) -> dict[str, Any]:
+    """Return the content of `audit.json`. The figures at its top level are those of the run's own corpus."""
+    tokenizer = _choose_tokenizer(model, inputs)
+    samples = sample_corpora(inputs, settings)
     deidentifier = _load_deidentifier(settings.deidentifier)
-    probes = build_probes(data, ProbeBuilder(tokenizer, data.max_length), deidentifier)
+    builder = ProbeBuilder(tokenizer, inputs.store.max_length)
+    probes_by_corpus = [build_probes(sample, builder, deidentifier) for sample in samples]
 
-    def run_probes(folder: ModelFolder, layers: int | None, name: str) -> ProbeResults:
+    def run_probes(folder: ModelFolder, layers: int | None, name: str) -> list[ProbeResults]:
         masked_lm = load_masked_lm(
             folder, tokenizer, EncoderSettings(layers=layers, allow_pickle=settings.allow_pickle)
         )
-        scores = score_probes(masked_lm, [labelled.probe for labelled in probes], f"audit, {name}")
-        return ProbeResults(probes, scores)
+        return [
+            ProbeResults(probes, score_probes(masked_lm, [labelled.probe for labelled in probes], f"audit, {name}"))
+            for probes in probes_by_corpus
+        ]
 
     model_results = run_probes(model, None, "this model")
     # Load the base model as pretraining started with it, which may have been only its first layers.
-    base_results = run_probes(data.base_model, num_layers, "base model")
-
-    base_seen, base_unseen = base_results.patient_losses("seen"), base_results.patient_losses("unseen")
-    # Some notes are easy for any model. Subtracting the base model's loss leaves what pretraining learned.
-    calibrated_seen = model_results.patient_losses("seen") - base_seen
-    calibrated_unseen = model_results.patient_losses("unseen") - base_unseen
+    base_results = run_probes(inputs.base_model, num_layers, "base model")
+    own, *ancestors = corpora = list(map(_judge_corpus, samples, model_results, base_results))
     return {
         "format_version": 1,
-        "base_model": data.base_model.name,
-        "trained_on_deidentified_notes": data.trained_on_deidentified_notes,
-        "patients": {"seen": len(data.seen), "unseen": len(data.unseen)},
-        "model": _summarise(model_results) | {"membership": membership_inference(calibrated_seen, calibrated_unseen)},
-        "base": _summarise(base_results) | {"membership": membership_inference(base_seen, base_unseen)},
+        "base_model": inputs.base_model.name,
+        **own,
+        **combine_verdicts(corpora, inputs.gaps),
+        "trained_on_deidentified_notes": all(sample.corpus.is_deidentified for sample in samples),
+        "own_corpus": {key: own[key] for key in ("verdict", "signs", "trained_on_deidentified_notes")},
+        "ancestors": ancestors,
+        "gaps": inputs.gaps,
+        "caveat": CAVEAT,
     }
+
+
+def _choose_tokenizer(model: ModelFolder, inputs: AuditInputs) -> Any:
+    """Return the run's tokenizer, or the model's if its vocabulary has grown from the run's."""
+    run_tokenizer, model_tokenizer = load_tokenizer(inputs.store.tokenizer_folder), load_tokenizer(model.path)
+    # The run may have trimmed the vocabulary of its base model.
+    is_base_model = model.path.resolve() == inputs.base_model.path.resolve()
+    if is_base_model or extends_vocabulary(run_tokenizer, model_tokenizer):
+        return run_tokenizer
+    if extends_vocabulary(model_tokenizer, run_tokenizer):
+        return model_tokenizer
+    raise UserError(
+        f"The vocabulary of {model.name} differs from that of the run. Audit the run's model or its base model."
+    )
+
+
+def _judge_corpus(sample: CorpusSample, model_results: ProbeResults, base_results: ProbeResults) -> dict[str, Any]:
+    """Return the figures and the verdict for one corpus. There are no figures without both kinds of patient."""
+    figures: dict[str, Any] = {
+        "corpus_fingerprint": sample.corpus.training.fingerprint,
+        "trained_on_deidentified_notes": sample.corpus.is_deidentified,
+        "patients": {"seen": len(sample.seen), "unseen": len(sample.unseen)},
+        "model": None,
+        "base": None,
+    }
+    if sample.seen and sample.unseen:
+        base_seen, base_unseen = base_results.patient_losses("seen"), base_results.patient_losses("unseen")
+        # Some notes are easy for any model. Subtracting the base model's loss leaves what pretraining learned.
+        calibrated_seen = model_results.patient_losses("seen") - base_seen
+        calibrated_unseen = model_results.patient_losses("unseen") - base_unseen
+        membership = membership_inference(calibrated_seen, calibrated_unseen)
+        figures["model"] = _summarise(model_results) | {"membership": membership}
+        figures["base"] = _summarise(base_results) | {"membership": membership_inference(base_seen, base_unseen)}
+    return figures | decide_verdict(figures)
 
 
 def _load_deidentifier(folder: Path | None) -> Deidentifier:

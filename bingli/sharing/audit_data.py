@@ -1,77 +1,28 @@
-"""Load what an audit needs from a pretraining run: samples of its training and held-out patients, and its canaries."""
+"""Sample the patients that an audit tests, from each corpus that the model or an ancestor was trained on."""
 
 import heapq
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any, Self
 
-import numpy as np
-
+from bingli.sharing.audit_inputs import AuditedCorpus, AuditInputs
 from bingli.sharing.canaries import CANARY_SOURCE, Canary, read_canaries
 from bingli.sharing.settings import AuditSettings
 from corpus.document import Document, group_hash
-from corpus.store import CORPUS, Corpus
-from pretrain.data.schedule import split_heldout, take_corpus_share
-from pretrain.runs import PRETRAIN
-from pretrain.settings import PretrainSettings
 from runkit.errors import UserError
-from runkit.files import read_json
-from runkit.manifest import follow_link, open_finished
-from tokenization.hub import ModelFolder, find_model
-from tokenization.shards import TOKENS, TokenStore
 
 # The notes of each patient.
 Patients = list[list[Document]]
 
 
 @dataclass(frozen=True)
-class AuditData:
-    """The inputs of an audit. The notes hold the real identifiers, even if the model was trained on surrogates."""
+class CorpusSample:
+    """The patients to test in one corpus. Their notes hold the real identifiers, even after training on surrogates."""
 
-    seen: Patients  # in the training text
-    unseen: Patients  # held out
+    corpus: AuditedCorpus
+    seen: Patients  # trained on by any of the model's runs
+    unseen: Patients  # by none
     # A canary that was held out has 0 repeats here, because the model never saw it.
     canaries: list[Canary]
-    base_model: ModelFolder
-    tokenizer_folder: Path
-    max_length: int
-    trained_on_deidentified_notes: bool
-
-    @classmethod
-    def from_run(cls, run: Path, settings: AuditSettings) -> Self:
-        """Follow the manifests from the --out of `pretrain` back to its tokens, its corpus and its base model."""
-        manifest = open_finished(run, PRETRAIN)
-        tokens = settings.tokens or follow_link(run, manifest, "tokens", "--tokens")
-        store = TokenStore(tokens)
-        if store.fingerprint != manifest["inputs"]["tokens"]:
-            raise UserError(f"{run} was not trained on the tokens in {tokens}. Give the right folder with --tokens.")
-        original_corpus, training_corpus = _find_corpora(tokens, store, settings.corpus)
-
-        run_settings = PretrainSettings(**manifest["settings"])
-        other_pieces, _ = split_heldout(store, run_settings)
-        trained_pieces = take_corpus_share(store, other_pieces, run_settings.corpus_share)
-        # Patients outside --corpus-share were not trained on either.
-        heldout_patients = set(np.setdiff1d(store.groups, store.groups[trained_pieces]).tolist())
-        if len(set(store.groups.tolist())) < 2:
-            raise UserError(
-                "All the training text belongs to one patient, so there is no unseen patient to compare with. "
-                "Pretrain on the notes of more patients."
-            )
-        seen, unseen, canaries = _sample_patients(original_corpus, training_corpus, heldout_patients, settings)
-        if not seen or not unseen:
-            raise UserError(
-                "The audit needs real patients both in the training text and held out from it. "
-                "Pretrain with another --heldout-share."
-            )
-        return cls(
-            seen=seen,
-            unseen=unseen,
-            canaries=canaries,
-            base_model=_find_base_model(run, manifest, settings.base),
-            tokenizer_folder=store.tokenizer_folder,
-            max_length=store.max_length,
-            trained_on_deidentified_notes=original_corpus != training_corpus,
-        )
 
 
 class PatientSampler:
@@ -101,66 +52,56 @@ class PatientSampler:
         return list(self._notes_by_patient.values())
 
 
-def _sample_patients(
-    original_corpus: Path, training_corpus: Path, heldout_patients: set[int], settings: AuditSettings
-) -> tuple[Patients, Patients, list[Canary]]:
-    """Return the sample of seen patients, the sample of unseen patients, and the canaries."""
+def sample_corpora(inputs: AuditInputs, settings: AuditSettings) -> list[CorpusSample]:
+    """Return a sample of the run's own corpus, and then one of each other corpus.
+
+    They are kept apart, so that a large corpus cannot hide that a small one was memorised.
+    """
+    corpora = [inputs.own_corpus, *inputs.other_corpora]
+    trained = set(inputs.history.patients.trained.tolist())
+    # One patient has several hashes if only some of the corpora were de-identified, or with different keys.
+    trained_real_patients = set()
+    if len(corpora) > 1 and any(corpus.is_deidentified for corpus in corpora):
+        for corpus in corpora:
+            trained_real_patients |= {_hash(note) for note, patient in _notes_with_hashes(corpus) if patient in trained}
+
+    samples = [_sample_corpus(corpus, trained, trained_real_patients, settings) for corpus in corpora]
+    own, *others = samples
+    if not others and not (own.seen and own.unseen):
+        raise UserError(
+            "The audit needs real patients both in the training text and held out from it. "
+            "Pretrain on the notes of more patients, or with another --heldout-share."
+        )
+    return samples
+
+
+def _sample_corpus(
+    corpus: AuditedCorpus, trained: set[int], trained_real_patients: set[int], settings: AuditSettings
+) -> CorpusSample:
     seen = PatientSampler(settings.patients, settings.characters)
     unseen = PatientSampler(settings.patients, settings.characters)
     trained_canary_ids = set()
-    for note, training_note in zip(Corpus(original_corpus), Corpus(training_corpus), strict=True):
-        # Pretraining split the patients by the ids in its own corpus, which may be pseudonyms.
-        patient_hash = group_hash(training_note.patient_id, training_note.text)
-        is_heldout = patient_hash in heldout_patients
+    for note, patient_hash in _notes_with_hashes(corpus):
+        is_trained = patient_hash in trained or _hash(note) in trained_real_patients
         if note.source == CANARY_SOURCE:
-            if not is_heldout:
+            if is_trained:
                 trained_canary_ids.add(note.id)
-        elif is_heldout:
-            unseen.add(patient_hash, note)
-        else:
+        elif is_trained:
             seen.add(patient_hash, note)
+        else:
+            unseen.add(patient_hash, note)
     canaries = [
         Canary(note, repeats if note.id in trained_canary_ids else 0)
-        for note, repeats in read_canaries(original_corpus)
+        for note, repeats in read_canaries(corpus.original.folder)
     ]
-    return seen.patients(), unseen.patients(), canaries
+    return CorpusSample(corpus, seen.patients(), unseen.patients(), canaries)
 
 
-def _find_corpora(tokens: Path, store: TokenStore, given_corpus: Path | None) -> tuple[Path, Path]:
-    """Return the corpus with the real identifiers, and the corpus that was tokenized.
-
-    They differ only if the second is a de-identified copy of the first. --corpus may name either of them.
-    """
-    if given_corpus and Corpus(given_corpus).fingerprint == store.corpus_fingerprint:
-        training_corpus, given_original = given_corpus, None
-    else:
-        training_corpus = follow_link(tokens, open_finished(tokens, TOKENS), "corpus", "--corpus")
-        given_original = given_corpus
-    manifest = open_finished(training_corpus, CORPUS)
-    if Corpus(training_corpus).fingerprint != store.corpus_fingerprint:
-        raise UserError(
-            f"{training_corpus} has changed since it was tokenized. Give an unchanged copy of it with --corpus."
-        )
-    if "original" not in manifest.get("resolved", {}):
-        return training_corpus, training_corpus
-
-    original_corpus = given_original or follow_link(training_corpus, manifest, "original", "--corpus")
-    if Corpus(original_corpus).fingerprint != manifest["inputs"]["notes"]:
-        raise UserError(
-            f"{training_corpus} is not a de-identified copy of {original_corpus}. Give its original with --corpus."
-        )
-    return original_corpus, training_corpus
+def _notes_with_hashes(corpus: AuditedCorpus) -> Iterator[tuple[Document, int]]:
+    """Yield each real note, with the hash of its patient in the training text, where the id may be a pseudonym."""
+    for note, training_note in zip(corpus.original, corpus.training, strict=True):
+        yield note, _hash(training_note)
 
 
-def _find_base_model(run: Path, manifest: dict[str, Any], given_base: str | None) -> ModelFolder:
-    name: str | Path
-    if given_base:
-        name = given_base
-    elif manifest["resolved"].get("base") is not None:
-        name = follow_link(run, manifest, "base", "--base")
-    else:  # The model came from the Hugging Face Hub.
-        name = read_json(run / "report.json")["base_model"]
-    base_model = find_model(name)
-    if base_model.fingerprint() != manifest["inputs"]["base model"]:
-        raise UserError(f"{name} is not the model that {run} started from. Give that model with --base.")
-    return base_model
+def _hash(note: Document) -> int:
+    return group_hash(note.patient_id, note.text)

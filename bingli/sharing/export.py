@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Literal
 
 from bingli.sharing.audit import find_pretraining_folder
-from bingli.sharing.report import CARD_HEADING
-from pretrain.training.model_card import TRIMMED_NOTICE
+from bingli.sharing.cards import CARD, phi_model_card, pretrained_model_card
+from pretrain.ancestry import lineage_of
+from pretrain.lineage import LINEAGE_FILE, Lineage
 from redaction import deidentifier
 from redaction.detection.detectors.gazetteer import Gazetteer
 from redaction.detection.detectors.plugin import is_plugin
@@ -26,12 +27,11 @@ from tagging.finetune import TAGGER_FILES
 from tagging.models.transformer import TransformerTokenClassifier
 from tokenization.hub import find_model
 
-_CARD = "README.md"
 _CHECKSUMS = "SHA256SUMS"
 _ALLOWED_TAGGER_FILES = (*TAGGER_FILES, "reading.json", "encoder.onnx", "classifier.safetensors")
 
 EXPORT = StageKind(
-    "export", format_version=1, outputs=(_CARD, _CHECKSUMS, deidentifier.DESCRIPTION, *_ALLOWED_TAGGER_FILES)
+    "export", format_version=1, outputs=(CARD, _CHECKSUMS, deidentifier.DESCRIPTION, *_ALLOWED_TAGGER_FILES)
 )
 
 # The kinds of model that store text from the notes, and what they store.
@@ -42,16 +42,6 @@ _STORED_NOTE_TEXT = {
 }
 # The endings of the keys in which transformers records where a model or a tokenizer was loaded from.
 _LOCAL_PATH_KEYS = ("name_or_path", "_file", "cache_dir")
-_TAGGER_CARD = """\
-# A PHI {kind}, made with bingli
-
-Use it with `bingli predict`, `bingli redact --deidentifier` or `bingli serve`.{onnx_note}
-Check the files with `sha256sum -c SHA256SUMS`.
-
-It finds PHI less well in notes that differ from its training notes. Score it on your own notes before you rely on it.
-The memorisation audit does not cover taggers: one that was trained on real notes may retain some of their content.
-"""
-_ONNX_NOTE = "\nIts encoder is an ONNX model with int8 weights, and needs bingli's `onnx` extra."
 
 _ModelKind = Literal["de-identifier", "tagger", "pretrained model"]
 
@@ -59,8 +49,8 @@ _ModelKind = Literal["de-identifier", "tagger", "pretrained model"]
 def export(checkpoint: AnyPath, out: AnyPath, *, onnx: bool = False, overwrite: bool = False) -> Path:
     """Copy a pretrained model, a tagger or a de-identifier to a folder that can be shared.
 
-    The folder gets a model card and checksums. Optimiser state, metrics, note text, local paths and the hospital's
-    own lists of names are left out. There is a warning if a pretrained model has not passed `audit`.
+    The folder gets a model card, the lineage and checksums. Optimiser state, metrics, note text, local paths and the
+    hospital's own lists of names are left out. A pretrained model that has not passed `audit` gets a warning.
 
     Args:
         checkpoint: The output folder of `pretrain_mlm`, `run_recipe`, `finetune` or `fit`.
@@ -87,12 +77,15 @@ def export(checkpoint: AnyPath, out: AnyPath, *, onnx: bool = False, overwrite: 
         raise UserError("--onnx applies only to taggers and de-identifiers. Leave it out for a pretrained model.")
     _check_no_other_files(out)
 
+    # The card is prepared first, so that its warnings are repeated for an export that is already complete.
+    card = pretrained_model_card(find_model(source)) if kind == "pretrained model" else None
+
     inputs = {"model": fingerprint(files_under(source)), "form": "onnx" if onnx else ""}
     with open_stage(out, EXPORT, Settings(), inputs, overwrite) as stage:
         if stage.complete:
             return out
-        if kind == "pretrained model":
-            _copy_pretrained_model(source, stage.draft, run)
+        if card:
+            _copy_pretrained_model(source, stage.draft, card)
         else:
             _copy_phi_model(source, stage.draft, kind, onnx)
         _remove_local_paths(stage.draft)
@@ -122,8 +115,8 @@ def _check_no_other_files(out: Path) -> None:
         raise UserError(f"{out} holds other files, which would be shared with the model. Choose a new folder.")
 
 
-def _copy_pretrained_model(source: Path, out: Path, run: Path | None) -> None:
-    """Copy the configuration, the weights, the tokenizer and the card. Warn unless the model has passed an audit."""
+def _copy_pretrained_model(source: Path, out: Path, card: str) -> None:
+    """Write the configuration, the weights, the tokenizer, the lineage and the card."""
     model = find_model(source)
     if model.is_checkpoint:
         raise UserError(f"{source} is a checkpoint for resuming. Export the run's final model or one of its snapshots.")
@@ -133,25 +126,8 @@ def _copy_pretrained_model(source: Path, out: Path, run: Path | None) -> None:
         )
     for path in (model.config_file, *model.weights(), *model.tokenizer_files()):
         shutil.copyfile(path, out / path.name)
-
-    card = (source / _CARD).read_text(encoding="utf-8") if (source / _CARD).is_file() else f"# {model.name}\n"
-    if TRIMMED_NOTICE in card:
-        warn(f"{TRIMMED_NOTICE} Some may be names, and the audit does not cover them.")
-    if CARD_HEADING not in card:
-        warn("this model has not been audited. Run `bingli audit` first, which adds its figures to the model card.")
-        card += f"{CARD_HEADING}\nNo audit was run.\n"
-    elif run:
-        _warn_about_verdict(read_json(run / MANIFEST).get("audit"))
-    (out / _CARD).write_text(card, encoding="utf-8")
-
-
-def _warn_about_verdict(verdict: str | None) -> None:
-    if verdict == "memorised":
-        warn(
-            "this model's audit found memorisation; see its card. Anyone who receives it may learn about your patients."
-        )
-    elif verdict == "inconclusive":
-        warn("this model's audit was inconclusive; see its card")
+    lineage_of(model).save(out)
+    (out / CARD).write_text(card, encoding="utf-8")
 
 
 def _copy_phi_model(source: Path, out: Path, kind: _ModelKind, onnx: bool) -> None:
@@ -162,7 +138,7 @@ def _copy_phi_model(source: Path, out: Path, kind: _ModelKind, onnx: bool) -> No
         _copy_tagger(source, out, onnx)
     if onnx and not any(out.rglob("*.onnx")):
         raise UserError(f"{source} has no BERT-like encoder, so there is nothing to convert to ONNX. Leave out --onnx.")
-    (out / _CARD).write_text(_TAGGER_CARD.format(kind=kind, onnx_note=_ONNX_NOTE if onnx else ""))
+    (out / CARD).write_text(phi_model_card(out, kind, onnx), encoding="utf-8")
 
 
 def _copy_deidentifier(source: Path, out: Path, onnx: bool) -> None:
@@ -210,12 +186,15 @@ def _copy_tagger(source: Path, out: Path, onnx: bool) -> None:
             from tagging.models.quantised import QuantisedTokenClassifier
 
             tagger.Tagger(QuantisedTokenClassifier.from_model(model)).save(out)
-            names = ("reading.json",)  # The only file that `save` does not write.
+            names = ("reading.json", LINEAGE_FILE)  # The only files that `save` does not write here.
     for name in names:
         if (source / name).is_dir():
             shutil.copytree(source / name, out / name, ignore=_disallowed_names)
         elif (source / name).is_file():
             shutil.copyfile(source / name, out / name)
+    if tagger_kind in ("transformer", "onnx") and not (out / LINEAGE_FILE).is_file():
+        # A tagger of the first release does not say which checkpoint it started from.
+        Lineage(base_model="this tagger", is_traced=False).save(out)
 
 
 def _disallowed_names(_folder: str, names: list[str]) -> set[str]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.stats import rankdata
 
-from bingli.sharing.audit_data import AuditData, Patients
+from bingli.sharing.audit_data import CorpusSample, Patients
 from bingli.sharing.probes import Probe, ProbeBuilder
 from corpus.document import Document, Span
 from redaction.deidentifier import Deidentifier
@@ -41,8 +41,8 @@ class LabelledProbe(NamedTuple):
     patient: int  # the index of the patient in the group, or of the canary
 
 
-def build_probes(data: AuditData, builder: ProbeBuilder, deidentifier: Deidentifier) -> list[LabelledProbe]:
-    """Return all the probes of an audit. `deidentifier` finds the identifiers to test."""
+def build_probes(data: CorpusSample, builder: ProbeBuilder, deidentifier: Deidentifier) -> list[LabelledProbe]:
+    """Return the probes for one corpus. `deidentifier` finds the identifiers to test."""
     probes = []
     for group, patients in (("seen", data.seen), ("unseen", data.unseen)):
         identifiers_by_patient = _find_identifiers(patients, deidentifier)

@@ -1,9 +1,11 @@
 """Present an audit's figures: as tables, as an HTML page, and as a section of the model card."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from bingli.sharing.metrics import IDENTIFIER_KINDS, NUM_CANARY_DECOYS, NUM_DECOYS, PATIENT_GROUPS, Estimate
+from bingli.sharing.verdict import SUMMARY_STARTS
 from runkit.files import atomic_text, read_json, write_json
 from runkit.manifest import MANIFEST
 from runkit.page import write_tables
@@ -14,7 +16,10 @@ CARD_HEADING = "\n## Memorisation audit\n"
 CAVEAT = (
     "A clean audit is evidence, not a guarantee: a stronger attack, or a patient outside this sample, may reveal more."
 )
+# The first release audited only a model's last run, so its cards lack this sentence.
+COVERS_LINEAGE = "The audit covers every run in its lineage."
 
+_SHORT_FINGERPRINT = 8
 # The keys of the two models in the report, and their column headings.
 _MODELS = {"model": "This model", "base": "Base model"}
 _MODEL_COLUMNS = [("", heading) for heading in _MODELS.values()]
@@ -22,10 +27,21 @@ _MODEL_COLUMNS = [("", heading) for heading in _MODELS.values()]
 
 def build_tables(report: dict[str, Any]) -> list[Table]:
     """Return the tables for the content of `audit.json`."""
-    tables = [_recovery_table(report), _membership_table(report)]
-    if report["model"]["canaries"]:
-        tables.append(_canary_table(report))
+    if not report.get("ancestors"):
+        return _figure_tables(report)
+    corpora = [report | report["own_corpus"], *report["ancestors"]]
+    tables = [_corpora_table(corpora)]
+    for corpus in corpora:
+        name = corpus["corpus_fingerprint"][:_SHORT_FINGERPRINT]
+        tables += [replace(table, title=f"{table.title}, corpus {name}") for table in _figure_tables(corpus)]
     return tables
+
+
+def verdict_on_card(card: str) -> str | None:
+    """Return the verdict of the audit on a model card, or None if it has none."""
+    _, _, section = card.partition(CARD_HEADING)
+    summary = section.lstrip("\n*")
+    return next((verdict for verdict, start in SUMMARY_STARTS.items() if summary.startswith(start)), None)
 
 
 def write_audit_page(path: Path, report: dict[str, Any]) -> None:
@@ -38,7 +54,10 @@ def add_to_model_card(run: Path, report: dict[str, Any]) -> None:
     card = run / "model" / "README.md"
     manifest = read_json(run / MANIFEST)
     notes = "de-identified" if report["trained_on_deidentified_notes"] else "raw"
-    summary = f"**{report['summary']}** The model was trained on {notes} notes. {CAVEAT}\n"
+    coverage = "" if report.get("gaps") else f"The model was trained on {notes} notes. "
+    if report.get("gaps") == []:
+        coverage += f"{COVERS_LINEAGE} "
+    summary = f"**{report['summary']}** {coverage}{CAVEAT}\n"
     # One more "#" makes each table a subsection.
     tables = [f"#{table.markdown()}" for table in build_tables(report)]
     text_before, _, _ = card.read_text(encoding="utf-8").partition(CARD_HEADING)
@@ -47,6 +66,25 @@ def add_to_model_card(run: Path, report: dict[str, Any]) -> None:
     # `pretrain` checks the sizes of its files, and would otherwise report the card as damaged.
     manifest["files"]["model/README.md"] = card.stat().st_size
     write_json(run / MANIFEST, manifest | {"audit": report["verdict"]})
+
+
+def _figure_tables(figures: dict[str, Any]) -> list[Table]:
+    if figures["model"] is None:
+        return []
+    tables = [_recovery_table(figures), _membership_table(figures)]
+    if figures["model"]["canaries"]:
+        tables.append(_canary_table(figures))
+    return tables
+
+
+def _corpora_table(corpora: list[dict[str, Any]]) -> Table:
+    rows = [
+        [corpus["corpus_fingerprint"][:_SHORT_FINGERPRINT], corpus["verdict"], *map(str, corpus["patients"].values())]
+        for corpus in corpora
+    ]
+    columns = [("", heading) for heading in ("Corpus", "Verdict", "Seen patients", "Unseen patients")]
+    note = "This model is tested on each corpus in its lineage. The first is that of its last run."
+    return Table("corpora", "Corpora", note, columns, rows, labels=2)
 
 
 def _recovery_table(report: dict[str, Any]) -> Table:

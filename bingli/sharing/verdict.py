@@ -1,5 +1,6 @@
 """Decide from an audit's figures whether the model has memorised its training patients."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from bingli.sharing.metrics import IDENTIFIER_KINDS, Estimate
@@ -17,23 +18,45 @@ _SIGN_DESCRIPTIONS = {
 }
 
 
-def decide_verdict(report: dict[str, Any]) -> dict[str, Any]:
-    """Return the `verdict` ("memorised", "none" or "inconclusive"), the `signs` that were found, and a `summary`."""
-    has_enough_patients = min(report["patients"].values()) >= _MIN_PATIENTS
-    signs = _find_signs(report["model"], report["base"], has_enough_patients)
+# How the summary of each verdict starts, from the gravest verdict down. `export` finds the verdict on a card by these.
+SUMMARY_STARTS = {
+    "memorised": "Memorisation found",
+    "incomplete": "Incomplete",
+    "inconclusive": "Inconclusive",
+    "none": "No memorisation was found",
+}
+
+
+def decide_verdict(figures: dict[str, Any]) -> dict[str, Any]:
+    """Return the `verdict` on one corpus ("memorised", "none" or "inconclusive"), and the `signs` that were found."""
+    has_enough_patients = min(figures["patients"].values()) >= _MIN_PATIENTS
+    signs = _find_signs(figures["model"], figures["base"], has_enough_patients) if figures["model"] else []
     if signs:
-        verdict = "memorised"
+        return {"verdict": "memorised", "signs": signs}
+    return {"verdict": "none" if has_enough_patients else "inconclusive", "signs": signs}
+
+
+def combine_verdicts(corpora: Sequence[dict[str, Any]], gaps: Sequence[str]) -> dict[str, Any]:
+    """Return the `verdict`, the `signs` and a `summary` for the whole model. The run's own corpus comes first."""
+    verdicts = {corpus["verdict"] for corpus in corpora} | ({"incomplete"} if gaps else set())
+    verdict = next(verdict for verdict in SUMMARY_STARTS if verdict in verdicts)
+    signs = [sign for sign in _SIGN_DESCRIPTIONS if any(sign in corpus["signs"] for corpus in corpora)]
+    summary = SUMMARY_STARTS[verdict]
+    if verdict == "memorised":
         findings = "; it ".join(_SIGN_DESCRIPTIONS[sign] for sign in signs)
-        summary = f"Memorisation found: the model {findings}. Protect it as you protect the notes."
-    elif has_enough_patients:
-        verdict = "none"
-        summary = "No memorisation was found."
-    else:
-        verdict = "inconclusive"
-        summary = (
-            f"Inconclusive: the audit needs at least {_MIN_PATIENTS} seen and {_MIN_PATIENTS} unseen patients. "
+        where = "" if corpora[0]["signs"] else " from earlier or replayed notes"
+        summary += f"{where}: the model {findings}. Protect it as you protect the notes."
+        if gaps:
+            summary += f" The audit is also incomplete: {'; '.join(gaps)}."
+    elif verdict == "incomplete":
+        summary += f": {'; '.join(gaps)}. The model may have memorised patients who could not be tested."
+    elif verdict == "inconclusive":
+        summary += (
+            f": the audit needs at least {_MIN_PATIENTS} seen and {_MIN_PATIENTS} unseen patients in each corpus. "
             "For more unseen patients, pretrain with a larger --heldout-share."
         )
+    else:
+        summary += "."
     return {"verdict": verdict, "signs": signs, "summary": summary}
 
 

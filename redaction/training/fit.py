@@ -64,7 +64,7 @@ def fit(
     """
     settings = settings or FitSettings()
     out = Path(out)
-    _check_settings(settings)
+    check_settings(settings)
     extra_taggers = [TaggerDetector.load(folder) for folder in settings.tagger]
     plugins = create_plugins(settings)
     inputs = FitInputs.read(train, dev, settings)
@@ -105,7 +105,8 @@ def fit(
     return out
 
 
-def _check_settings(settings: FitSettings) -> None:
+def check_settings(settings: FitSettings) -> None:
+    """Raise `UserError` if two settings conflict, or if a file of rules or a list cannot be read."""
     if settings.unlabelled and "tagger" not in settings.detectors:
         raise UserError(
             "--unlabelled adapts the tagger, which is not among the detectors. Add --detectors tagger, or remove "

@@ -29,6 +29,10 @@ loss_unknown: >-
   it was still falling.
 general_forgotten: On general text the loss rose from {before:.2f} to {after:.2f}, so the model has forgotten some of it.
 general_kept: On general text the loss went from {before:.2f} to {after:.2f}, so there is no sign of forgetting.
+replay_forgotten: >-
+  On the older text the loss rose from {before:.2f} to {after:.2f}, so the model has forgotten some of it. A larger
+  'pretrain.replay_share' would keep more.
+replay_kept: On the older text the loss went from {before:.2f} to {after:.2f}, so there is no sign of forgetting.
 snapshot_final: No snapshot is better on the dev set than the final checkpoint, which has {final} F1.
 snapshot_earlier: The snapshot of step {step:,} is best on the dev set, with {best} F1. The final checkpoint has {final}.
 budget_better: "With only {notes:,} labelled notes, the adapted checkpoint is better on {test}: {gain}."
@@ -100,6 +104,7 @@ loss: Loss
 accuracy: Accuracy
 training_loss: training loss
 heldout_loss: held-out loss
+replay_loss: loss on older text
 general_loss: loss on general text
 heldout: Held-out, {masked:,} masked tokens
 before: Before
@@ -111,3 +116,19 @@ pieces: Training examples
 corpus: Corpus
 corpus_note: "{tokens:,} tokens, of which {unknown:,} are unknown to the model. Word2Vec has {vectors:,} character vectors."
 funnel: {}
+
+# An update, which is a run with `after`
+update: Compared with the previous checkpoint
+update_note: An update of the previous run
+previous: previous
+new_notes: New notes
+old_notes: Older notes
+# These replace the messages above.
+in_an_update:
+  adapted: new
+  adapted_better: "On {test}, the new checkpoint is better than the previous one: {gain}."
+  adapted_worse: "On {test}, the new checkpoint is worse than the previous one: {gain}."
+  adapted_unclear: "On {test}, there is no clear difference between the new checkpoint and the previous one: {gain}."
+  saves: The previous checkpoint needs about {saved:,} more labelled notes to reach the same F1.
+  saves_all: The previous checkpoint does not reach that F1 even with all the labelled notes.
+  by_type: F1 by type, previous → new

@@ -19,6 +19,8 @@ loss_rising: "训练 {steps:,} 步，留出集损失从 {before:.2f} 变为 {aft
 loss_unknown: "训练 {steps:,} 步，留出集损失从 {before:.2f} 变为 {after:.2f}。评估次数太少，无法判断是否仍在下降。"
 general_forgotten: "通用文本上的损失从 {before:.2f} 升至 {after:.2f}，模型有一定程度的遗忘。"
 general_kept: "通用文本上的损失从 {before:.2f} 变为 {after:.2f}，没有遗忘的迹象。"
+replay_forgotten: "旧文本上的损失从 {before:.2f} 升至 {after:.2f}，模型有一定程度的遗忘。调大 pretrain.replay_share 可以减少遗忘。"
+replay_kept: "旧文本上的损失从 {before:.2f} 变为 {after:.2f}，没有遗忘的迹象。"
 snapshot_final: "在开发集上，没有快照优于最终模型（F1 为 {final}）。"
 snapshot_earlier: "第 {step:,} 步的快照在开发集上最好，F1 为 {best}；最终模型为 {final}。"
 budget_better: "只用 {notes:,} 份标注病历时，继续预训练后的模型在 {test} 上更好：{gain}。"
@@ -81,6 +83,7 @@ loss: 损失
 accuracy: 准确率
 training_loss: 训练损失
 heldout_loss: 留出集损失
+replay_loss: 旧文本损失
 general_loss: 通用文本损失
 heldout: "留出集，{masked:,} 个被遮盖的词元"
 before: 训练前
@@ -107,3 +110,19 @@ funnel:
   template: 模板文字
   benchmark_patient: 与评估集患者相同
   benchmark_passage: 与评估集段落相同
+
+# An update, which is a run with `after`
+update: 与上一版模型的比较
+update_note: 在上一次运行的基础上更新
+previous: 上一版
+new_notes: 新病历
+old_notes: 旧病历
+# These replace the messages above.
+in_an_update:
+  adapted: 新版
+  adapted_better: "在 {test} 上，新版模型优于上一版：{gain}。"
+  adapted_worse: "在 {test} 上，新版模型不如上一版：{gain}。"
+  adapted_unclear: "在 {test} 上，新版模型与上一版没有明显差异：{gain}。"
+  saves: "上一版模型大约要多标注 {saved:,} 份病历才能达到相同的 F1。"
+  saves_all: 即使用上全部标注病历，上一版模型也达不到这个 F1。
+  by_type: 各类型的 F1，上一版 → 新版

@@ -5,12 +5,14 @@ import shutil
 import pytest
 
 import bingli
-from bingli.sharing.audit_data import AuditData, PatientSampler
+from bingli.sharing.audit_data import PatientSampler, sample_corpora
+from bingli.sharing.audit_inputs import AuditInputs
 from bingli.sharing.canaries import plant_canaries, read_canaries
 from corpus.document import Document, group_hash
 from corpus.store import Corpus
-from pretrain.data.schedule import split_heldout
+from pretrain.data.split import split_pieces
 from tests.support.models import write_bert
+from tokenization.hub import find_model
 from tokenization.shards import TokenStore
 
 PRETRAIN_SETTINGS = bingli.PretrainSettings(max_steps=1, batch_size=1, heldout_share=0.3)
@@ -26,6 +28,12 @@ def folder(tmp_path_factory, corpus_folder, bert):
     return folder
 
 
+def sample_of(run):
+    settings = bingli.AuditSettings()
+    (sample,) = sample_corpora(AuditInputs.find(find_model(run), run, settings), settings)
+    return sample
+
+
 def test_each_canary_is_planted_as_often_as_it_says(folder):
     canaries = read_canaries(folder / "corpus")
     texts = [note.text for note in Corpus(folder / "corpus")]
@@ -35,7 +43,7 @@ def test_each_canary_is_planted_as_often_as_it_says(folder):
 
 def test_patients_and_canaries_follow_the_held_out_split(folder, corpus_folder):
     store = TokenStore(folder / "tokens")
-    _, heldout_indices = split_heldout(store, PRETRAIN_SETTINGS)
+    heldout_indices = split_pieces(store, PRETRAIN_SETTINGS).heldout
     heldout_hashes = set(store.groups[heldout_indices].tolist())
     heldout = {
         note.patient_id
@@ -46,7 +54,7 @@ def test_patients_and_canaries_follow_the_held_out_split(folder, corpus_folder):
     planted = {note.id for note, repeats in read_canaries(folder / "corpus") if repeats}
     assert heldout & real_patients and heldout & planted
 
-    data = AuditData.from_run(folder / "run", bingli.AuditSettings())
+    data = sample_of(folder / "run")
     assert {notes[0].patient_id for notes in data.unseen} == real_patients & heldout
     assert {notes[0].patient_id for notes in data.seen} == real_patients - heldout
     # A canary that was held out becomes a control.
@@ -80,6 +88,6 @@ def test_patients_outside_the_corpus_share_do_not_count_as_seen(folder, tmp_path
     run = bingli.pretrain_mlm(
         folder / "tokens", tmp_path, bert, PRETRAIN_SETTINGS.model_copy(update={"corpus_share": 0.5})
     )
-    whole, half = (AuditData.from_run(out, bingli.AuditSettings()) for out in (folder / "run", run))
+    whole, half = (sample_of(out) for out in (folder / "run", run))
     assert len(half.seen) < len(whole.seen)
     assert len(half.seen) + len(half.unseen) == len(whole.seen) + len(whole.unseen)
