@@ -1,13 +1,15 @@
 """Measure whole `corpus` and `tokenize` runs, from reading the input files to writing the output.
 
-    python -m perf.corpus_speed peer|scale|cluster|planted NOTES... [--text-field F]...
+    python -m perf.corpus_speed peer|scale|cluster|planted|update|months NOTES... [--text-field F]...
 
     peer      Speed against datatrove's MinHash deduplication
     scale     How time and memory grow with ten times the input
     cluster   Time on one large cluster of similar notes
     planted   Accuracy on planted near duplicates
+    update    Time and memory of adding a tenth with --after, against a rebuild
+    months    Notes kept when NOTES are split into three months, against one build
 
-NOTES are real Chinese notes. The measured notes are generated from them.
+NOTES are real Chinese notes. Except for `months`, the measured notes are generated from them.
 """
 
 import json
@@ -27,7 +29,7 @@ import psutil
 from corpus.settings import Rule
 from corpus.store import Corpus, find_dropped
 from perf.generated import edited, read_texts, recombined, write_notes
-from runkit.files import read_json
+from runkit.files import files_under, read_json
 from runkit.parallel import usable_cores
 
 BINGLI = (sys.executable, "-m", "bingli")
@@ -99,6 +101,34 @@ def measure_scaling(texts: Sequence[str], folder: Path, megabytes: float) -> dic
     return results | {"growth": round(large["seconds"] / small["seconds"], 1)}
 
 
+def measure_update(texts: Sequence[str], folder: Path, megabytes: float) -> dict[str, Any]:
+    """Time adding a tenth to a corpus of `megabytes`, and building a corpus of all the notes again."""
+    notes = recombined(texts)
+    old_notes = write_notes(folder / "notes" / "1-old.jsonl", notes, megabytes)
+    new_notes = write_notes(folder / "notes" / "2-new.jsonl", notes, megabytes / 10)
+    old = _measure_corpus(old_notes, folder / "old")
+    update = _measure_corpus(new_notes, folder / "update", f"--after={folder / 'old'}")
+    rebuild = _measure_corpus(folder / "notes", folder / "rebuild")
+    megabytes_on_disk = {
+        name: round(sum(path.stat().st_size for path in files_under(folder / "old" / name)) / 1e6)
+        for name in ("documents", "index")
+    }
+    time_share = round(update["seconds"] / rebuild["seconds"], 2)
+    return {"old": old | megabytes_on_disk, "update": update, "rebuild": rebuild, "time_share": time_share}
+
+
+def compare_months(texts: Sequence[str], folder: Path) -> dict[str, Any]:
+    """Deal the notes into three months at random. Count those kept month by month, and in one build."""
+    shuffled = random.Random(0).sample(texts, len(texts))
+    kept_by_month = []
+    for month in range(3):
+        notes = write_notes(folder / "notes" / f"{month}.jsonl", iter(shuffled[month::3]))
+        after = [f"--after={folder / str(month - 1)}"] if month else []
+        kept_by_month.append(_measure_corpus(notes, folder / str(month), *after)["kept"])
+    one_build = _measure_corpus(folder / "notes", folder / "whole")["kept"]
+    return {"read": len(texts), "by_month": kept_by_month, "in_all_months": sum(kept_by_month), "one_build": one_build}
+
+
 def measure_one_cluster(texts: Sequence[str], folder: Path) -> dict[str, Any]:
     """Time deduplication of many edited copies of one note.
 
@@ -158,7 +188,7 @@ def _reference_jaccard(first: str, second: str) -> float:
 
 
 def main(
-    trial: Literal["peer", "scale", "cluster", "planted"],
+    trial: Literal["peer", "scale", "cluster", "planted", "update", "months"],
     *notes: Path,
     text_field: list[str] | None = None,
     megabytes: float | None = None,
@@ -173,6 +203,8 @@ def main(
             "scale": lambda: measure_scaling(texts, folder, megabytes or 1000),
             "cluster": lambda: measure_one_cluster(texts, folder),
             "planted": lambda: check_planted_duplicates(texts, folder),
+            "update": lambda: measure_update(texts, folder, megabytes or 1000),
+            "months": lambda: compare_months(texts, folder),
         }
         print(json.dumps(trials[trial](), indent=2))
 

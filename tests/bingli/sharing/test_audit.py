@@ -134,3 +134,76 @@ def test_the_export_holds_the_audit_and_nothing_private(cli, hospital, tmp_path)
     shutil.rmtree(run / "tokens")
     assert cli("audit", run).refused("--tokens")
     assert cli("audit", hospital / "base").refused("--run")
+
+
+@pytest.fixture
+def february(hospital, raw, tmp_path):
+    """A copy of the hospital, with three more steps of the overtrained model on other notes, in feb/."""
+    folder = shutil.copytree(hospital, tmp_path / "hospital")
+    grammar = Surrogates("zh_CN", 1, wording_files("zh_CN")).grammar
+    # The last character is new to the vocabulary.
+    notes = [{"patient_id": f"q{index}", "text": grammar.text(NOTE) + "癃"} for index in range(50)]
+    corpus = bingli.build_corpus([write_jsonl(folder / "feb.jsonl", notes)], folder / "feb-corpus")
+    january = folder / raw[0].name / "pretrain"
+    tokens = bingli.tokenize_corpus(corpus, folder / "feb-tokens", january, bingli.TokenizeSettings(max_length=64))
+    settings = bingli.PretrainSettings(max_steps=3, batch_size=2, heldout_share=0.3)
+    bingli.pretrain_mlm(tokens, folder / "feb", january, settings)
+    return folder
+
+
+def audit_and_export(cli, folder, *flags):
+    """Return the content of audit.json for feb/, the messages of its export, and the exported card."""
+    assert cli("audit", folder / "feb", *flags).code == 0
+    messages = cli("export", folder / "feb", "--out", folder / "export", "--overwrite").err
+    return read_json(folder / "feb/audit/audit.json"), messages, (folder / "export/README.md").read_text()
+
+
+def forget_ancestry(*runs):
+    """Remove what the first release did not write."""
+    for run in runs:
+        manifest = read_json(run / "manifest.json")
+        for name in ("history.json", "patients.npz", "model/lineage.json"):
+            (run / name).unlink()
+        card = run / "model/README.md"
+        card.write_text(card.read_text().replace("## Lineage", "## Other"))
+        del manifest["files"]["model/lineage.json"]
+        manifest["files"]["model/README.md"] = card.stat().st_size
+        (run / "manifest.json").write_text(json.dumps(manifest))
+
+
+@pytest.mark.parametrize("is_first_release", [False, True])
+def test_more_training_does_not_hide_what_an_ancestor_memorised(cli, february, is_first_release):
+    if is_first_release:
+        forget_ancestry(february / "raw/pretrain", february / "feb")
+    report, messages, card = audit_and_export(cli, february)
+    assert (report["verdict"], report["own_corpus"]["verdict"], report["base_model"]) == ("memorised", "none", "base")
+    assert {"names", "canaries"} <= set(report["ancestors"][0]["signs"])
+    assert "audit found memorisation" in messages and "Memorisation found from earlier" in card
+    assert "started from base" in card and Corpus(february / "raw/planted").fingerprint in card
+
+    moved = (february / "raw").rename(february / "archive")
+    if not is_first_release:
+        report, messages, card = audit_and_export(cli, february)
+        assert report["verdict"] == "incomplete" and "audit is incomplete" in messages
+        assert "**Incomplete" in card and "No memorisation" not in card
+    assert audit_and_export(cli, february, "--ancestor", moved)[0]["verdict"] == "memorised"
+
+
+def test_an_ancestor_that_cannot_be_traced_is_never_clean(cli, february):
+    forget_ancestry(february / "feb")
+    shutil.rmtree(february / "raw")
+    assert cli("audit", february / "feb").refused("--base")
+    report, messages, card = audit_and_export(cli, february, "--base", february / "base")
+    assert report["verdict"] == "incomplete" and "cannot be traced" in card
+    assert read_json(february / "export/lineage.json")["is_traced"] is False
+
+    # The first release put the last run's verdict on the card.
+    path = february / "feb/model/README.md"
+    path.write_text(path.read_text().replace("**Incomplete", "**No memorisation was found"))
+    messages = cli("export", february / "feb", "--out", february / "export", "--overwrite").err
+    assert "audit is incomplete" in messages and "No memorisation" not in (february / "export/README.md").read_text()
+
+
+def test_a_model_with_a_grown_vocabulary_is_audited_on_an_earlier_run(february):
+    out = bingli.audit(february / "feb", february / "out", bingli.AuditSettings(run=february / "raw"))
+    assert read_json(out / "audit.json")["own_corpus"]["verdict"] == "memorised"
