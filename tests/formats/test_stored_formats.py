@@ -13,8 +13,9 @@ from bingli.sharing.canaries import read_canaries
 from corpus.annotations import read_annotated
 from corpus.document import Document
 from corpus.store import Corpus, find_dropped
+from pretrain.lineage import Lineage
 from redaction.detection.profile import Profile
-from tests.support.files import read_jsonl
+from tests.support.files import read_jsonl, write_jsonl
 from tests.support.jobs import column
 from tokenization.shards import TokenStore
 from tokenization.vocabulary import load_tokenizer
@@ -127,3 +128,32 @@ def test_a_key_and_a_rule_file(v1):
 def test_canaries(v1):
     (_, never), (note, once) = read_canaries(v1 / "planted")
     assert (never, once, note.text[slice(*note.spans[0][:2])]) == (0, 1, "何学兴")
+
+
+def test_a_corpus_index_recognises_its_notes_and_its_excluded_set(v1):
+    *_, shortened = (note["text"] for note in read_jsonl(v1 / "update/notes.jsonl"))
+    excluded = "李四因为反复头晕半年加重一周入院，既往有高血压病史多年，平时没有规律服用降压药物治疗。"
+    texts = [shortened, shortened + "复诊", excluded, "王五腹痛。以上情况已经向患者本人详细说明。"]
+    settings = bingli.CorpusSettings(after=v1 / "update/corpus", template_copies=1)
+    out = bingli.build_corpus([write_jsonl(v1 / "new.jsonl", texts)], v1 / "out", settings)
+    reasons = [row["reason"] for row in find_dropped(out, None, None)]
+    assert reasons == ["exact_duplicate", "near_duplicate", "benchmark_passage"]
+    assert [note.text for note in Corpus(out)] == ["王五腹痛。"]
+
+
+def test_a_corpus_without_an_index_is_built_on(v1):
+    notes = write_jsonl(v1 / "new.jsonl", ["张三发热1天。", "王五腹痛2天。"])
+    out = bingli.build_corpus([notes], v1 / "out", bingli.CorpusSettings(after=v1 / "corpus"))
+    assert [note.text for note in Corpus(out)] == ["王五腹痛2天。"]
+
+
+def test_a_lineage_and_a_history_are_continued(v1):
+    settings = bingli.PretrainSettings(batch_size=1, max_steps=1)
+    out = bingli.pretrain_mlm(v1 / "update/tokens", v1 / "out", v1 / "update/pretrain", settings)
+    report = json.loads((bingli.audit(out) / "audit.json").read_text())
+    assert (report["base_model"], report["gaps"], report["patients"]) == ("base", [], {"seen": 9, "unseen": 1})
+    assert len(Lineage.read(out / "model").runs) == 2
+
+
+def test_a_tagger_without_a_lineage_is_exported_as_untraced(v1):
+    assert "cannot be traced" in (bingli.export(v1 / "tagger", v1 / "out") / "README.md").read_text()
