@@ -15,6 +15,15 @@ from corpus.build import build_corpus as build_corpus
 from corpus.document import Span as Span
 from corpus.settings import ConvertSettings as ConvertSettings
 from corpus.settings import CorpusSettings as CorpusSettings
+from pretrain.embeddings.embed import embed as embed
+from pretrain.embeddings.embedder import Embedder as Embedder
+from pretrain.embeddings.neighbours import neighbours as neighbours
+from pretrain.embeddings.retrieval import evaluate_retrieval as evaluate_retrieval
+from pretrain.embeddings.search import similar as similar
+from pretrain.embeddings.settings import EmbedderSettings as EmbedderSettings
+from pretrain.embeddings.settings import EmbedSettings as EmbedSettings
+from pretrain.embeddings.settings import RetrievalSettings as RetrievalSettings
+from pretrain.embeddings.train import train_embedder as train_embedder
 from pretrain.embeddings.word2vec import train_word2vec as train_word2vec
 from pretrain.evaluate import evaluate as evaluate
 from pretrain.mlm import pretrain_mlm as pretrain_mlm

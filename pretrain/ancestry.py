@@ -46,6 +46,8 @@ def history_of(model: ModelFolder, moved: Sequence[Path] = ()) -> History:
     """Return the history of a model's runs. It covers none of them if the model was copied out of its run's folder."""
     if run := PretrainRun.of_model(model):
         return history_of_run(run, moved)
+    if model.path.name == "model" and (stored := History.read(model.path.resolve().parent)):
+        return stored  # An embedder's run.
     is_local_base = not model.is_from_hub and not Lineage.read(model.path)
     return History(base_folder=model.path if is_local_base else None)
 

@@ -1,27 +1,37 @@
 """Settings of the `word2vec`, `pretrain` and `evaluate` commands."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from runkit.settings import Paths, Settings
+from tokenization.settings import SegmenterSettings
 
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
 
+_NEW_WORDS = 2000
 
-class Word2VecSettings(Settings):
+
+class Word2VecSettings(SegmenterSettings):
     """Settings of `train_word2vec`. Each field is a flag of `bingli word2vec`.
 
     Example:
         >>> bingli.Word2VecSettings(dimensions=200, skip_gram=True)
     """
 
+    unit: Literal["character", "word"] = Field(default="character", description="What gets a vector.")
+    lexicon: Paths = Field(default=[], description="With --unit word: a file of terms to keep whole, one per line.")
+    new_words: int = Field(
+        default=_NEW_WORDS,
+        ge=0,
+        description="With --unit word: also keep whole this many words that `words` would propose.",
+    )
     after: Path | None = Field(
         default=None, description="The output folder of an earlier `word2vec`, whose vectors to continue from."
     )
     dimensions: int = Field(default=100, ge=1, description="Size of each vector.")
-    window: int = Field(default=15, ge=1, description="Characters of context on each side.")
+    window: int = Field(default=15, ge=1, description="Units of context on each side. With --unit word, 5 by default.")
     epochs: int | None = Field(
         default=None, ge=1, description="Passes over the corpus. By default 5, or more for a very small corpus."
     )
@@ -30,15 +40,29 @@ class Word2VecSettings(Settings):
         gt=0,
         description="Initial learning rate. By default 0.001 for a billion characters, up to 0.025 for fewer.",
     )
-    min_count: int = Field(default=1, ge=1, description="Leave out characters seen fewer times than this.")
+    min_count: int = Field(
+        default=1, ge=1, description="Leave out units seen fewer times than this. With --unit word, 3 by default."
+    )
     skip_gram: bool = Field(default=False, description="Train skip-gram instead of CBOW. Much slower.")
     seed: int = Field(
         default=0, ge=0, lt=1 << 32, description="Random seed. Vectors are reproducible only with one worker."
     )
     workers: int | None = Field(default=None, ge=1, description="Number of threads. By default one per core.")
 
-    # The earlier vectors are fingerprinted as an input.
-    runtime_fields = frozenset({"workers", "after"})
+    # The contents of the files are fingerprinted as inputs.
+    runtime_fields = frozenset({"workers", "after", "lexicon", "jieba_dictionary"})
+
+    @model_validator(mode="before")
+    @classmethod
+    def _use_defaults_for_words(cls, values: Any) -> Any:
+        is_for_words = isinstance(values, dict) and values.get("unit") == "word"
+        return {"window": 5, "min_count": 3} | values if is_for_words else values
+
+    @model_validator(mode="after")
+    def _check_word_settings_have_words(self) -> Self:
+        if self.unit == "character" and (self.lexicon or self.segmenter != "rjieba" or self.new_words != _NEW_WORDS):
+            raise ValueError("--lexicon, --new-words and --segmenter need --unit word")
+        return self
 
 
 class EncoderSettings(Settings):

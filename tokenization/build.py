@@ -23,6 +23,7 @@ from tokenization.coverage import SCRIPTS, count_by_script, find_missing_tokens,
 from tokenization.document_tokenizer import DocumentTokenizer
 from tokenization.hub import ModelFolder, find_model, resolve_length
 from tokenization.lexicon import read_lexicons
+from tokenization.segmenters import dictionary_fingerprint, read_user_dictionary
 from tokenization.settings import DEFAULT_MODEL, TokenizeSettings
 from tokenization.shards import TOKENS
 from tokenization.trimming import trim_tokenizer
@@ -71,17 +72,22 @@ def tokenize_corpus(
     out = Path(out)
     documents = Corpus(Path(corpus))
     terms = read_lexicons(settings.lexicon)
+    user_dictionary = read_user_dictionary(settings)
     base_model = find_model(model, with_weights=False)
     max_length = resolve_length(settings.max_length, base_model)
     input_fingerprints = {
         "corpus": documents.fingerprint,
         "tokenizer": fingerprint(base_model.tokenizer_files()),
         "lexicon": xxhash.xxh3_128_hexdigest("\n".join(terms).encode()),
+        "jieba dictionary": dictionary_fingerprint(user_dictionary),
     }
+    splitter_arguments = {"terms": terms, "segmenter": settings.segmenter, "user_dictionary": user_dictionary}
     with open_stage(out, TOKENS, settings, input_fingerprints, overwrite) as stage:
         if stage.complete:
             return out
-        counts, vocabulary = _write_shards(stage.scratch, documents, base_model, terms, max_length, settings)
+        counts, vocabulary = _write_shards(
+            stage.scratch, documents, base_model, splitter_arguments, max_length, settings
+        )
         if not counts["tokens"]:
             raise UserError(f"The tokenizer of {base_model.name} finds no tokens in {corpus}. Check the corpus.")
         report = _build_report(documents, base_model, counts) | vocabulary
@@ -97,7 +103,7 @@ def _write_shards(
     scratch: Path,
     documents: Corpus,
     base_model: ModelFolder,
-    terms: list[str],
+    splitter_arguments: dict[str, Any],
     max_length: int,
     settings: TokenizeSettings,
 ) -> tuple[Counter[str], dict[str, Any]]:
@@ -111,13 +117,13 @@ def _write_shards(
     character_counts = document_tokenizer.total_character_counts()
     added_tokens = _choose_tokens_to_add(base_model, character_counts, settings)
     tokenizer = load_patched_tokenizer(base_model.path, added_tokens)
-    document_tokenizer.set_tokenizer(tokenizer, terms)
+    document_tokenizer.set_tokenizer(tokenizer, splitter_arguments)
     vocabulary_report: dict[str, Any] = {"added": added_tokens}
 
     if settings.trim_vocabulary:
         runner.run("vocabulary", document_tokenizer.count_shard_ids, len(corpus_parts))
         trimmed = trim_tokenizer(tokenizer, document_tokenizer.used_ids())
-        document_tokenizer.set_tokenizer(trimmed, terms)
+        document_tokenizer.set_tokenizer(trimmed, splitter_arguments)
         vocabulary_report |= {"trimmed_from": len(tokenizer), "vocabulary_size": len(trimmed)}
 
     # Last pass: tokenize with the final vocabulary.

@@ -35,7 +35,7 @@ _FUNCTION_CHARACTERS = frozenset(
 _HEADER = "# Proposed by `bingli words`: word, count, cohesion, freedom. Remove what is not a term, and any name.\n"
 
 
-class _Candidate(NamedTuple):
+class Candidate(NamedTuple):
     word: str
     num_occurrences: int
     cohesion: float
@@ -50,18 +50,22 @@ def propose_words(corpus: AnyPath, out: Path, settings: WordSettings) -> Path:
     """Write the best candidates to `out`, as a tab-separated lexicon for the user to review. Return `out`."""
     if out.exists():
         raise UserError(f"{out} exists, and may hold your edits. Choose another --out, or remove the file.")
-    text, patient_at = _sample_text(Corpus(Path(corpus)), settings.sample_chars)
-    candidates = _find_candidates(text, patient_at, settings.min_patients)
-    proposals = [candidate for candidate in candidates if _is_new_term(candidate.word)]
-    proposals.sort(key=lambda candidate: (-candidate.score, candidate.word))
-    proposals = proposals[: settings.top]
-
+    proposals = discover_words(Corpus(Path(corpus)), settings)
     with atomic_text(out) as stream:
         stream.write(_HEADER)
         for word, num_occurrences, cohesion, freedom in proposals:
             stream.write(f"{word}\t{num_occurrences}\t{cohesion:.1f}\t{freedom:.1f}\n")
     say(f"words: {len(proposals):,} proposed; review them before `tokenize --lexicon`")
     return out
+
+
+def discover_words(corpus: Corpus, settings: WordSettings) -> list[Candidate]:
+    """Return the best candidates, best first."""
+    text, patient_at = _sample_text(corpus, settings.sample_chars)
+    candidates = _find_candidates(text, patient_at, settings.min_patients)
+    proposals = [candidate for candidate in candidates if _is_new_term(candidate.word)]
+    proposals.sort(key=lambda candidate: (-candidate.score, candidate.word))
+    return proposals[: settings.top]
 
 
 def _is_new_term(word: str) -> bool:
@@ -86,7 +90,7 @@ def _sample_text(corpus: Corpus, num_characters: int) -> tuple[str, NDArray[np.i
     return text, np.concatenate(([0], patient_at))
 
 
-def _find_candidates(text: str, patient_at: NDArray[np.int64], min_patients: int) -> Iterator[_Candidate]:
+def _find_candidates(text: str, patient_at: NDArray[np.int64], min_patients: int) -> Iterator[Candidate]:
     """Yield the n-grams that have enough cohesion, freedom and patients, from the shortest to the longest."""
     points = code_points(text)  # (characters,)
     num_non_chinese_before = np.concatenate(([0], np.cumsum(~is_han(points))))  # (characters + 1,)
@@ -118,7 +122,7 @@ def _find_candidates(text: str, patient_at: NDArray[np.int64], min_patients: int
             is_word = (num_patients >= min_patients) & (cohesion >= _MIN_COHESION) & (freedom >= _MIN_FREEDOM)
             for ngram_id in np.flatnonzero(is_word):
                 word = text[starts[ngram_id] : starts[ngram_id] + length]
-                yield _Candidate(word, int(counts[ngram_id]), cohesion[ngram_id], freedom[ngram_id])
+                yield Candidate(word, int(counts[ngram_id]), cohesion[ngram_id], freedom[ngram_id])
 
 
 def _cohesion(

@@ -18,7 +18,7 @@ from tokenization.coverage import count_by_script
 from tokenization.pieces import find_piece_ends
 from tokenization.shards import TokenShard
 from tokenization.vocabulary import load_tokenizer, save_tokenizer
-from tokenization.word_boundaries import WordSegmenter
+from tokenization.word_boundaries import WordSegmenter, WordSplitter
 
 _CHARACTERS_PER_BATCH = 200_000
 _NUM_SPECIAL_TOKENS = 2  # [CLS] and [SEP] are added to every piece at training time.
@@ -49,10 +49,10 @@ class DocumentTokenizer:
         """Return how often each code point occurs in the corpus, once every shard has been counted."""
         return {int(point): count for point, count in self._sum_counts("characters").items()}
 
-    def set_tokenizer(self, tokenizer: Any, terms: list[str]) -> None:
-        """Save the tokenizer and the lexicon terms that `tokenize_shard` will use."""
+    def set_tokenizer(self, tokenizer: Any, splitter_arguments: dict[str, Any]) -> None:
+        """Save the tokenizer and the arguments of the `WordSplitter` that `tokenize_shard` will use."""
         save_tokenizer(tokenizer, self.scratch / "tokenizer")
-        write_json(self.scratch / "terms.json", {"terms": terms})
+        write_json(self.scratch / "terms.json", splitter_arguments)
         # Load them before the workers are forked, so that the workers share one copy.
         _load_components.cache_clear()
         _load_components(self.scratch, self.run_id)
@@ -132,10 +132,9 @@ class _Components:
 def _load_components(scratch: Path, _run_id: str) -> _Components:
     """Load what `set_tokenizer` saved, once per process. `_run_id` is only part of the cache key."""
     tokenizer = load_tokenizer(scratch / "tokenizer")
-    terms = read_json(scratch / "terms.json")["terms"]
     return _Components(
         aligner=Aligner(tokenizer),
-        segmenter=WordSegmenter(tokenizer, terms),
+        segmenter=WordSegmenter(tokenizer, WordSplitter(**read_json(scratch / "terms.json"))),
         unknown_id=tokenizer.unk_token_id,
         id_dtype=np.uint16 if len(tokenizer) <= 2**16 else np.uint32,
     )

@@ -3,12 +3,14 @@
 import json
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from runkit.errors import UserError, first_line
 from runkit.files import AnyPath, fingerprint
+from runkit.progress import warn
 
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
 _TOKENIZER_PATTERNS = (
@@ -100,12 +102,13 @@ class ModelFolder:
         return sorted(path for pattern in patterns for path in self.path.glob(pattern))
 
 
-def find_model(model: AnyPath, with_weights: bool = True) -> ModelFolder:
+def find_model(model: AnyPath, with_weights: bool = True, more_files: Sequence[str] = ()) -> ModelFolder:
     """Return the local folder of a model, downloading it only if it is a Hub model that is not in the cache.
 
     Args:
         model: A model folder, a Hub name, or the output folder of `pretrain` or one of its snapshots or checkpoints.
         with_weights: Whether the weights are needed, or only the configuration and the tokenizer.
+        more_files: Patterns of other files to download, if a Hub model has them. The first is a file's whole name.
     """
     path = Path(model).expanduser()
     if path.is_dir():
@@ -118,6 +121,8 @@ def find_model(model: AnyPath, with_weights: bool = True) -> ModelFolder:
         raise UserError(f"The model folder {path} does not exist. Check the path.")
     else:
         folder = _from_hub(str(model), with_weights)
+        if more_files and folder.is_from_hub:
+            _complete_download(folder, more_files)
     if missing := _describe_missing_files(folder, with_weights):
         if folder.is_checkpoint:
             raise UserError(
@@ -182,6 +187,24 @@ def _from_hub(name: str, with_weights: bool) -> ModelFolder:
             "on another machine, copy DIR here and pass it as the model. A folder from ModelScope works too. "
             "To use a mirror of the Hub, set HF_ENDPOINT."
         ) from error
+
+
+def _complete_download(folder: ModelFolder, patterns: Sequence[str]) -> None:
+    """Add files to a cached model, unless the cache has the first of them or knows that the model lacks it."""
+    from huggingface_hub import hf_hub_download, snapshot_download, try_to_load_from_cache
+    from huggingface_hub.errors import RemoteEntryNotFoundError
+
+    revision = folder.path.name
+    if try_to_load_from_cache(folder.name, patterns[0], revision=revision) is not None:
+        return
+    try:
+        snapshot_download(folder.name, revision=revision, allow_patterns=list(patterns[1:]))
+        # Last, so that an interrupted download is tried again. If there is no such file, the cache records that.
+        hf_hub_download(folder.name, patterns[0], revision=revision)
+    except RemoteEntryNotFoundError:
+        return
+    except Exception as error:
+        warn(f"cannot ask the Hub whether {folder.name} has a {patterns[0]} ({type(error).__name__}); assuming not")
 
 
 def _find_in_cache(name: str, with_weights: bool) -> ModelFolder | None:

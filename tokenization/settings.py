@@ -1,8 +1,9 @@
 """Settings of the `tokenize` and `words` commands."""
 
 from pathlib import Path
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from runkit.settings import Settings
 from runkit.shards.settings import ShardSettings
@@ -10,7 +11,24 @@ from runkit.shards.settings import ShardSettings
 DEFAULT_MODEL = "google-bert/bert-base-chinese"
 
 
-class TokenizeSettings(ShardSettings):
+class SegmenterSettings(Settings):
+    """Settings of every command that cuts Chinese into words."""
+
+    segmenter: Literal["rjieba", "jieba"] = Field(
+        default="rjieba", description="The word segmenter. jieba itself is slower, and needs the `jieba` extra."
+    )
+    jieba_dictionary: Path | None = Field(
+        default=None, description="A user dictionary for --segmenter jieba, whose word frequencies apply as they are."
+    )
+
+    @model_validator(mode="after")
+    def _check_dictionary_has_jieba(self) -> Self:
+        if self.jieba_dictionary and self.segmenter != "jieba":
+            raise ValueError("--jieba-dictionary needs --segmenter jieba")
+        return self
+
+
+class TokenizeSettings(SegmenterSettings, ShardSettings):
     """Settings of `tokenize_corpus`.
 
     The fields are the flags of `bingli tokenize`, with underscores, and its `--help` describes them. An unknown field
@@ -41,8 +59,8 @@ class TokenizeSettings(ShardSettings):
         "It makes a multilingual model much smaller and faster.",
     )
 
-    # The lexicon's contents affect the result, and are fingerprinted as an input. Its path does not.
-    runtime_fields = ShardSettings.runtime_fields | {"lexicon"}
+    # The contents of these files affect the result, and are fingerprinted as inputs. Their paths do not.
+    runtime_fields = ShardSettings.runtime_fields | {"lexicon", "jieba_dictionary"}
 
 
 class WordSettings(Settings):

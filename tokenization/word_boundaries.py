@@ -1,4 +1,4 @@
-"""Find word boundaries for whole-word masking, with jieba (through its Rust port) and the user's lexicon."""
+"""Find word boundaries for whole-word masking and word vectors, with jieba and the user's lexicon."""
 
 import re
 import string
@@ -10,6 +10,7 @@ from ahocorasick_rs import AhoCorasick, MatchKind
 from numpy.typing import NDArray
 
 from tokenization.aligner import Tokens
+from tokenization.segmenters import load_segmenter
 
 _ALL_CHINESE = re.compile("[\u4e00-\u9fd5]+")
 # Accented Latin letters and Cyrillic letters, for use in a character class.
@@ -21,40 +22,18 @@ _ASCII_LETTERS_AND_DIGITS = frozenset(string.ascii_letters + string.digits)
 _MIN_LENGTH_TO_OVERRIDE_JIEBA = 4
 
 
-class WordSegmenter:
-    """Marks the tokens that start a word. Each lexicon term in `terms` counts as one word."""
+class WordSplitter:
+    """Finds the boundaries of words in a text. Each lexicon term in `terms` counts as one word."""
 
-    def __init__(self, tokenizer: Any, terms: Sequence[str]) -> None:
-        import rjieba
-
-        self._jieba = rjieba.Jieba()
-        for term in terms:
-            if _ALL_CHINESE.fullmatch(term) and not self._jieba.has_word(term):
-                self._jieba.add_word(term, None, None)
+    def __init__(self, terms: Sequence[str], segmenter: str = "rjieba", user_dictionary: str = "") -> None:
+        self._cut = load_segmenter(segmenter, filter(_ALL_CHINESE.fullmatch, terms), user_dictionary)
         # jieba ignores terms with spaces, hyphens, Greek letters or Roman numerals, so all terms are also searched for.
         patterns = sorted({_lower_case(term) for term in terms if len(term) > 1})
         self._term_matcher = AhoCorasick(patterns, matchkind=MatchKind.LeftmostLongest) if patterns else None
 
-        vocabulary = tokenizer.get_vocab()
-        continuation_ids = [token_id for token, token_id in vocabulary.items() if token.startswith("##")]
-        self._is_continuation = np.zeros(max(vocabulary.values()) + 1, dtype=bool)  # (vocabulary,)
-        self._is_continuation[continuation_ids] = True
-
-    def word_starts(self, text: str, tokens: Tokens) -> NDArray[np.bool_]:
-        """Return for every token of `text` whether it starts a word. A ## token never does."""
-        # boundaries_before[i] is the number of boundaries at offsets below i.
-        boundaries_before = np.concatenate(([0], np.cumsum(self.boundaries(text))))
-        # Spaces have no token, so a boundary counts anywhere from the end of one token to the start of the next.
-        gap_starts, gap_ends = tokens.ends[:-1], tokens.starts[1:]  # (tokens - 1,)
-        follows_boundary = boundaries_before[gap_ends + 1] > boundaries_before[gap_starts]
-
-        is_word_start = np.ones(len(tokens), dtype=bool)
-        is_word_start[1:] = follows_boundary & ~self._is_continuation[tokens.ids[1:]]
-        return is_word_start
-
     def boundaries(self, text: str) -> NDArray[np.bool_]:
         """Return for every offset from 0 to `len(text)` whether a word starts or ends there."""
-        words = self._jieba.cut(text)
+        words = self._cut(text)
         word_ends = np.fromiter(map(len, words), np.int64, count=len(words)).cumsum()
         is_boundary = np.zeros(len(text) + 1, dtype=bool)
         is_boundary[0] = True
@@ -75,6 +54,29 @@ class WordSegmenter:
                     continue
             is_boundary[start + 1 : end] = False
             is_boundary[start] = is_boundary[end] = True
+
+
+class WordSegmenter:
+    """Marks the tokens that start a word."""
+
+    def __init__(self, tokenizer: Any, splitter: WordSplitter) -> None:
+        self._splitter = splitter
+        vocabulary = tokenizer.get_vocab()
+        continuation_ids = [token_id for token, token_id in vocabulary.items() if token.startswith("##")]
+        self._is_continuation = np.zeros(max(vocabulary.values()) + 1, dtype=bool)  # (vocabulary,)
+        self._is_continuation[continuation_ids] = True
+
+    def word_starts(self, text: str, tokens: Tokens) -> NDArray[np.bool_]:
+        """Return for every token of `text` whether it starts a word. A ## token never does."""
+        # boundaries_before[i] is the number of boundaries at offsets below i.
+        boundaries_before = np.concatenate(([0], np.cumsum(self._splitter.boundaries(text))))
+        # Spaces have no token, so a boundary counts anywhere from the end of one token to the start of the next.
+        gap_starts, gap_ends = tokens.ends[:-1], tokens.starts[1:]  # (tokens - 1,)
+        follows_boundary = boundaries_before[gap_ends + 1] > boundaries_before[gap_starts]
+
+        is_word_start = np.ones(len(tokens), dtype=bool)
+        is_word_start[1:] = follows_boundary & ~self._is_continuation[tokens.ids[1:]]
+        return is_word_start
 
 
 def _join_non_ascii_words(text: str, is_boundary: NDArray[np.bool_]) -> None:

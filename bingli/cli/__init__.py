@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Group, Parameter
 from pydantic import ValidationError
 
-from bingli.cli import jobs, pipeline, privacy, stages, taggers
+from bingli.cli import embeddings, jobs, pipeline, privacy, stages, taggers
 from runkit import job
 from runkit.errors import Interrupted, UserError
 
@@ -27,7 +27,15 @@ app = App(
 COMMAND_GROUPS: dict[str, list[Callable[..., None]]] = {
     "Run the whole pipeline": [pipeline.demo, pipeline.init, pipeline.run],
     "Prepare notes": [stages.corpus, stages.dropped, stages.words, stages.tokenize],
-    "Pretrain": [stages.pretrain, jobs.launch, jobs.plan, stages.evaluate, jobs.doctor, stages.word2vec],
+    "Pretrain": [stages.pretrain, jobs.launch, jobs.plan, stages.evaluate, jobs.doctor],
+    "Embed words and notes": [
+        embeddings.word2vec,
+        embeddings.neighbours,
+        embeddings.train_embedder,
+        embeddings.embed,
+        embeddings.similar,
+        embeddings.retrieval,
+    ],
     "Fine-tune and benchmark": [taggers.benchmark, taggers.finetune, taggers.search, taggers.predict, taggers.score],
     "Prepare labelled notes": [taggers.convert, taggers.split, taggers.check_labels],
     "De-identify notes": [privacy.fit, privacy.survey, privacy.redact, privacy.serve],

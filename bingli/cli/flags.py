@@ -12,6 +12,7 @@ Out = Annotated[Path, Parameter(help="Output folder. Run the same command again 
 Model = Annotated[str, Parameter(help="A Hugging Face model name or folder, or the output folder of `pretrain`.")]
 Overwrite = Annotated[bool, Parameter(negative=(), help="Replace output that was made with other settings or inputs.")]
 Notes = Annotated[list[Path], Parameter(help="Files, folders or globs of notes.")]
+Corpus = Annotated[Path, Parameter(help="The output folder of `corpus`.")]
 Tokens = Annotated[Path, Parameter(help="The output folder of `tokenize`.")]
 Json = Annotated[bool, Parameter(negative=(), help="Print JSON.")]
 Labelled = Annotated[list[Path], Parameter(help="Files or folders of labelled notes, in any supported format.")]

@@ -24,7 +24,9 @@ _SUBJECT_WIDTH = 13
 
 
 def launch(
-    *command: Annotated[str, Parameter(allow_leading_hyphen=True, help="`pretrain` or `run`, and its arguments.")],
+    *command: Annotated[
+        str, Parameter(allow_leading_hyphen=True, help="`pretrain`, `train-embedder` or `run`, and its arguments.")
+    ],
     settings: Annotated[LaunchSettings | None, AS_FLAGS] = None,
     slurm: Annotated[bool, Parameter(negative=(), group="Slurm", help="Submit the command as a Slurm job.")] = False,
     dry_run: Annotated[
@@ -32,7 +34,7 @@ def launch(
     ] = False,
     slurm_settings: Annotated[SlurmSettings | None, Parameter(name="*", group="Slurm")] = None,
 ) -> None:
-    """Run `pretrain` or a whole recipe on many GPUs, processes or nodes."""
+    """Run `pretrain`, `train-embedder` or a whole recipe on many GPUs, processes or nodes."""
     from launch.local import BINGLI, launch_here
     from launch.slurm import slurm_script, submit
 

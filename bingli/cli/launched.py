@@ -1,12 +1,13 @@
 """The commands that `launch` can start, and what it checks for each before it does."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from cyclopts import App
 
-from bingli.cli import pipeline, stages
+from bingli.cli import embeddings, pipeline, stages
+from pretrain.embeddings.settings import EmbedderSettings
 from pretrain.settings import PretrainSettings
 from runkit.errors import UserError
 
@@ -36,6 +37,29 @@ class LaunchedPretrain:
 
 
 @dataclass(frozen=True)
+class LaunchedEmbedder:
+    """A launched `train-embedder`. The methods are as in `LaunchedPretrain`."""
+
+    corpus: Path
+    model: str
+    settings: EmbedderSettings
+
+    def fetch_model(self) -> None:
+        from corpus.store import document_files
+        from pretrain.embeddings.folder import EmbedderFolder
+
+        document_files(self.corpus)
+        EmbedderFolder.find(self.model)
+
+    def check_inputs(self) -> None:
+        from pretrain.embeddings.train import EmbedderBase
+
+        self.fetch_model()
+        # A login node may lack a precision that the job's devices have.
+        EmbedderBase.open(self.model, self.settings.model_copy(update={"precision": "auto"}))
+
+
+@dataclass(frozen=True)
 class LaunchedRun:
     """A launched `run`. The methods are as in `LaunchedPretrain`."""
 
@@ -62,16 +86,24 @@ class LaunchedRun:
         check_output_folders(recipe, self.out, self.overwrite)
 
 
-def parse_launched_command(command: Sequence[str]) -> LaunchedPretrain | LaunchedRun:
+def parse_launched_command(command: Sequence[str]) -> LaunchedPretrain | LaunchedEmbedder | LaunchedRun:
     """Check the name and the flags of the command to launch."""
     name = command[0] if command else None
-    if name not in ("pretrain", "run"):
-        cause = f"'{name}' is neither a flag of `launch` nor `pretrain` or `run`" if name else "The command is missing"
+    commands: dict[str | None, Callable[..., None]] = {
+        "pretrain": stages.pretrain,
+        "train-embedder": embeddings.train_embedder,
+        "run": pipeline.run,
+    }
+    if name not in commands:
+        known = "`pretrain`, `train-embedder` or `run`"
+        cause = f"'{name}' is neither a flag of `launch` nor {known}" if name else "The command is missing"
         raise UserError(f"{cause}. Write: bingli launch --nproc 2 pretrain TOKENS --out DIR")
-    parser = App(default_command=stages.pretrain if name == "pretrain" else pipeline.run)
+    parser = App(default_command=commands[name])
     _, bound, _ = parser.parse_args(command[1:], exit_on_error=False, print_error=False)
     bound.apply_defaults()
     arguments = bound.arguments
     if name == "run":
         return LaunchedRun(**arguments)
+    if name == "train-embedder":
+        return LaunchedEmbedder(arguments["corpus"], arguments["model"], arguments["settings"] or EmbedderSettings())
     return LaunchedPretrain(arguments["tokens"], arguments["model"], arguments["settings"] or PretrainSettings())

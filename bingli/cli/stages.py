@@ -7,15 +7,13 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import bingli
-from bingli.cli.flags import AS_FLAGS, Json, Model, Out, Overwrite, Tokens
+from bingli.cli.flags import AS_FLAGS, Corpus, Json, Model, Out, Overwrite, Tokens
 from bingli.cli.tables import format_losses
 from corpus.settings import CorpusSettings
-from pretrain.settings import EvaluateSettings, PretrainSettings, Word2VecSettings
+from pretrain.settings import EvaluateSettings, PretrainSettings
 from runkit import job
 from runkit.progress import say
 from tokenization.settings import DEFAULT_MODEL, TokenizeSettings, WordSettings
-
-Corpus = Annotated[Path, Parameter(help="The output folder of `corpus`.")]
 
 
 def corpus(
@@ -62,18 +60,6 @@ def words(
     from tokenization.discovery import propose_words
 
     print(propose_words(corpus, out, settings or WordSettings()))
-
-
-def word2vec(
-    corpus: Corpus,
-    /,
-    *,
-    out: Out,
-    settings: Annotated[Word2VecSettings | None, AS_FLAGS] = None,
-    overwrite: Overwrite = False,
-) -> None:
-    """Train Word2Vec character vectors on a corpus."""
-    print(bingli.train_word2vec(corpus, out, settings, overwrite=overwrite) / "vectors.txt")
 
 
 def tokenize(

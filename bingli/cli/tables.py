@@ -1,4 +1,4 @@
-"""Format the results of `score`, `evaluate` and `plan` for a terminal."""
+"""Format the results of `score`, `evaluate`, `retrieval` and `plan` for a terminal."""
 
 from typing import Any
 
@@ -38,6 +38,19 @@ def format_losses(losses: list[dict[str, Any]]) -> str:
     """Return a line for each model that `evaluate` scored."""
     lines = [f"  loss  accuracy  layers  model, on {losses[0]['masked_tokens']:,} masked tokens"]
     lines += [f"{row['loss']:6.3f}  {row['accuracy']:8.1%}  {row['layers']:6}  {row['model']}" for row in losses]
+    return "\n".join(lines)
+
+
+def format_retrieval(results: dict[str, Any]) -> str:
+    """Return a line for each model that `retrieval` scored, and then one for each pair of models."""
+
+    def figures(row: dict[str, Any], sign: str) -> str:
+        estimates = ((row[metric]["value"], *row[metric]["interval"]) for metric in ("mrr", "recall_at_10"))
+        return "  ".join(f"{value:{sign}.3f} ({low:{sign}.3f} to {high:{sign}.3f})" for value, low, high in estimates)
+
+    lines = [f" {'MRR':27}{'recall at 10':26}{results['queries']:,} queries, {results['candidates']:,} candidates"]
+    lines += [f"{figures(row, ' ')}  {row['model']}" for row in results["scores"]]
+    lines += [f"{figures(row, '+')}  {row['model']} minus {row['against']}" for row in results["comparisons"]]
     return "\n".join(lines)
 
 

@@ -43,7 +43,7 @@ def check_recipe_inputs(recipe: Recipe) -> None:
     CorpusInputs.open(recipe.notes, recipe.corpus_without_benchmark() if recipe.after else recipe.corpus)
     read_lexicons(recipe.tokenize.lexicon)
     if recipe.word2vec.after:
-        EarlierVectors.open(recipe.word2vec.after, recipe.word2vec.dimensions)
+        EarlierVectors.open(recipe.word2vec.after, recipe.word2vec)
     if recipe.labels:
         _check_labels(recipe.labels, recipe.finetune)
     _check_model(recipe)

@@ -6,7 +6,8 @@ patient id counts as a patient. No seed is used, so that all runs on the same to
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from pathlib import Path
+from typing import Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,21 @@ Groups = NDArray[np.uint64]
 
 def _no_groups() -> Groups:
     return np.zeros(0, np.uint64)
+
+
+class PieceSource(Protocol):
+    """What the split needs to know about training examples, as a `TokenStore` has it."""
+
+    @property
+    def folder(self) -> Path: ...
+
+    @property
+    def groups(self) -> Groups: ...
+
+    @property
+    def lengths(self) -> NDArray[np.int32]: ...
+
+    def __len__(self) -> int: ...
 
 
 @dataclass(frozen=True)
@@ -53,7 +69,7 @@ class Split:
 
 
 def split_pieces(
-    store: TokenStore, settings: PretrainSettings, known: PatientRoles = NO_PATIENTS, replay: Sequence[TokenStore] = ()
+    store: PieceSource, settings: PretrainSettings, known: PatientRoles = NO_PATIENTS, replay: Sequence[TokenStore] = ()
 ) -> Split:
     """Split a run's tokens and its replayed tokens. `known` are the patients of the model's earlier runs."""
     for older in replay:
@@ -70,7 +86,7 @@ def split_pieces(
     return Split(train, heldout, replay_train, [np.flatnonzero(mask) for mask in is_heldout], known)
 
 
-def take_corpus_share(store: TokenStore, pieces: Pieces, share: float) -> Pieces:
+def take_corpus_share(store: PieceSource, pieces: Pieces, share: float) -> Pieces:
     """Return the `pieces` of whole patients that hold about `share` of their tokens.
 
     A smaller share is always part of a larger one.
@@ -84,7 +100,7 @@ def take_corpus_share(store: TokenStore, pieces: Pieces, share: float) -> Pieces
     return pieces[group_of_piece <= last_group]
 
 
-def _split_heldout(store: TokenStore, settings: PretrainSettings, known: PatientRoles) -> tuple[Pieces, Pieces]:
+def _split_heldout(store: PieceSource, settings: PretrainSettings, known: PatientRoles) -> tuple[Pieces, Pieces]:
     """Return the pieces that may be trained on, and the held-out ones. Neither is empty."""
     if len(store) < 2:
         raise UserError("The corpus has one short note, too little for training and a held-out set. Add more notes.")

@@ -1,1 +1,1 @@
-"""Embeddings learned from unlabelled notes."""
+"""Word vectors and note embeddings: training them, using them and scoring them."""

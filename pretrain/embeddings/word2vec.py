@@ -1,22 +1,22 @@
-"""The `word2vec` stage: train character vectors with gensim.
+"""The `word2vec` stage: train character or word vectors with gensim.
 
 gensim uses all cores only when it reads a file itself. The corpus is therefore first written to a temporary file, with
-spaces between the characters. That file is about a third larger than the text.
+spaces between the units. That file is about a third larger than the text.
 """
 
 import math
-from collections.abc import Iterator
+from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Self, TextIO
+from typing import Self
 
 import numpy as np
 from gensim.models import KeyedVectors, Word2Vec
 from gensim.models.callbacks import CallbackAny2Vec
 
-from corpus.characters import count_characters
 from corpus.store import Corpus
+from pretrain.embeddings.units import Splitter, split_characters, word_splitter
 from pretrain.lineage import FROM_SCRATCH, LINEAGE_FILE, Lineage, TrainingRun, lineage_of_vectors
 from pretrain.settings import Word2VecSettings
 from runkit.errors import UserError
@@ -25,6 +25,8 @@ from runkit.manifest import StageKind, open_finished
 from runkit.parallel import usable_cores
 from runkit.progress import Progress, say
 from runkit.stage import check_inputs_survive, open_stage
+from tokenization.lexicon import read_lexicons
+from tokenization.segmenters import dictionary_fingerprint, read_user_dictionary
 
 WORD2VEC = StageKind("word2vec", format_version=1, outputs=("vectors.txt", "vectors.kv", LINEAGE_FILE))
 
@@ -42,7 +44,7 @@ _MAX_EPOCHS = 50
 def train_word2vec(
     corpus: AnyPath, out: AnyPath, settings: Word2VecSettings | None = None, *, overwrite: bool = False
 ) -> Path:
-    """Train Word2Vec character vectors on a corpus.
+    """Train Word2Vec vectors for the characters or the words of a corpus.
 
     Args:
         corpus: A folder that `build_corpus` wrote.
@@ -61,14 +63,21 @@ def train_word2vec(
     out = Path(out)
     documents = Corpus(Path(corpus))
     earlier = _open_earlier(settings, out)
-    inputs = {"corpus": documents.fingerprint, "earlier vectors": earlier.fingerprint if earlier else ""}
+    terms = read_lexicons(settings.lexicon)
+    inputs = {
+        "corpus": documents.fingerprint,
+        "earlier vectors": earlier.fingerprint if earlier else "",
+        "lexicon": dictionary_fingerprint("\n".join(terms)),
+        "jieba dictionary": dictionary_fingerprint(read_user_dictionary(settings)),
+    }
     with open_stage(out, WORD2VEC, settings, inputs, overwrite) as stage:
         if stage.complete:
             return out
-        training_file = stage.draft / "characters.txt"
-        counts = _write_training_file(documents, training_file)
-        if max(counts.values()) < settings.min_count:
-            raise UserError(f"No character occurs {settings.min_count} times in {corpus}. Lower --min-count.")
+        training_file = stage.draft / "units.txt"
+        split = split_characters if settings.unit == "character" else word_splitter(documents, terms, settings)
+        counts = _write_training_file(documents, split, training_file)
+        if max(counts.values(), default=0) < settings.min_count:
+            raise UserError(f"No {settings.unit} occurs {settings.min_count} times in {corpus}. Lower --min-count.")
         total = sum(counts.values())
         # The rate is that of one run on all the text so far.
         total_so_far = total + (earlier.characters if earlier else 0)
@@ -83,7 +92,7 @@ def train_word2vec(
         stage.publish(
             epochs=epochs, learning_rate=rate, characters=total, characters_so_far=total_so_far, vocabulary=len(vectors)
         )
-        say(f"word2vec: {len(vectors):,} vectors from {total:,} characters")
+        say(f"word2vec: {len(vectors):,} vectors from {total:,} {settings.unit}s")
     return out
 
 
@@ -98,11 +107,14 @@ class EarlierVectors:
     lineage: Lineage
 
     @classmethod
-    def open(cls, folder: Path, dimensions: int) -> Self:
-        resolved = open_finished(folder, WORD2VEC)["resolved"]
+    def open(cls, folder: Path, settings: Word2VecSettings) -> Self:
+        manifest = open_finished(folder, WORD2VEC)
+        resolved, unit = manifest["resolved"], manifest["settings"].get("unit", "character")
+        if unit != settings.unit:
+            raise UserError(f"The vectors in {folder} are for {unit}s. Pass --unit {unit} to continue from them.")
         path = folder / "vectors.txt"
         vectors = KeyedVectors.load_word2vec_format(str(path))
-        if vectors.vector_size != dimensions:
+        if vectors.vector_size != settings.dimensions:
             raise UserError(
                 f"The vectors in {folder} have {vectors.vector_size} dimensions. "
                 f"Pass --dimensions {vectors.vector_size} to continue from them."
@@ -115,7 +127,7 @@ def _open_earlier(settings: Word2VecSettings, out: Path) -> EarlierVectors | Non
     if settings.after is None:
         return None
     check_inputs_survive([settings.after], out, WORD2VEC)
-    return EarlierVectors.open(settings.after, settings.dimensions)
+    return EarlierVectors.open(settings.after, settings)
 
 
 def _train(
@@ -126,7 +138,7 @@ def _train(
     settings: Word2VecSettings,
     earlier: KeyedVectors | None,
 ) -> KeyedVectors:
-    """Train on the file. An `earlier` vector is kept as it is if its character does not occur there."""
+    """Train on the file. An `earlier` vector is kept as it is if its unit does not occur there."""
     model = Word2Vec(
         vector_size=settings.dimensions,
         window=settings.window,
@@ -181,24 +193,20 @@ def default_epochs(characters: int) -> int:
     return min(max(needed, _PAPER_EPOCHS), _MAX_EPOCHS)
 
 
-def _write_training_file(corpus: Corpus, path: Path) -> dict[str, int]:
-    """Write the corpus with spaces between its characters, and return each character's count."""
-
-    def write_and_yield(stream: TextIO, progress: Progress) -> Iterator[str]:
-        for document in corpus:
-            # White space would break the text format of the vectors.
-            text = "".join(document.text.split())
-            for start in range(0, len(text), _MAX_LINE_LENGTH):
-                stream.write(" ".join(text[start : start + _MAX_LINE_LENGTH]) + "\n")
-            progress.advance()
-            yield text
-
+def _write_training_file(corpus: Corpus, split: Splitter, path: Path) -> dict[str, int]:
+    """Write the corpus with spaces between its units. Return each unit's count, in alphabetical order."""
+    counts = Counter[str]()
     with (
         path.open("w", encoding="utf-8", newline="\n") as stream,
         Progress("word2vec: reading", corpus.size) as progress,
     ):
-        counts = count_characters(write_and_yield(stream, progress))
-    return {chr(code_point): int(counts[code_point]) for code_point in np.flatnonzero(counts)}
+        for document in corpus:
+            units = split(document.text)
+            counts.update(units)
+            for start in range(0, len(units), _MAX_LINE_LENGTH):
+                stream.write(" ".join(units[start : start + _MAX_LINE_LENGTH]) + "\n")
+            progress.advance()
+    return dict(sorted(counts.items()))
 
 
 class _ProgressCallback(CallbackAny2Vec):

@@ -82,7 +82,7 @@ def load_model(auto_class: Any, folder: ModelFolder, config: Any, **options: Any
 
     mismatched = {name for name, *_ in loading_info["mismatched_keys"]}
     missing = sorted({*loading_info["missing_keys"], *mismatched})
-    encoder_prefix = f"{model.base_model_prefix}."
+    encoder_prefix = "" if model.base_model is model else f"{model.base_model_prefix}."
     missing_from_encoder = [name for name in missing if name.startswith(encoder_prefix) and "pooler" not in name]
     if missing_from_encoder:
         _check_architecture(folder, config, encoder_prefix, loading_info["unexpected_keys"])

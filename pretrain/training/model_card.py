@@ -12,10 +12,9 @@ TRIMMED_NOTICE = "The vocabulary was trimmed, so it shows which of the base mode
 def model_card(report: dict[str, Any], settings: PretrainSettings, lineage: Lineage) -> str:
     """Return the text of the model's README.md."""
     before, after = report["heldout"]["before"], report["heldout"]["after"]
-    values = {name: value for name, value in settings.result_fields().items() if value is not None}
+    values = settings.result_fields()
     if not settings.replay:
         del values["replay_share"]
-    settings_rows = "\n".join(f"| `{name}` | {value} |" for name, value in values.items())
     vocabulary_notice = f"\n{TRIMMED_NOTICE}" if report["trimmed_vocabulary"] else ""
     return f"""\
 ---
@@ -48,7 +47,10 @@ Continued masked-language-model pretraining with bingli, with whole-word, dynami
 
 ## Settings
 
-| Setting | Value |
-|---|---|
-{settings_rows}
+{settings_table(values)}
 """
+
+
+def settings_table(values: dict[str, Any]) -> str:
+    rows = [f"| `{name}` | {value} |" for name, value in values.items() if value is not None]
+    return "\n".join(["| Setting | Value |", "|---|---|", *rows])

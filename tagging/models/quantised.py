@@ -10,10 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from pretrain.modeling.onnx_export import create_session, export_int8_encoder
 from runkit.errors import UserError
-from runkit.extras import import_extra
-from runkit.processor import has_vnni
-from tagging.models.onnx_export import export_int8_encoder
 from tagging.models.token_windows import TokenWindow
 from tagging.models.transformer import TransformerTokenClassifier
 from tagging.tags import TagSet
@@ -21,7 +19,6 @@ from tokenization.vocabulary import load_tokenizer, save_tokenizer
 
 _ENCODER_FILE = "encoder.onnx"
 _CLASSIFIER_FILE = "classifier.safetensors"
-_LOG_ERRORS_ONLY = 3
 
 
 class QuantisedTokenClassifier(TransformerTokenClassifier):
@@ -36,13 +33,16 @@ class QuantisedTokenClassifier(TransformerTokenClassifier):
         model.classifier = nn.Linear(options["width"], len(tags.names))
         super().__init__(tags, options, model, tokenizer)
         self._graph = graph
-        self._session = _create_session(graph)
+        self._session = create_session(graph)
 
     @classmethod
     def from_model(cls, source: TransformerTokenClassifier) -> Self:
         """Quantise a trained tagger, which is left unchanged."""
         options = source.options | {"width": source.model.classifier.in_features}
-        graph = export_int8_encoder(deepcopy(source.model).cpu(), options["max_length"])
+        encoder = deepcopy(source.model).cpu()
+        # ModernBERT has a head of its own between its last layer and its classifier, which the graph must include.
+        encoder.classifier = nn.Identity()
+        graph = export_int8_encoder(encoder, options["max_length"])
         quantised = cls(source.tags, options, graph, source.tokenizer)
         source_weights = source.state_dict()
         quantised.load_state_dict({name: source_weights[name] for name in quantised.state_dict()})
@@ -80,15 +80,3 @@ class QuantisedTokenClassifier(TransformerTokenClassifier):
 
     def _heads_by_file(self) -> dict[str, nn.Module]:
         return super()._heads_by_file() | {_CLASSIFIER_FILE: self.model.classifier}
-
-
-def _create_session(graph: bytes) -> Any:
-    onnxruntime = import_extra("onnxruntime", "onnx", "An ONNX tagger")
-    onnxruntime.disable_telemetry_events()
-    session_options = onnxruntime.SessionOptions()
-    session_options.intra_op_num_threads = 1
-    session_options.log_severity_level = _LOG_ERRORS_ONLY
-    # "1" selects a slower kernel. Without VNNI it is needed, because sums overflow in the faster one.
-    session_options.add_session_config_entry("session.x64quantprecision", "0" if has_vnni() else "1")
-    # The graph is passed as bytes, not as a path, so that it cannot refer to other files.
-    return onnxruntime.InferenceSession(graph, session_options, ["CPUExecutionProvider"])

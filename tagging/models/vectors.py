@@ -1,6 +1,6 @@
 """Read pretrained vectors (--vectors), which initialise the embeddings of a model that is trained from scratch."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 
@@ -8,10 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from corpus.readers.encoding import UNDECODED_MARK, bounded_lines, open_text
 from corpus.readers.source import Source
-from runkit.errors import UserError
-from runkit.files import fingerprint, require_file
+from pretrain.embeddings.vector_files import find_vector_file, read_vector_file
+from runkit.files import fingerprint
 from tagging.settings import FinetuneSettings
 from tokenization.hub import ModelFolder, find_model
 
@@ -22,13 +21,8 @@ _MAX_VECTORS = 100_000
 
 def find_vectors(path: Path) -> Path | ModelFolder:
     """Resolve --vectors to a text file or an encoder. The folder that `word2vec` wrote resolves to its vectors.txt."""
-    if path.suffix in (".kv", ".model", ".bin") and path.is_file():
-        raise UserError(f"{path} is a pickle or a binary file, which bingli never opens. Use vectors.txt instead.")
-    if (path / "vectors.txt").exists():
-        return require_file(path / "vectors.txt")
-    if path.is_dir() or _looks_like_hub_name(path):
-        return find_model(str(path))
-    return require_file(path)
+    is_encoder = path.is_dir() and not (path / "vectors.txt").exists()
+    return find_model(str(path)) if is_encoder or _looks_like_hub_name(path) else find_vector_file(path)
 
 
 def _looks_like_hub_name(path: Path) -> bool:
@@ -48,37 +42,8 @@ def read_vectors(
     location = find_vectors(path)
     if not isinstance(location, Path):
         return _read_encoder_embeddings(location, settings, is_usable)
-    usable = ((token, vector) for token, vector in _read_text_file(Source(location)) if is_usable(token))
+    usable = ((token, vector) for token, vector in read_vector_file(Source(location)) if is_usable(token))
     return list(islice(usable, _MAX_VECTORS))
-
-
-def _read_text_file(source: Source) -> Iterator[tuple[str, np.ndarray]]:
-    """Read the text format of Word2Vec or GloVe. The first vector sets the size of all of them."""
-    size = 0
-    with open_text(source, None) as stream:
-        for line_number, line in enumerate(bounded_lines(stream, source), 1):
-            token, *values = line.rstrip().replace("\t", " ").split(" ")
-            is_word2vec_header = line_number == 1 and len(values) == 1 and token.isdigit()
-            # The original word2vec tool cuts a long key at a fixed number of bytes, even inside a character.
-            is_cut = UNDECODED_MARK in token
-            if not values or is_word2vec_header or is_cut:
-                continue
-            size = size or len(values)
-            vector = _parse_vector(values, size)
-            if vector is None:
-                raise UserError(
-                    f"{source}:{line_number} is not a token followed by {size} numbers. Use a word2vec text file."
-                )
-            yield token, vector
-
-
-def _parse_vector(values: list[str], size: int) -> np.ndarray | None:
-    """Return None unless `values` are exactly `size` finite numbers."""
-    try:
-        vector = np.array(values, dtype=np.float32)
-    except ValueError:
-        return None
-    return vector if len(vector) == size and np.isfinite(vector).all() else None
 
 
 def _read_encoder_embeddings(

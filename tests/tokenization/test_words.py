@@ -10,12 +10,12 @@ from tests.support.files import write_jsonl
 from tests.support.prose import prose
 from tokenization.aligner import Aligner, Tokens
 from tokenization.lexicon import read_lexicons
-from tokenization.word_boundaries import WordSegmenter
+from tokenization.word_boundaries import WordSegmenter, WordSplitter
 
 
 def split_words(text, tokenizer, terms=()):
     (tokens,) = Aligner(tokenizer).align([text])
-    first_tokens = np.flatnonzero(WordSegmenter(tokenizer, terms).word_starts(text, tokens))
+    first_tokens = np.flatnonzero(WordSegmenter(tokenizer, WordSplitter(terms)).word_starts(text, tokens))
     last_tokens = [*(first_tokens[1:] - 1), -1]
     return [text[start:end] for start, end in zip(tokens.starts[first_tokens], tokens.ends[last_tokens], strict=True)]
 
@@ -33,7 +33,7 @@ def test_a_word_with_non_ascii_letters_stays_whole(tokenizer):
     text = "Sjögren病"
     offsets = np.arange(len(text))
     one_token_per_character = Tokens(ids=np.zeros_like(offsets), starts=offsets, ends=offsets + 1)
-    word_starts = WordSegmenter(tokenizer, []).word_starts(text, one_token_per_character)
+    word_starts = WordSegmenter(tokenizer, WordSplitter([])).word_starts(text, one_token_per_character)
     assert np.flatnonzero(word_starts).tolist() == [0, 7]
 
 

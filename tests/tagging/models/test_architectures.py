@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import bingli
-from tagging.models import onnx_export
+from pretrain.modeling import onnx_export
 from tagging.models.quantised import QuantisedTokenClassifier
 from tagging.models.transformer import TransformerTokenClassifier
 from tagging.tags import TagSet

@@ -1,4 +1,4 @@
-"""Export a transformers encoder as an ONNX graph with int8 weights."""
+"""Export a transformers encoder as an ONNX graph with int8 weights, and open such a graph."""
 
 import contextlib
 import io
@@ -14,18 +14,18 @@ from torch import Tensor, nn
 
 from runkit.errors import UserError
 from runkit.extras import import_extra
+from runkit.processor import has_vnni
 
+_LOG_ERRORS_ONLY = 3
 _SHORT_LENGTH = 5
 _MAX_RELATIVE_ERROR = 1e-3
 
 
 def export_int8_encoder(encoder: Any, max_length: int) -> bytes:
-    """Return a graph from "input_ids" (1, tokens) to the classifier's input, "states" (1, tokens, width).
+    """Return a graph from "input_ids" (1, tokens) to the first output of `encoder`, "states" (1, tokens, width).
 
-    `encoder` is a `...ForTokenClassification`, which this modifies.
+    This modifies `encoder`.
     """
-    # ModernBERT has a head of its own between its last layer and its classifier, which the graph must include.
-    encoder.classifier = nn.Identity()
     onnx = import_extra("onnx", "onnx", "--onnx")
     quantization = import_extra("onnxruntime.quantization", "onnx", "--onnx")
     inputs = [_example_input(encoder.config, length) for length in (_SHORT_LENGTH, max_length - 1)]
@@ -54,6 +54,19 @@ def export_int8_encoder(encoder: Any, max_length: int) -> bytes:
     # The graph's doc strings contain paths from the machine that exported it.
     onnx.helper.strip_doc_string(graph)
     return graph.SerializeToString()
+
+
+def create_session(graph: bytes) -> Any:
+    """Open a graph to run on one thread. Several threads can then each run their own input."""
+    onnxruntime = import_extra("onnxruntime", "onnx", "An ONNX model")
+    onnxruntime.disable_telemetry_events()
+    session_options = onnxruntime.SessionOptions()
+    session_options.intra_op_num_threads = 1
+    session_options.log_severity_level = _LOG_ERRORS_ONLY
+    # "1" selects a slower kernel. Without VNNI it is needed, because sums overflow in the faster one.
+    session_options.add_session_config_entry("session.x64quantprecision", "0" if has_vnni() else "1")
+    # The graph is passed as bytes, not as a path, so that it cannot refer to other files.
+    return onnxruntime.InferenceSession(graph, session_options, ["CPUExecutionProvider"])
 
 
 def _example_input(config: Any, length: int) -> Tensor:
@@ -103,7 +116,7 @@ class _TensorToTensor(nn.Module):
         self.encoder = encoder
 
     def forward(self, input_ids: Tensor) -> Tensor:
-        return self.encoder(input_ids=input_ids).logits
+        return self.encoder(input_ids=input_ids)[0]
 
 
 class _PerTokenScaledLinear(nn.Linear):
