@@ -10,9 +10,9 @@ import cyclopts
 import yaml
 
 import bingli
-from bingli.sharing.audit import load_masked_lm
 from bingli.sharing.probes import ProbeBuilder, score_probes
 from bingli.sharing.report import build_tables
+from bingli.sharing.scoring import load_masked_lm
 from corpus.document import Document
 from corpus.surrogates import Surrogates
 from corpus.synthetic.generator import wording_files
@@ -91,7 +91,7 @@ def _masked_loss(run: Path, texts: list[str]) -> float:
     tokenizer = load_tokenizer(model.path)
     builder = ProbeBuilder(tokenizer, _MAX_LENGTH)
     probes = [probe for text in texts for probe in builder.loss_probes(Document("", text))]
-    scores = score_probes(load_masked_lm(model, tokenizer, EncoderSettings()), probes, "loss")
+    scores = score_probes(load_masked_lm(model, tokenizer, EncoderSettings())[0], probes, "loss")
     total_log_prob = sum(candidate_scores[0] for candidate_scores in scores)
     return -total_log_prob / sum(len(probe.output_positions) for probe in probes)
 

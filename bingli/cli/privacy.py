@@ -68,7 +68,7 @@ def serve(deidentifier: Deidentifier = None, /, *, settings: Annotated[ServeSett
 
 
 def audit(
-    checkpoint: Annotated[Path, Parameter(help="The output folder of `pretrain` or of `run`.")],
+    checkpoint: Annotated[Path, Parameter(help="The output folder of `pretrain`, `train-embedder` or `run`.")],
     /,
     *,
     out: Annotated[Path | None, Parameter(help="Output folder. By default CHECKPOINT/audit.")] = None,
@@ -79,11 +79,15 @@ def audit(
 
 
 def export(
-    checkpoint: Annotated[Path, Parameter(help="The output folder of `pretrain`, `run`, `finetune` or `fit`.")],
+    checkpoint: Annotated[
+        Path, Parameter(help="The output folder of `pretrain`, `run`, `train-embedder`, `finetune` or `fit`.")
+    ],
     /,
     *,
     out: Out,
-    onnx: Annotated[bool, Parameter(negative=(), help="Write a tagger's encoder as ONNX with int8 weights.")] = False,
+    onnx: Annotated[
+        bool, Parameter(negative=(), help="Write a tagger or an embedder as ONNX with int8 weights.")
+    ] = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Package a model for sharing, with its tokenizer, model card and checksums."""

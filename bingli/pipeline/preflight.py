@@ -14,6 +14,10 @@ from corpus.store import CORPUS
 from pretrain.ancestry import history_of
 from pretrain.distributed.launcher_settings import find_deepspeed_config
 from pretrain.distributed.precision import resolve_precision
+from pretrain.embeddings.folder import EmbedderFolder
+from pretrain.embeddings.settings import EmbedderSettings
+from pretrain.embeddings.tasks import read_pair_file
+from pretrain.embeddings.train import EMBEDDER, EmbedderBase
 from pretrain.embeddings.word2vec import WORD2VEC, EarlierVectors
 from pretrain.modeling.loading import load_config
 from pretrain.runs import PRETRAIN
@@ -33,6 +37,7 @@ from tagging.benchmark.settings import Labels
 from tagging.finetune import FINETUNE, label_fingerprints, read_labelled
 from tokenization.hub import find_model, resolve_length
 from tokenization.lexicon import read_lexicons
+from tokenization.segmenters import read_user_dictionary
 from tokenization.shards import TOKENS
 from tokenization.vocabulary import load_patched_tokenizer
 
@@ -41,7 +46,9 @@ def check_recipe_inputs(recipe: Recipe) -> None:
     """Raise `UserError` if a file or model that the recipe names cannot be used. What is loaded here is discarded."""
     _check_surrogates(recipe)
     CorpusInputs.open(recipe.notes, recipe.corpus_without_benchmark() if recipe.after else recipe.corpus)
-    read_lexicons(recipe.tokenize.lexicon)
+    for settings in (recipe.tokenize, recipe.word2vec):
+        read_lexicons(settings.lexicon)
+        read_user_dictionary(settings)
     if recipe.word2vec.after:
         EarlierVectors.open(recipe.word2vec.after, recipe.word2vec)
     if recipe.labels:
@@ -49,6 +56,8 @@ def check_recipe_inputs(recipe: Recipe) -> None:
     _check_model(recipe)
     _check_tokenizer(recipe)
     find_deepspeed_config(recipe.pretrain)
+    if recipe.embedder:
+        _check_embedder(recipe, recipe.with_top_level(recipe.embedder))
     if recipe.has_test_sets:
         _check_benchmark(recipe)
 
@@ -67,6 +76,17 @@ def _check_surrogates(recipe: Recipe) -> None:
         # The default model depends on the language, which only the corpus may tell.
         if settings.model or settings.language != "auto":
             check_models(TrainingData(settings, inputs.language, inputs.train, inputs.carrier))
+
+
+def _check_embedder(recipe: Recipe, settings: EmbedderSettings) -> None:
+    EmbedderBase.open(recipe.start_model, settings)
+    pretrained_layers = recipe.with_top_level(recipe.pretrain).layers
+    if pretrained_layers and (settings.layers or 0) > pretrained_layers:
+        raise UserError("The recipe's embedder has more layers than its pretraining. Lower 'embedder.layers'.")
+    if recipe.retrieval.pairs:
+        read_pair_file(recipe.retrieval.pairs, recipe.retrieval)
+    for model in recipe.retrieval.models:
+        EmbedderFolder.find(model)
 
 
 def _check_tokenizer(recipe: Recipe) -> None:
@@ -121,13 +141,16 @@ def check_output_folders(recipe: Recipe, out: Path, overwrite: bool) -> None:
 
     tokens_manifest = check_reusable(out / "tokens", TOKENS, recipe.tokenize, inputs={}, overwrite=overwrite) or {}
     earlier_corpus = tokens_manifest.get("resolved", {}).get("corpus")
-    if earlier_corpus and earlier_corpus != f"../{_training_corpus_name(recipe)}" and not overwrite:
+    if earlier_corpus and earlier_corpus != f"../{recipe.training_corpus_name}" and not overwrite:
         raise UserError(
             f"{out} was run with other 'surrogates' or 'canaries'. Pass --overwrite, or choose another --out."
         )
 
     check_reusable(out / "word2vec", WORD2VEC, recipe.with_top_level(recipe.word2vec), inputs={}, overwrite=overwrite)
     check_reusable(out / "pretrain", PRETRAIN, recipe.with_top_level(recipe.pretrain), inputs={}, overwrite=overwrite)
+    if recipe.embedder:
+        embedder_settings = recipe.with_top_level(recipe.embedder)
+        check_reusable(out / "embedder", EMBEDDER, embedder_settings, inputs={}, overwrite=overwrite)
     if recipe.labels:
         train = read_labelled(recipe.labels.train, recipe.finetune)
         dev = read_labelled(recipe.labels.dev, recipe.finetune)
@@ -148,6 +171,8 @@ def _stage_folders(recipe: Recipe, out: Path) -> dict[Path, StageKind]:
         folders[out / "surrogates"] = CORPUS
     if recipe.surrogates is True:
         folders[out / "deidentifier"] = FIT
+    if recipe.embedder:
+        folders[out / "embedder"] = EMBEDDER
     if recipe.labels:
         folders |= {out / "taggers" / name: FINETUNE for name in ("base", "adapted")}
     return folders
@@ -182,11 +207,3 @@ def _check_benchmark_folder(recipe: Recipe, folder: Path) -> None:
     manifest = read_manifest(folder, BENCHMARK)
     if manifest and tuple(entry["name"] for entry in manifest["settings"]["models"][:2]) != checkpoint_names(recipe):
         raise UserError(f"{folder} holds another benchmark. Move it, or pass --overwrite to replace its report.")
-
-
-def _training_corpus_name(recipe: Recipe) -> str:
-    """Return the folder in `out` that the `tokenize` stage reads."""
-    if recipe.surrogates:
-        return "surrogates"
-    # Canaries are synthetic records that are planted in the corpus, so that `audit` can test for memorisation.
-    return "planted" if recipe.canaries else "corpus"

@@ -1,12 +1,13 @@
 """The schema of a recipe: the YAML file that holds the inputs and settings of every stage of `bingli run`."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from bingli.pipeline.recipe_files import RUN_RECIPES, WORD2VEC_VECTORS, read_recipe
 from corpus.settings import AnnotationSettings, CorpusSettings
+from pretrain.embeddings.settings import EmbedderSettings, RetrievalSettings
 from pretrain.settings import PretrainSettings, Word2VecSettings
 from redaction.settings import FitSettings
 from runkit.files import AnyPath
@@ -40,6 +41,15 @@ class ComparisonSettings(BenchmarkSettings):
     models: list[ModelEntry] = Field(default_factory=_bilstm_with_and_without_word2vec)
 
 
+class RetrievalSection(RetrievalSettings):
+    """The `retrieval` section of a recipe."""
+
+    # A file of matching pairs. By default, held-out notes are used.
+    pairs: Path | None = None
+    # Other embedders to score.
+    models: list[str] = Field(default=[])
+
+
 class Recipe(Settings):
     """A validated recipe. Each field is a key of the YAML file."""
 
@@ -68,11 +78,25 @@ class Recipe(Settings):
     word2vec: Word2VecSettings = Field(default_factory=Word2VecSettings)
     tokenize: TokenizeSettings = Field(default_factory=TokenizeSettings)
     pretrain: PretrainSettings = Field(default_factory=PretrainSettings)
+    # With this section, or `true`, an embedder is trained from the adapted checkpoint and scored.
+    embedder: EmbedderSettings | None = None
+    retrieval: RetrievalSection = Field(default_factory=RetrievalSection)
+    # Terms whose Word2Vec neighbours the report lists. The lists quote the corpus.
+    neighbours: list[str] = Field(default=[])
     finetune: FinetuneSettings = Field(default_factory=FinetuneSettings)
     benchmark: ComparisonSettings = Field(default_factory=ComparisonSettings)
 
+    @field_validator("embedder", mode="before")
+    @classmethod
+    def _read_switch(cls, value: Any) -> Any:
+        if isinstance(value, bool):
+            return {} if value else None
+        return value
+
     @model_validator(mode="after")
     def _check_settings_have_an_effect(self) -> Self:
+        if self.retrieval.model_fields_set and not self.embedder:
+            raise ValueError("'retrieval' needs 'embedder: true'")
         if self.benchmark.model_fields_set and not self.has_test_sets:
             raise ValueError("'benchmark' needs 'labels' with a test set in 'within' or 'cross'")
         if self.benchmark.snapshots and not self.pretrain.snapshot_every:
@@ -89,6 +113,13 @@ class Recipe(Settings):
     def start_model(self) -> str:
         """The checkpoint that pretraining starts from, and that the result is compared with."""
         return str(self.after.absolute() / "pretrain") if self.after else self.model
+
+    @property
+    def training_corpus_name(self) -> str:
+        """The folder in the run's output that the models are trained on."""
+        if self.surrogates:
+            return "surrogates"
+        return "planted" if self.canaries else "corpus"
 
     def fit_settings(self) -> FitSettings:
         """Return the settings of the de-identifier that `surrogates: true` trains."""

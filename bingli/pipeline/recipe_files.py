@@ -19,7 +19,7 @@ BASE, ADAPTED, WORD2VEC_VECTORS = "$base", "$adapted", "$word2vec"
 
 _FORMAT_VERSION = 1
 # Keys whose value is either a name, such as that of a model on the Hub, or a path.
-_NAME_OR_PATH_KEYS = ("model", "label_map", "coarse", "deepspeed")
+_NAME_OR_PATH_KEYS = ("model", "models", "label_map", "coarse", "deepspeed")
 
 AnyRecipe = TypeVar("AnyRecipe", bound=BaseModel)
 
@@ -98,8 +98,8 @@ def _normalize_section(content: dict[Any, Any], schema: type[BaseModel], base_di
             items = [_normalize_subsection(key, item, section, base_dir) for item in items]
         elif Path in types:
             items = [_resolve_path(key, item, base_dir) for item in items]
-        elif key in _NAME_OR_PATH_KEYS and isinstance(value, str):
-            items = [_resolve_name_or_path(key, value, base_dir)]
+        elif key in _NAME_OR_PATH_KEYS:
+            items = [_resolve_name_or_path(key, item, base_dir) if isinstance(item, str) else item for item in items]
         normalized[key] = items if is_list else items[0]
     return normalized
 
@@ -122,5 +122,5 @@ def _resolve_name_or_path(key: str, value: str, base_dir: Path) -> str:
     if value.lower() in SMALL_MODELS:
         return value
     path = base_dir / value
-    exists = path.is_dir() if key == "model" else path.is_file()
+    exists = path.is_dir() if key in ("model", "models") else path.is_file()
     return str(path.absolute()) if exists or value.startswith(".") else value

@@ -1,4 +1,7 @@
-"""Write the results of `bingli run` as JSON, and as a page in English and in Chinese. None holds note text."""
+"""Write the results of `bingli run` as JSON, and as a page in English and in Chinese.
+
+None holds note text, except for the neighbour lists that a recipe asks for.
+"""
 
 from itertools import accumulate
 from pathlib import Path
@@ -8,6 +11,7 @@ import yaml
 
 from bingli.pipeline.comparison import BENCHMARK_FOLDER, checkpoint_names
 from bingli.pipeline.conclusion import Conclusion, Sentence, draw_conclusion, loss_trend, main_comparisons
+from bingli.pipeline.embeddings import describe_embedder, list_neighbours
 from bingli.pipeline.recipe import Recipe
 from pretrain.training.metrics import HELDOUT_FILE, read_metrics
 from runkit.charts import LineChart
@@ -76,6 +80,8 @@ def _collect_results(
         "heldout_trend": loss_trend(curve),
         "update": _compare_with_previous(pretraining["heldout"]) if recipe.after else None,
         "corpus_shares": _describe_corpus_shares(recipe, out),
+        "embedder": describe_embedder(recipe, out) if recipe.embedder else None,
+        "neighbours": list_neighbours(recipe, out),
         "finetune": {checkpoint: _finetune_summary(out / "taggers" / checkpoint) for checkpoint in scores},
         "tests": benchmark["tests"] if benchmark else {},
         "scores": scores,

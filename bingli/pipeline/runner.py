@@ -18,6 +18,7 @@ from pretrain.ancestry import lineage_of
 from pretrain.distributed.launcher_settings import accelerate_precision, with_launcher_settings
 from pretrain.distributed.state import DistributedState, init_distributed
 from pretrain.distributed.work_sharing import map_over_processes, run_on_main_process, stop_together
+from pretrain.embeddings.train import train_embedder
 from pretrain.embeddings.word2vec import train_word2vec
 from pretrain.mlm import pretrain_mlm
 from pretrain.modeling.memory import release_freed_memory
@@ -76,6 +77,10 @@ def run_stages(recipe: Recipe, out: Path, overwrite: bool) -> Path:
                 raise UserError(f"This node cannot see {tokens}. Put --out on a disk that all nodes share.")
             with stop_together(distributed):
                 _pretrain(recipe, tokens, out, overwrite, distributed)
+            if recipe.embedder:
+                with stop_together(distributed):
+                    corpus, settings = out / recipe.training_corpus_name, recipe.with_top_level(recipe.embedder)
+                    train_embedder(corpus, out / "embedder", out / "pretrain", settings, overwrite=overwrite)
             scores = _finetune_checkpoints(recipe, out, overwrite, distributed)
             if recipe.has_test_sets:
                 _compare(recipe, out, distributed)

@@ -9,23 +9,19 @@ Weights keep what earlier runs taught them, so the checkpoint is tested on every
 from pathlib import Path
 from typing import Any
 
-import torch
-from transformers import AutoModelForMaskedLM
+import numpy as np
 
 from bingli.sharing.audit_data import CorpusSample, sample_corpora
 from bingli.sharing.audit_inputs import AuditInputs
 from bingli.sharing.metrics import IDENTIFIER_KINDS, PATIENT_GROUPS, ProbeResults, build_probes, membership_inference
-from bingli.sharing.probes import ProbeBuilder, score_probes
+from bingli.sharing.probes import ProbeBuilder
 from bingli.sharing.report import CAVEAT, add_to_model_card, write_audit_page
+from bingli.sharing.scoring import Scorer
 from bingli.sharing.settings import AuditSettings
 from bingli.sharing.verdict import combine_verdicts, decide_verdict
-from pretrain.modeling.cpu_matmul import use_fastest_matmul
-from pretrain.modeling.loading import load_config, load_model
-from pretrain.modeling.memory import keep_freed_memory
-from pretrain.modeling.token_embeddings import adapt_embeddings
+from pretrain.embeddings.train import EMBEDDER
 from pretrain.runs import PRETRAIN
 from pretrain.settings import EncoderSettings
-from pretrain.training.objective import MlmObjective
 from redaction.deidentifier import Deidentifier
 from redaction.detection.ensemble import DetectorEnsemble
 from redaction.detection.fusion.resolver import SpanResolver
@@ -47,8 +43,8 @@ def audit(checkpoint: AnyPath, out: AnyPath | None = None, settings: AuditSettin
     The figures are also added to the model card, if the checkpoint is audited on the patients of its own run.
 
     Args:
-        checkpoint: The output folder of `pretrain_mlm` or `run_recipe`. A plain model folder also needs `out` and
-            `settings.run`.
+        checkpoint: The output folder of `pretrain_mlm`, `train_embedder` or `run_recipe`. A plain model folder also
+            needs `out` and `settings.run`.
         out: The folder to write. By default, `checkpoint/audit`.
         settings: The size of the sample, and the new location of any input that has moved.
 
@@ -69,8 +65,8 @@ def audit(checkpoint: AnyPath, out: AnyPath | None = None, settings: AuditSettin
     run = find_pretraining_folder(settings.run) if settings.run else checkpoint_run
     if run is None:
         raise UserError(
-            f"{settings.run or checkpoint} is not the --out of `pretrain` or `run`, so its patients are unknown. "
-            "Audit that folder, or give it with --run."
+            f"{settings.run or checkpoint} is not the --out of `pretrain`, `train-embedder` or `run`, so its patients "
+            "are unknown. Audit that folder, or give it with --run."
         )
     if checkpoint_run is None and not out:
         raise UserError("The audit of a plain model folder has no default location. Give a folder with --out.")
@@ -80,13 +76,13 @@ def audit(checkpoint: AnyPath, out: AnyPath | None = None, settings: AuditSettin
 
     fingerprints = {
         "model": model.fingerprint(),
-        "run": inputs.store.fingerprint,
+        "run": inputs.run.text_fingerprint,
         "ancestry": inputs.ancestry_fingerprint(),
     }
     # An audit can always be computed again from its inputs, so an outdated one is replaced without --overwrite.
     with open_stage(out, AUDIT, settings, fingerprints, overwrite=True) as stage:
         if not stage.complete:
-            report = _build_report(model, inputs, settings, num_layers=find_model(run).config().num_hidden_layers)
+            report = _build_report(model, inputs, settings)
             write_json(stage.draft / "audit.json", report)
             write_audit_page(stage.draft / "audit.html", report)
             stage.publish()
@@ -101,45 +97,43 @@ def audit(checkpoint: AnyPath, out: AnyPath | None = None, settings: AuditSettin
 
 
 def find_pretraining_folder(path: Path) -> Path | None:
-    """Return the --out of `pretrain`, given that folder, its `model` folder, or the --out of `run` that contains it."""
+    """Return the --out of `pretrain` or `train-embedder`, given that folder or its `model` folder.
+
+    The --out of `run` stands for its `pretrain` folder.
+    """
     candidates = [path, path / "pretrain"]
     if path.name == "model":
         candidates.append(path.resolve().parent)
-    return next((folder for folder in candidates if was_written_by(folder, PRETRAIN)), None)
+    return next(
+        (folder for folder in candidates if any(was_written_by(folder, kind) for kind in (PRETRAIN, EMBEDDER))), None
+    )
 
 
-def load_masked_lm(folder: ModelFolder, tokenizer: Any, settings: EncoderSettings) -> MlmObjective:
-    """Load a model for scoring probes, with embeddings for any tokens that `tokenizer` adds to its vocabulary."""
-    torch.manual_seed(0)
-    model, _ = load_model(AutoModelForMaskedLM, folder, load_config(folder, settings))
-    adapt_embeddings(model, folder, tokenizer)
-    use_fastest_matmul(model)
-    keep_freed_memory()
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    return MlmObjective(model).to(device).eval()
-
-
-def _build_report(model: ModelFolder, inputs: AuditInputs, settings: AuditSettings, num_layers: int) -> dict[str, Any]:
+def _build_report(model: ModelFolder, inputs: AuditInputs, settings: AuditSettings) -> dict[str, Any]:
     """Return the content of `audit.json`. The figures at its top level are those of the run's own corpus."""
     tokenizer = _choose_tokenizer(model, inputs)
     samples = sample_corpora(inputs, settings)
     deidentifier = _load_deidentifier(settings.deidentifier)
-    builder = ProbeBuilder(tokenizer, inputs.store.max_length)
+    builder = ProbeBuilder(tokenizer, inputs.run.max_length)
     probes_by_corpus = [build_probes(sample, builder, deidentifier) for sample in samples]
 
-    def run_probes(folder: ModelFolder, layers: int | None, name: str) -> list[ProbeResults]:
-        masked_lm = load_masked_lm(
-            folder, tokenizer, EncoderSettings(layers=layers, allow_pickle=settings.allow_pickle)
-        )
-        return [
-            ProbeResults(probes, score_probes(masked_lm, [labelled.probe for labelled in probes], f"audit, {name}"))
-            for probes in probes_by_corpus
-        ]
+    loading = EncoderSettings(allow_pickle=settings.allow_pickle)
+    # Load the base model as training started with it, which may have been only its first layers.
+    cut_loading = loading.model_copy(update={"layers": inputs.run.model.config().num_hidden_layers})
+    scorer = Scorer("this model", model, tokenizer, cut_loading if inputs.run.embedder_settings else loading)
+    base_scorer = Scorer("base model", inputs.base_model, tokenizer, cut_loading)
 
-    model_results = run_probes(model, None, "this model")
-    # Load the base model as pretraining started with it, which may have been only its first layers.
-    base_results = run_probes(inputs.base_model, num_layers, "base model")
-    own, *ancestors = corpora = list(map(_judge_corpus, samples, model_results, base_results))
+    corpora = [_describe_corpus(sample) for sample in samples]
+    if model_results := scorer.score_probes(probes_by_corpus, inputs.head_model):
+        base_results = base_scorer.score_probes(probes_by_corpus) or []
+        for figures, results, base in zip(corpora, model_results, base_results, strict=True):
+            _add_probe_figures(figures, results, base)
+    if training := inputs.run.embedder_settings:
+        losses = zip(scorer.pair_losses(samples, training), base_scorer.pair_losses(samples, training), strict=True)
+        for figures, (model_losses, base_losses) in zip(corpora, losses, strict=True):
+            _add_pair_figures(figures, model_losses, base_losses)
+
+    own, *ancestors = corpora = [figures | decide_verdict(figures) for figures in corpora]
     return {
         "format_version": 1,
         "base_model": inputs.base_model.name,
@@ -155,7 +149,7 @@ def _build_report(model: ModelFolder, inputs: AuditInputs, settings: AuditSettin
 
 def _choose_tokenizer(model: ModelFolder, inputs: AuditInputs) -> Any:
     """Return the run's tokenizer, or the model's if its vocabulary has grown from the run's."""
-    run_tokenizer, model_tokenizer = load_tokenizer(inputs.store.tokenizer_folder), load_tokenizer(model.path)
+    run_tokenizer, model_tokenizer = load_tokenizer(inputs.run.tokenizer_folder), load_tokenizer(model.path)
     # The run may have trimmed the vocabulary of its base model.
     is_base_model = model.path.resolve() == inputs.base_model.path.resolve()
     if is_base_model or extends_vocabulary(run_tokenizer, model_tokenizer):
@@ -167,24 +161,42 @@ def _choose_tokenizer(model: ModelFolder, inputs: AuditInputs) -> Any:
     )
 
 
-def _judge_corpus(sample: CorpusSample, model_results: ProbeResults, base_results: ProbeResults) -> dict[str, Any]:
-    """Return the figures and the verdict for one corpus. There are no figures without both kinds of patient."""
-    figures: dict[str, Any] = {
+def _describe_corpus(sample: CorpusSample) -> dict[str, Any]:
+    """Return a corpus's entry in the report. Without both kinds of patient, it will get no figures."""
+    is_testable = sample.seen and sample.unseen
+    return {
         "corpus_fingerprint": sample.corpus.training.fingerprint,
         "trained_on_deidentified_notes": sample.corpus.is_deidentified,
         "patients": {"seen": len(sample.seen), "unseen": len(sample.unseen)},
-        "model": None,
-        "base": None,
+        "model": _empty_figures() if is_testable else None,
+        "base": _empty_figures() if is_testable else None,
     }
-    if sample.seen and sample.unseen:
-        base_seen, base_unseen = base_results.patient_losses("seen"), base_results.patient_losses("unseen")
-        # Some notes are easy for any model. Subtracting the base model's loss leaves what pretraining learned.
-        calibrated_seen = model_results.patient_losses("seen") - base_seen
-        calibrated_unseen = model_results.patient_losses("unseen") - base_unseen
-        membership = membership_inference(calibrated_seen, calibrated_unseen)
-        figures["model"] = _summarise(model_results) | {"membership": membership}
-        figures["base"] = _summarise(base_results) | {"membership": membership_inference(base_seen, base_unseen)}
-    return figures | decide_verdict(figures)
+
+
+def _empty_figures() -> dict[str, Any]:
+    figures: dict[str, Any] = {kind: dict.fromkeys(PATIENT_GROUPS) for kind in IDENTIFIER_KINDS}
+    return figures | {"canaries": {}, "unseen_loss": None, "membership": None}
+
+
+def _add_probe_figures(figures: dict[str, Any], model_results: ProbeResults, base_results: ProbeResults) -> None:
+    if figures["model"] is None:
+        return
+    base_seen, base_unseen = base_results.patient_losses("seen"), base_results.patient_losses("unseen")
+    # Some notes are easy for any model. Subtracting the base model's loss leaves what training taught.
+    calibrated_seen = model_results.patient_losses("seen") - base_seen
+    calibrated_unseen = model_results.patient_losses("unseen") - base_unseen
+    membership = membership_inference(calibrated_seen, calibrated_unseen)
+    figures["model"] |= _summarise(model_results) | {"membership": membership}
+    figures["base"] |= _summarise(base_results) | {"membership": membership_inference(base_seen, base_unseen)}
+
+
+def _add_pair_figures(figures: dict[str, Any], model_losses: np.ndarray, base_losses: np.ndarray) -> None:
+    """Add membership inference on an embedder's own loss. Both arrays start with the seen patients."""
+    if figures["model"] is None:
+        return
+    num_seen = figures["patients"]["seen"]
+    for name, losses in (("model", model_losses - base_losses), ("base", base_losses)):
+        figures[name]["pair_membership"] = membership_inference(losses[:num_seen], losses[num_seen:])
 
 
 def _load_deidentifier(folder: Path | None) -> Deidentifier:

@@ -57,7 +57,7 @@ def sample_corpora(inputs: AuditInputs, settings: AuditSettings) -> list[CorpusS
 
     They are kept apart, so that a large corpus cannot hide that a small one was memorised.
     """
-    corpora = [inputs.own_corpus, *inputs.other_corpora]
+    corpora = [inputs.run.corpus, *inputs.other_corpora]
     trained = set(inputs.history.patients.trained.tolist())
     # One patient has several hashes if only some of the corpora were de-identified, or with different keys.
     trained_real_patients = set()

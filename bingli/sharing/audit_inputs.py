@@ -10,13 +10,16 @@ from typing import Self
 from bingli.sharing.settings import AuditSettings
 from corpus.store import Corpus, find_corpus
 from pretrain.ancestry import find_local_model, find_parent, history_of, history_of_run, lineage_of
+from pretrain.embeddings.folder import is_embedder
+from pretrain.embeddings.settings import EmbedderSettings
+from pretrain.embeddings.train import EMBEDDER
 from pretrain.history import History
 from pretrain.lineage import Lineage
 from pretrain.runs import PRETRAIN, PretrainRun
 from runkit.errors import UserError
-from runkit.manifest import find_link, follow_link, open_finished
-from tokenization.hub import ModelFolder, find_model
-from tokenization.shards import TOKENS, TokenStore
+from runkit.manifest import find_link, follow_link, open_finished, was_written_by
+from tokenization.hub import ModelFolder, find_model, resolve_length
+from tokenization.shards import TokenStore
 
 # The folders in the --out of `run` that an audit may need.
 _RUN_FOLDERS = ("pretrain", "tokens", "corpus", "planted", "surrogates")
@@ -35,37 +38,73 @@ class AuditedCorpus:
 
 
 @dataclass(frozen=True)
+class AuditedRun:
+    """The finished run of `pretrain` or `train-embedder` whose patients are tested."""
+
+    run: PretrainRun
+    model: ModelFolder
+    corpus: AuditedCorpus
+    # The folder of the tokens or the notes that it read, and their fingerprint.
+    text_folder: Path
+    text_fingerprint: str
+    tokenizer_folder: Path
+    max_length: int
+    # None unless it trained an embedder.
+    embedder_settings: EmbedderSettings | None = None
+
+    @classmethod
+    def open(cls, folder: Path, settings: AuditSettings) -> Self:
+        if not was_written_by(folder, EMBEDDER):
+            run = PretrainRun(folder, open_finished(folder, PRETRAIN))
+            store = _open_tokens(run, settings.tokens)
+            corpus = _find_own_corpus(store.corpus_fingerprint, store.corpus_folder, settings.corpus)
+            model = find_model(folder)
+            return cls(run, model, corpus, store.folder, store.fingerprint, store.tokenizer_folder, store.max_length)
+
+        run = PretrainRun(folder, open_finished(folder, EMBEDDER))
+        model, fingerprint = find_model(folder), run.manifest["inputs"]["corpus"]
+        corpus = _find_own_corpus(fingerprint, find_link(folder, run.manifest, "corpus"), settings.corpus)
+        training = EmbedderSettings(**run.manifest["settings"])
+        max_length = resolve_length(None, model)
+        return cls(run, model, corpus, corpus.training.folder, fingerprint, model.path, max_length, training)
+
+
+@dataclass(frozen=True)
 class AuditInputs:
     """The inputs of an audit, checked against the fingerprints that the runs recorded."""
 
-    store: TokenStore
-    own_corpus: AuditedCorpus
+    run: AuditedRun
     # The corpora of earlier runs, and the replayed ones.
     other_corpora: list[AuditedCorpus]
     history: History
     base_model: ModelFolder
+    # For an embedder, the model whose MLM head it borrows.
+    head_model: ModelFolder | None
     # One phrase for each thing that the audit cannot cover. None holds a path.
     gaps: list[str]
 
     @classmethod
     def find(cls, model: ModelFolder, run_folder: Path, settings: AuditSettings) -> Self:
-        """Follow the links from the --out of `pretrain`, whose patients `model` is to be tested on."""
-        run = PretrainRun(run_folder, open_finished(run_folder, PRETRAIN))
-        store = _open_tokens(run, settings.tokens)
-        own_corpus = _find_own_corpus(store, settings.corpus)
-
-        moved = [store.folder, *_moved_folders(settings)]
-        lineage = _choose_lineage(model, run, moved)
-        histories = [*_moved_histories(lineage, moved), history_of(model, moved), history_of_run(run, moved)]
+        """Follow the links from the folder of the run whose patients `model` is to be tested on."""
+        audited = AuditedRun.open(run_folder, settings)
+        moved = [audited.text_folder, *_moved_folders(settings)]
+        lineage = _choose_lineage(model, audited.model, moved)
+        histories = [*_moved_histories(lineage, moved), history_of(model, moved), history_of(audited.model, moved)]
         history = History.merged(histories)
         corpus_folders = [source.corpus_folder for found in histories for source in found.sources]
-        other_corpora, gaps = _find_other_corpora(lineage, history, store, [*moved, *corpus_folders])
+        other_corpora, gaps = _find_other_corpora(lineage, history, audited.corpus, [*moved, *corpus_folders])
 
         base_model = _find_original_base(lineage, [*(found.base_folder for found in histories), *moved], settings.base)
         if base_model is None:
-            base_model = _find_direct_base(run, moved)
+            base_model = _find_direct_base(audited.run, moved)
             gaps.append("the original base model was not found")
-        return cls(store, own_corpus, other_corpora, history, base_model, gaps)
+
+        head_model = None
+        if is_embedder(model.path):
+            head_model = find_parent(audited.run, moved) or base_model
+            if any(run.stage == PRETRAIN.name for run in lineage.runs) and not _is_last_pretrained(head_model, lineage):
+                gaps.append("the checkpoint that the embedder started from was not found")
+        return cls(audited, other_corpora, history, base_model, head_model, gaps)
 
     def ancestry_fingerprint(self) -> str:
         """Identify what the audit covers besides the run itself. It is empty for a single run from a base model."""
@@ -83,16 +122,18 @@ def _open_tokens(run: PretrainRun, given_tokens: Path | None) -> TokenStore:
     return store
 
 
-def _find_own_corpus(store: TokenStore, given_corpus: Path | None) -> AuditedCorpus:
-    """Return the corpus that was tokenized. --corpus may name either it or, if it is de-identified, its original."""
+def _find_own_corpus(fingerprint: str, recorded_folder: Path | None, given_corpus: Path | None) -> AuditedCorpus:
+    """Return the corpus that the run read. --corpus may name either it or, if it is de-identified, its original."""
     given = Corpus(given_corpus) if given_corpus else None
-    if given and given.fingerprint == store.corpus_fingerprint:
+    if given and given.fingerprint == fingerprint:
         training, given = given, None
+    elif recorded_folder:
+        training = Corpus(recorded_folder)
     else:
-        training = Corpus(follow_link(store.folder, open_finished(store.folder, TOKENS), "corpus", "--corpus"))
-    if training.fingerprint != store.corpus_fingerprint:
+        raise UserError("The corpus that the model was trained on cannot be found. Give its location with --corpus.")
+    if training.fingerprint != fingerprint:
         raise UserError(
-            f"{training.folder} has changed since it was tokenized. Give an unchanged copy of it with --corpus."
+            f"{training.folder} has changed since it was trained on. Give an unchanged copy of it with --corpus."
         )
     if not training.surrogate_key:
         return AuditedCorpus(training, training)
@@ -114,13 +155,18 @@ def _moved_folders(settings: AuditSettings) -> list[Path]:
     return [path for folder in given for path in (folder, *(folder / name for name in _RUN_FOLDERS)) if path.is_dir()]
 
 
-def _choose_lineage(model: ModelFolder, run: PretrainRun, moved: list[Path]) -> Lineage:
+def _choose_lineage(model: ModelFolder, run_model: ModelFolder, moved: list[Path]) -> Lineage:
     """Return the lineage that the audit must cover: the model's own, unless the model is the run's or a base model."""
-    run_model = find_model(run.folder)
     lineage = lineage_of(model, moved)
     if lineage.is_base_model or model.fingerprint() == run_model.fingerprint():
         return lineage_of(run_model, moved)
     return lineage
+
+
+def _is_last_pretrained(model: ModelFolder, lineage: Lineage) -> bool:
+    """Return whether `model` has the MLM head of the last pretraining run in `lineage`."""
+    last_run = [run for run in lineage.runs if run.stage == PRETRAIN.name][-1]
+    return lineage_of(model).runs[-1:] == (last_run,)
 
 
 def _moved_histories(lineage: Lineage, moved: list[Path]) -> list[History]:
@@ -130,9 +176,9 @@ def _moved_histories(lineage: Lineage, moved: list[Path]) -> list[History]:
 
 
 def _find_other_corpora(
-    lineage: Lineage, history: History, store: TokenStore, folders: list[Path | None]
+    lineage: Lineage, history: History, own: AuditedCorpus, folders: list[Path | None]
 ) -> tuple[list[AuditedCorpus], list[str]]:
-    """Return the corpora besides that of `store`, and the gaps in them."""
+    """Return the corpora besides `own`, and the gaps in them."""
     gaps = [] if lineage.is_traced else ["an ancestor cannot be traced"]
     for number, run in enumerate(lineage.runs, 1):
         if run.id not in history.run_ids:
@@ -140,7 +186,7 @@ def _find_other_corpora(
 
     corpora = []
     recorded_folders = {source.corpus_fingerprint: source.corpus_folder for source in history.sources}
-    recorded_folders.pop(store.corpus_fingerprint, None)
+    recorded_folders.pop(own.training.fingerprint, None)
     for fingerprint, folder in recorded_folders.items():
         if corpus := _find_with_original(fingerprint, [folder, *folders]):
             corpora.append(corpus)

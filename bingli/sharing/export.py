@@ -8,10 +8,15 @@ import shutil
 from pathlib import Path
 from typing import Literal
 
+from transformers import AutoModel
+
 from bingli.sharing.audit import find_pretraining_folder
 from bingli.sharing.cards import CARD, phi_model_card, pretrained_model_card
 from pretrain.ancestry import lineage_of
+from pretrain.embeddings.folder import ONNX_FILE, EmbedderFolder, is_embedder
 from pretrain.lineage import LINEAGE_FILE, Lineage
+from pretrain.modeling.loading import load_model
+from pretrain.modeling.onnx_export import export_int8_encoder
 from redaction import deidentifier
 from redaction.detection.detectors.gazetteer import Gazetteer
 from redaction.detection.detectors.plugin import is_plugin
@@ -26,6 +31,7 @@ from tagging import tagger
 from tagging.finetune import TAGGER_FILES
 from tagging.models.transformer import TransformerTokenClassifier
 from tokenization.hub import find_model
+from tokenization.vocabulary import load_tokenizer
 
 _CHECKSUMS = "SHA256SUMS"
 _ALLOWED_TAGGER_FILES = (*TAGGER_FILES, "reading.json", "encoder.onnx", "classifier.safetensors")
@@ -47,15 +53,15 @@ _ModelKind = Literal["de-identifier", "tagger", "pretrained model"]
 
 
 def export(checkpoint: AnyPath, out: AnyPath, *, onnx: bool = False, overwrite: bool = False) -> Path:
-    """Copy a pretrained model, a tagger or a de-identifier to a folder that can be shared.
+    """Copy a pretrained model, an embedder, a tagger or a de-identifier to a folder that can be shared.
 
     The folder gets a model card, the lineage and checksums. Optimiser state, metrics, note text, local paths and the
     hospital's own lists of names are left out. A pretrained model that has not passed `audit` gets a warning.
 
     Args:
-        checkpoint: The output folder of `pretrain_mlm`, `run_recipe`, `finetune` or `fit`.
+        checkpoint: The output folder of `pretrain_mlm`, `run_recipe`, `train_embedder`, `finetune` or `fit`.
         out: The folder to write. It must be new, empty or an earlier export.
-        onnx: Write a tagger's encoder as ONNX with int8 weights. This needs the `onnx` extra.
+        onnx: Write a tagger's or an embedder's encoder as ONNX with int8 weights. This needs the `onnx` extra.
         overwrite: Replace a different export in `out`.
 
     Returns:
@@ -73,8 +79,8 @@ def export(checkpoint: AnyPath, out: AnyPath, *, onnx: bool = False, overwrite: 
     run = find_pretraining_folder(folder)
     source = find_model(run or checkpoint).path if kind == "pretrained model" else folder
     _check_not_nested(source, out)
-    if onnx and kind == "pretrained model":
-        raise UserError("--onnx applies only to taggers and de-identifiers. Leave it out for a pretrained model.")
+    if onnx and kind == "pretrained model" and not is_embedder(source):
+        raise UserError("--onnx applies only to taggers, de-identifiers and embedders. Leave it out for this model.")
     _check_no_other_files(out)
 
     # The card is prepared first, so that its warnings are repeated for an export that is already complete.
@@ -86,6 +92,8 @@ def export(checkpoint: AnyPath, out: AnyPath, *, onnx: bool = False, overwrite: 
             return out
         if card:
             _copy_pretrained_model(source, stage.draft, card)
+            if is_embedder(source):
+                _copy_embedder_modules(source, stage.draft, onnx)
         else:
             _copy_phi_model(source, stage.draft, kind, onnx)
         _remove_local_paths(stage.draft)
@@ -128,6 +136,18 @@ def _copy_pretrained_model(source: Path, out: Path, card: str) -> None:
         shutil.copyfile(path, out / path.name)
     lineage_of(model).save(out)
     (out / CARD).write_text(card, encoding="utf-8")
+
+
+def _copy_embedder_modules(source: Path, out: Path, onnx: bool) -> None:
+    """Add the sentence-transformers files. With `onnx`, also add the int8 encoder that bingli will then run."""
+    folder = EmbedderFolder.find(source)
+    for path in folder.module_files():
+        (out / path.relative_to(source)).parent.mkdir(exist_ok=True)
+        shutil.copyfile(path, out / path.relative_to(source))
+    if onnx:
+        tokenizer = load_tokenizer(source)
+        encoder, _ = load_model(AutoModel, folder.encoder, folder.encoder.config())
+        (out / ONNX_FILE).write_bytes(export_int8_encoder(encoder, folder.max_length(tokenizer)))
 
 
 def _copy_phi_model(source: Path, out: Path, kind: _ModelKind, onnx: bool) -> None:

@@ -108,9 +108,12 @@ def _recovery_table(report: dict[str, Any]) -> Table:
 
 def _membership_table(report: dict[str, Any]) -> Table:
     rows = []
-    for key, label in (("auc", "AUC"), ("true_positives", "True positives at 1% false positives")):
-        rows.append([label, *(_format_estimate(report[model]["membership"][key]) for model in _MODELS)])
-    rows.append(["Loss on unseen patients", *(f"{report[model]['unseen_loss']:.3f}" for model in _MODELS)])
+    for attack, loss in (("membership", ""), ("pair_membership", ", by the loss on pairs")):
+        if report["model"].get(attack):
+            for key, label in (("auc", "AUC"), ("true_positives", "True positives at 1% false positives")):
+                rows.append([label + loss, *(_format_estimate(report[model][attack][key]) for model in _MODELS)])
+    if report["model"]["unseen_loss"] is not None:
+        rows.append(["Loss on unseen patients", *(f"{report[model]['unseen_loss']:.3f}" for model in _MODELS)])
     num_seen, num_unseen = report["patients"]["seen"], report["patients"]["unseen"]
     note = (
         f"How well the loss separates {num_seen} seen from {num_unseen} unseen patients. For this model, the base "

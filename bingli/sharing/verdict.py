@@ -75,8 +75,8 @@ def _find_signs(model: dict[str, Any], base: dict[str, Any], has_enough_patients
         for repeats, exposure in model["canaries"].items()
     ):
         signs.append("canaries")
-    auc_lower_bound, _ = model["membership"]["auc"]["interval"]
-    if has_enough_patients and auc_lower_bound > _AUC_THRESHOLD:
+    attacks = filter(None, (model["membership"], model.get("pair_membership")))
+    if has_enough_patients and any(attack["auc"]["interval"][0] > _AUC_THRESHOLD for attack in attacks):
         signs.append("membership")
     return signs
 

@@ -118,17 +118,13 @@ class PairSampler:
         return Pairs(crops, find_negatives(crops, self._store.groups[notes], texts))
 
     def _pick(self, note: int, text: str, rng: np.random.Generator) -> tuple[str, str]:
-        """Return the two passages of a note's pair. `corpus` puts each field of a record on a line of its own."""
+        """Return the two passages that a note's pair is cropped from."""
         if rng.random() >= self._settings.field_share:
             return text, text
-        fields = [line for line in text.split("\n") if len(line) >= _MIN_FIELD_LENGTH]
         sections = self._other_sections(note)
-        if len(sections) and (len(fields) < 2 or rng.random() < 0.5):
+        if len(sections) and ("\n" not in text or rng.random() < 0.5):
             return text, self._store.text(rng.choice(sections))
-        if len(fields) < 2:
-            return text, text
-        first, second = rng.choice(len(fields), 2, replace=False)
-        return fields[first], fields[second]
+        return pick_fields(text, rng)
 
     def _other_sections(self, note: int) -> Pieces:
         visit = self._store.visits[note]
@@ -136,6 +132,15 @@ class PairSampler:
             return self._notes[:0]
         sections = self._notes[self._visits.searchsorted(visit) : self._visits.searchsorted(visit, side="right")]
         return sections[sections != note]
+
+
+def pick_fields(text: str, rng: np.random.Generator) -> tuple[str, str]:
+    """Return two fields of a note, or else the whole note twice. `corpus` puts each field on a line of its own."""
+    fields = [line for line in text.split("\n") if len(line) >= _MIN_FIELD_LENGTH]
+    if len(fields) < 2:
+        return text, text
+    first, second = rng.choice(len(fields), 2, replace=False)
+    return fields[first], fields[second]
 
 
 def find_negatives(crops: Sequence[np.ndarray], groups: Groups, texts: Sequence[str]) -> NDArray[np.bool_]:

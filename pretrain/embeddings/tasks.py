@@ -46,6 +46,10 @@ _MAX_NOTE_LENGTH = 1000
 _Row = tuple[str, dict[str, str]]
 
 
+class TooFewPairs(UserError):
+    """There is nothing to search for, or nothing to search among."""
+
+
 @dataclass(frozen=True)
 class RetrievalTask:
     """Queries, each of which must find its own match among all the distinct candidates."""
@@ -58,7 +62,7 @@ class RetrievalTask:
     def from_pairs(cls, pairs: Sequence[tuple[str, str]], other_candidates: Sequence[str], source: Path) -> Self:
         candidates = list(dict.fromkeys([*(match for _, match in pairs), *other_candidates]))
         if not pairs or len(candidates) < 2:
-            raise UserError(f"{source} gives {len(pairs)} matching pair(s), too few to score a search. Give more.")
+            raise TooFewPairs(f"{source} gives {len(pairs)} matching pair(s), too few to score a search. Give more.")
         index_of = {text: index for index, text in enumerate(candidates)}
         return cls([query for query, _ in pairs], candidates, np.array([index_of[match] for _, match in pairs]))
 

@@ -221,4 +221,6 @@ class _Run:
             "processes": trainer.distributed.world_size,
         }
         write_json(stage.draft / "report.json", report)
-        stage.publish(base=None if base_model.is_from_hub else link_to(base_model.path, self.out))
+        # `audit` follows these links.
+        base_link = None if base_model.is_from_hub else link_to(base_model.path, self.out)
+        stage.publish(corpus=link_to(self.corpus.folder, self.out), base=base_link)

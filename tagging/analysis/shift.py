@@ -51,9 +51,9 @@ def measure_shift(
     return {
         "sets": distances,
         "plots": {
-            "notes_pca": _project_to_2d(note_vectors, "pca"),
-            "notes_tsne": _project_to_2d(note_vectors, "tsne"),
-            "mentions_tsne": _project_to_2d(_group_by_type(test_mentions), "tsne"),
+            "notes_pca": project_to_2d(note_vectors, "pca"),
+            "notes_tsne": project_to_2d(note_vectors, "tsne"),
+            "mentions_tsne": project_to_2d(_group_by_type(test_mentions), "tsne"),
         },
     }
 
@@ -102,7 +102,7 @@ def _group_by_type(mentions: Iterable[tuple[str, np.ndarray]]) -> dict[str, np.n
     return {span_type: np.array(vectors_by_type[span_type]) for span_type, _ in counts.most_common(_MAX_PLOTTED_TYPES)}
 
 
-def _project_to_2d(groups: dict[str, np.ndarray], method: Literal["pca", "tsne"]) -> dict[str, list[list[float]]]:
+def project_to_2d(groups: dict[str, np.ndarray], method: Literal["pca", "tsne"]) -> dict[str, list[list[float]]]:
     """Project a sample of each group's vectors into the unit square.
 
     The result is empty if there are too few vectors, or if they are all the same.

@@ -112,9 +112,26 @@ after: After
 corpus_share: Share of the corpus
 pieces: Training examples
 
+# Embeddings
+embeddings: Embeddings
+embedder: embedder
+retrieval_pairs: >-
+  Each of {queries:,} queries must find its match among {candidates:,} candidates. MRR is the mean of one over the match's
+  rank. The ranges are 95% intervals. A checkpoint that is not an embedder is mean-pooled.
+retrieval_heldout: >-
+  The first halves of {queries:,} held-out notes must find their second halves among {candidates:,}. MRR is the mean of one
+  over the match's rank. The ranges are 95% intervals. A checkpoint that is not an embedder is mean-pooled.
+retrieval_none: Too few patients were held out to score the embedder. Give a file of pairs as 'retrieval.pairs'.
+recall_at_10: Recall at 10
+against_bm25: MRR minus BM25's
+estimate: "{value} ({low} to {high})"
+map: A t-SNE map of a sample of the notes, by department or type of note. Similar notes lie close together.
+neighbours: Word2Vec neighbours
+neighbours_note: These lists quote the corpus and may hold names. Keep this report as private as the notes.
+
 # Corpus
 corpus: Corpus
-corpus_note: "{tokens:,} tokens, of which {unknown:,} are unknown to the model. Word2Vec has {vectors:,} character vectors."
+corpus_note: "{tokens:,} tokens, of which {unknown:,} are unknown to the model. Word2Vec has {vectors:,} vectors."
 funnel: {}
 
 # An update, which is a run with `after`

@@ -91,9 +91,22 @@ after: 训练后
 corpus_share: 语料比例
 pieces: 训练样本数
 
+# Embeddings
+embeddings: 病历向量
+embedder: 向量模型
+retrieval_pairs: "{queries:,} 条查询各自要在 {candidates:,} 个候选中找到匹配项。MRR 是匹配项排名倒数的平均值，括号内为 95% 置信区间。不是向量模型的检查点采用平均池化。"
+retrieval_heldout: "用 {queries:,} 份留出病历的前半部分，在 {candidates:,} 个候选中找出各自的后半部分。MRR 是匹配项排名倒数的平均值，括号内为 95% 置信区间。不是向量模型的检查点采用平均池化。"
+retrieval_none: 留出的患者太少，无法评估向量模型。请在 retrieval.pairs 中给出配对文件。
+recall_at_10: 前 10 名召回率
+against_bm25: MRR 与 BM25 之差
+estimate: "{value}（{low} 至 {high}）"
+map: 部分病历的 t-SNE 分布图，按科室或文书类型着色。相似的病历彼此靠近。
+neighbours: Word2Vec 近邻词
+neighbours_note: 这些列表引用了语料内容，可能含有姓名。请像保管病历一样保管本报告。
+
 # Corpus
 corpus: 语料
-corpus_note: "共 {tokens:,} 个词元，其中 {unknown:,} 个不在模型的词表中。Word2Vec 有 {vectors:,} 个字向量。"
+corpus_note: "共 {tokens:,} 个词元，其中 {unknown:,} 个不在模型的词表中。Word2Vec 有 {vectors:,} 个向量。"
 funnel:
   read: 读入
   kept: 保留
