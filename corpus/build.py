@@ -56,7 +56,8 @@ def build_corpus(
     if any(path.resolve() == out.resolve() for path in as_paths(inputs)):
         raise UserError(f"{out} is an input, so the next run would read its output as notes. Choose another --out.")
     opened = CorpusInputs.open(inputs, settings)
-    check_inputs_survive([*as_paths(inputs), *settings.exclude, *opened.corpus_folders], out, CORPUS)
+    corpus_folders = [corpus.folder for corpus in (*opened.earlier, *opened.input_corpora)]
+    check_inputs_survive([*as_paths(inputs), *settings.exclude, *corpus_folders], out, CORPUS)
 
     with lock_folder(out):
         try:
@@ -94,7 +95,9 @@ def _build_and_publish(stage: Stage, inputs: CorpusInputs, settings: CorpusSetti
 
     stage.add_to_draft("documents", "dropped", INDEX_FOLDER)
     write_report(report, stage.draft)
-    stage.publish(after=chain_links(inputs.earlier, stage.out))
+    stage.publish(
+        after=chain_links(inputs.earlier, stage.out), merged=[corpus.fingerprint for corpus in inputs.input_corpora]
+    )
     summary = f"corpus: kept {report['kept']:,} of {report['read']:,} notes"
     if inputs.earlier:
         summary += f"; {report['repeated']:,} were in an earlier corpus"

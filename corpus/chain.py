@@ -14,7 +14,10 @@ _TEXT_RULES = {"mojibake", "markup", "entities", "controls", "placeholders", "wh
 
 def open_named_corpora(settings: CorpusSettings) -> list[Corpus]:
     """Open the folders of `--after`. The --out of `run` stands for its corpus."""
-    return [Corpus(path / "corpus" if is_corpus_folder(path / "corpus") else path) for path in settings.after]
+    named = [Corpus(path / "corpus" if is_corpus_folder(path / "corpus") else path) for path in settings.after]
+    merged = {fingerprint for corpus in named for fingerprint in corpus.manifest["resolved"].get("merged", [])}
+    # A merged corpus takes the place of its inputs, and so ends a chain whose older months have been deleted.
+    return [corpus for corpus in named if corpus.fingerprint not in merged or corpus.manifest["resolved"].get("merged")]
 
 
 def open_chain(named: list[Corpus], settings: CorpusSettings) -> list[Corpus]:
@@ -40,7 +43,8 @@ def _follow(corpus: Corpus, link: dict[str, str], named: list[Corpus]) -> Corpus
     if earlier is None:
         raise UserError(
             f"{corpus.folder} was built after {folder}, which is gone or has changed. Give its new location with "
-            "another --after. If it was deleted, merge the corpora that remain with `bingli corpus`, and give that."
+            "another --after ('corpus.after' in a recipe). If it was deleted, merge the corpora that remain with "
+            "`bingli corpus`, and give that."
         )
     return earlier
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
 import pyarrow as pa
@@ -30,8 +29,7 @@ class CorpusInputs:
     earlier: list[Corpus]
     # The hashed notes that were kept out of the earlier corpora, and out of any corpus among the inputs.
     inherited_benchmark: pa.Table
-    # The folders of all those corpora.
-    corpus_folders: list[Path]
+    input_corpora: list[Corpus]
 
     @classmethod
     def open(cls, inputs: Sequence[AnyPath], settings: CorpusSettings) -> Self:
@@ -44,7 +42,7 @@ class CorpusInputs:
 
         input_corpora = [Corpus(folder) for folder in dict.fromkeys(map(corpus_folder_of, files)) if folder]
         benchmark = inherited_benchmark([*named, *input_corpora], excluded, settings)
-        return cls(files, excluded, earlier, benchmark, [corpus.folder for corpus in (*earlier, *input_corpora)])
+        return cls(files, excluded, earlier, benchmark, input_corpora)
 
     def fingerprints(self) -> dict[str, str]:
         """Return the inputs for the corpus's manifest."""

@@ -9,8 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from pretrain.data.split import split_pieces
-from pretrain.history import History, TokenSource
-from pretrain.lineage import Lineage, TrainingRun
+from pretrain.history import Cohort, History, TokenSource
+from pretrain.lineage import TRAINED_MARK, Lineage, TrainingRun
 from pretrain.runs import PretrainRun
 from pretrain.training.model_card import CARD_TAGS
 from runkit.errors import UserError
@@ -33,7 +33,8 @@ def lineage_of(model: ModelFolder, moved: Sequence[Path] = ()) -> Lineage:
         return _rebuild_lineage(run, model, moved)
     card = folder / "README.md"
     has_bingli_card = card.is_file() and CARD_TAGS.encode() in card.read_bytes()
-    is_trained = has_bingli_card or model.is_checkpoint or (folder / _TAGGER_DESCRIPTION).is_file()
+    is_marked = read_json(model.config_file).get(TRAINED_MARK, False)
+    is_trained = is_marked or has_bingli_card or model.is_checkpoint or (folder / _TAGGER_DESCRIPTION).is_file()
     return Lineage(
         base_model=model.name,
         base_fingerprint=model.fingerprint(),
@@ -60,7 +61,8 @@ def history_of_run(run: PretrainRun, moved: Sequence[Path] = ()) -> History:
     history = history_of(parent, moved) if parent else History()
     if store := find_tokens(run.manifest["inputs"]["tokens"], [find_link(run.folder, run.manifest, "tokens"), *moved]):
         patients = split_pieces(store, run.settings).patients
-        history |= History(frozenset([run.id]), (TokenSource.of(store),), patients)
+        cohort = Cohort(store.corpus_fingerprint, patients.trained)
+        history |= History(frozenset([run.id]), (TokenSource.of(store),), patients, (cohort,))
     return history
 
 

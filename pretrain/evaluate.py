@@ -104,7 +104,9 @@ def _choose_pieces(store: TokenStore, models: list[ModelFolder], all_tokens: boo
     own_runs = [run for run in runs if run.manifest["inputs"]["tokens"] == store.fingerprint]
     heldout_sets = [split_pieces(store, run.settings, _stored_patients(run)).heldout for run in own_runs]
     if len(trained_here) > len(own_runs):  # A model has replayed these tokens, or its ancestor was trained on them.
-        heldout_sets += [np.flatnonzero(np.isin(store.groups, history.patients.heldout)) for history in trained_here]
+        heldout_sets += [
+            np.flatnonzero(np.isin(store.groups, history.patients.never_trained)) for history in trained_here
+        ]
     if not heldout_sets:
         return split_pieces(store, PretrainSettings(), History.merged(histories).patients).heldout
     pieces = reduce(np.intersect1d, heldout_sets)

@@ -13,6 +13,8 @@ from runkit.files import check_format, read_json, write_json
 from runkit.tables import Table, as_markdown
 
 LINEAGE_FILE = "lineage.json"
+# A key of config.json. It shows that there was a lineage, after transformers has saved the model without one.
+TRAINED_MARK = "trained_with_bingli"
 # The base model of one that starts from random weights.
 FROM_SCRATCH = "random weights"
 LINEAGE_HEADING = "\n## Lineage\n"

@@ -132,7 +132,7 @@ def _train(
     try:
         trainer = build_trainer(inputs, settings, distributed, _previous_micro_batch_size(resume_from, distributed))
         _describe_run(trainer)
-        update.warn_about_unmatched_patients()
+        update.warn_about_risks()
         if stage:
             # In this order, a kill cannot leave an extended run with checkpoints from the shorter run's decay.
             if stage.continues:

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
+
 from pretrain.ancestry import history_of, lineage_of
 from pretrain.data.split import Split
-from pretrain.history import History, TokenSource
+from pretrain.history import Cohort, History, TokenSource
 from pretrain.lineage import Lineage, TrainingCorpus, TrainingRun
 from pretrain.settings import PretrainSettings
 from pretrain.training.inputs import PretrainInputs
@@ -40,10 +42,16 @@ class Update:
     def history(self, split: Split) -> History:
         """Return the history up to and including this run."""
         sources = tuple(map(TokenSource.of, self.stores))
-        return self.earlier_history | History(frozenset([self.run_id]), sources, split.patients)
+        *replayed, own = self.stores
+        cohorts = [
+            Cohort(store.corpus_fingerprint, np.unique(store.groups[pieces]), is_replayed=True)
+            for store, pieces in zip(replayed, split.replay_train, strict=False)
+        ]
+        cohorts.append(Cohort(own.corpus_fingerprint, np.unique(own.groups[split.train])))
+        return self.earlier_history | History(frozenset([self.run_id]), sources, split.patients, tuple(cohorts))
 
-    def warn_about_unmatched_patients(self) -> None:
-        """Warn if a patient who was held out from an earlier run might be trained on now."""
+    def warn_about_risks(self) -> None:
+        """Warn if a patient who was held out earlier might be trained on now, or if replay undoes surrogates."""
         earlier_ids = {run.id for run in self.lineage.runs[:-1] if run.stage == "pretrain"}
         if not self.lineage.is_traced or not earlier_ids <= self.earlier_history.run_ids:
             warn(
@@ -57,6 +65,9 @@ class Update:
                 "these notes and the earlier ones were not de-identified with the same key, so their patients cannot "
                 "be matched. Those who were held out may be trained on now."
             )
+        for store in self.stores[:-1]:
+            if own_key and not store.has_surrogates:
+                warn(f"the new notes are de-identified, but the replayed {store.folder} is not, so its PHI is learned")
 
 
 def _describe_corpus(store: TokenStore) -> TrainingCorpus:

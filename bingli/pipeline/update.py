@@ -15,7 +15,7 @@ from tokenization.hub import find_model
 
 
 def continue_previous_run(recipe: Recipe) -> Recipe:
-    """Return the recipe with the previous run's folders filled in. A stage's own `after` or `replay` is kept."""
+    """Return the recipe with the previous run's folders filled in."""
     if recipe.after is None:
         return recipe
     folder = recipe.after / "pretrain"
@@ -27,7 +27,7 @@ def continue_previous_run(recipe: Recipe) -> Recipe:
 
     tokenize = _with_defaults(recipe.tokenize, max_length=read_json(folder / "report.json")["max_length"])
     changes: dict[str, Any] = {
-        "corpus": _with_defaults(recipe.corpus, after=[recipe.after / "corpus"]),
+        "corpus": recipe.corpus.model_copy(update={"after": [*recipe.corpus.after, recipe.after / "corpus"]}),
         # Trimming again would renumber the tokens, and drop those of the older notes.
         "tokenize": tokenize.model_copy(update={"trim_vocabulary": False}),
         "word2vec": _with_defaults(recipe.word2vec, after=recipe.after / "word2vec"),
@@ -35,6 +35,9 @@ def continue_previous_run(recipe: Recipe) -> Recipe:
             update={"replay": recipe.pretrain.replay or _earlier_tokens(run, history)}
         ),
     }
+    if "model" not in recipe.model_fields_set and history.base_folder:
+        # A de-identifier is trained from it, and it may be the only model on this machine.
+        changes["model"] = str(history.base_folder)
     if recipe.surrogates and not recipe.key_file:
         changes["key_file"] = _earlier_key(recipe.after, history)
     return recipe.model_copy(update=changes)
@@ -63,7 +66,7 @@ def _earlier_tokens(run: PretrainRun, history: History) -> list[Path]:
     if missing or run.id not in history.run_ids:
         raise UserError(
             f"{missing[0] if missing else 'The token folder'}, which {run.folder} was trained on, is gone or has "
-            "changed, so it cannot be replayed. List the tokens to replay under 'pretrain.replay'."
+            "changed, so it cannot be replayed. Move it back, or list the tokens to replay under 'pretrain.replay'."
         )
     return [source.folder for source in history.sources]
 

@@ -91,7 +91,7 @@ def audit(checkpoint: AnyPath, out: AnyPath | None = None, settings: AuditSettin
     if checkpoint_run and checkpoint_run.resolve() == run.resolve():
         add_to_model_card(checkpoint_run, report)
     caveat = f" {CAVEAT}" if report["verdict"] == "none" else ""
-    remedy = " If an earlier run has moved, give its folder with --ancestor." if inputs.gaps else ""
+    remedy = " If an earlier run or the base model has moved, give it with --ancestor or --base." if inputs.gaps else ""
     say(f"audit: {report['summary']}{caveat}{remedy}")
     return out
 
@@ -113,17 +113,41 @@ def _build_report(model: ModelFolder, inputs: AuditInputs, settings: AuditSettin
     """Return the content of `audit.json`. The figures at its top level are those of the run's own corpus."""
     tokenizer = _choose_tokenizer(model, inputs)
     samples = sample_corpora(inputs, settings)
+    corpora = [_describe_corpus(sample, has_base=inputs.base_model is not None) for sample in samples]
+    if inputs.base_model:
+        loading = EncoderSettings(allow_pickle=settings.allow_pickle)
+        # Load the base model as training started with it, which may have been only its first layers.
+        cut_loading = loading.model_copy(update={"layers": inputs.run.model.config().num_hidden_layers})
+        scorer = Scorer("this model", model, tokenizer, cut_loading if inputs.run.embedder_settings else loading)
+        base_scorer = Scorer("base model", inputs.base_model, tokenizer, cut_loading)
+        _measure(corpora, samples, scorer, base_scorer, inputs, settings)
+
+    own, *ancestors = corpora = [figures | decide_verdict(figures) for figures in corpora]
+    return {
+        "format_version": 1,
+        "base_model": inputs.base_model.name if inputs.base_model else None,
+        **own,
+        **combine_verdicts(corpora, inputs.gaps),
+        "trained_on_deidentified_notes": not inputs.gaps and all(sample.corpus.is_deidentified for sample in samples),
+        "own_corpus": {key: own[key] for key in ("verdict", "signs", "trained_on_deidentified_notes")},
+        "ancestors": ancestors,
+        "gaps": inputs.gaps,
+        "caveat": CAVEAT,
+    }
+
+
+def _measure(
+    corpora: list[dict[str, Any]],
+    samples: list[CorpusSample],
+    scorer: Scorer,
+    base_scorer: Scorer,
+    inputs: AuditInputs,
+    settings: AuditSettings,
+) -> None:
+    """Test both models on each sample, and add the figures to its entry in `corpora`."""
     deidentifier = _load_deidentifier(settings.deidentifier)
-    builder = ProbeBuilder(tokenizer, inputs.run.max_length)
+    builder = ProbeBuilder(scorer.tokenizer, inputs.run.max_length)
     probes_by_corpus = [build_probes(sample, builder, deidentifier) for sample in samples]
-
-    loading = EncoderSettings(allow_pickle=settings.allow_pickle)
-    # Load the base model as training started with it, which may have been only its first layers.
-    cut_loading = loading.model_copy(update={"layers": inputs.run.model.config().num_hidden_layers})
-    scorer = Scorer("this model", model, tokenizer, cut_loading if inputs.run.embedder_settings else loading)
-    base_scorer = Scorer("base model", inputs.base_model, tokenizer, cut_loading)
-
-    corpora = [_describe_corpus(sample) for sample in samples]
     if model_results := scorer.score_probes(probes_by_corpus, inputs.head_model):
         base_results = base_scorer.score_probes(probes_by_corpus) or []
         for figures, results, base in zip(corpora, model_results, base_results, strict=True):
@@ -133,25 +157,12 @@ def _build_report(model: ModelFolder, inputs: AuditInputs, settings: AuditSettin
         for figures, (model_losses, base_losses) in zip(corpora, losses, strict=True):
             _add_pair_figures(figures, model_losses, base_losses)
 
-    own, *ancestors = corpora = [figures | decide_verdict(figures) for figures in corpora]
-    return {
-        "format_version": 1,
-        "base_model": inputs.base_model.name,
-        **own,
-        **combine_verdicts(corpora, inputs.gaps),
-        "trained_on_deidentified_notes": all(sample.corpus.is_deidentified for sample in samples),
-        "own_corpus": {key: own[key] for key in ("verdict", "signs", "trained_on_deidentified_notes")},
-        "ancestors": ancestors,
-        "gaps": inputs.gaps,
-        "caveat": CAVEAT,
-    }
-
 
 def _choose_tokenizer(model: ModelFolder, inputs: AuditInputs) -> Any:
     """Return the run's tokenizer, or the model's if its vocabulary has grown from the run's."""
     run_tokenizer, model_tokenizer = load_tokenizer(inputs.run.tokenizer_folder), load_tokenizer(model.path)
     # The run may have trimmed the vocabulary of its base model.
-    is_base_model = model.path.resolve() == inputs.base_model.path.resolve()
+    is_base_model = inputs.base_model and model.path.resolve() == inputs.base_model.path.resolve()
     if is_base_model or extends_vocabulary(run_tokenizer, model_tokenizer):
         return run_tokenizer
     if extends_vocabulary(model_tokenizer, run_tokenizer):
@@ -161,9 +172,9 @@ def _choose_tokenizer(model: ModelFolder, inputs: AuditInputs) -> Any:
     )
 
 
-def _describe_corpus(sample: CorpusSample) -> dict[str, Any]:
-    """Return a corpus's entry in the report. Without both kinds of patient, it will get no figures."""
-    is_testable = sample.seen and sample.unseen
+def _describe_corpus(sample: CorpusSample, has_base: bool) -> dict[str, Any]:
+    """Return a corpus's entry in the report. It gets figures only with both kinds of patient and a base model."""
+    is_testable = has_base and sample.seen and sample.unseen
     return {
         "corpus_fingerprint": sample.corpus.training.fingerprint,
         "trained_on_deidentified_notes": sample.corpus.is_deidentified,

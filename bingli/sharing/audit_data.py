@@ -8,6 +8,7 @@ from bingli.sharing.audit_inputs import AuditedCorpus, AuditInputs
 from bingli.sharing.canaries import CANARY_SOURCE, Canary, read_canaries
 from bingli.sharing.settings import AuditSettings
 from corpus.document import Document, group_hash
+from pretrain.history import History
 from runkit.errors import UserError
 
 # The notes of each patient.
@@ -19,7 +20,7 @@ class CorpusSample:
     """The patients to test in one corpus. Their notes hold the real identifiers, even after training on surrogates."""
 
     corpus: AuditedCorpus
-    seen: Patients  # trained on by any of the model's runs
+    seen: Patients  # trained on by one of the model's runs
     unseen: Patients  # by none
     # A canary that was held out has 0 repeats here, because the model never saw it.
     canaries: list[Canary]
@@ -53,9 +54,9 @@ class PatientSampler:
 
 
 def sample_corpora(inputs: AuditInputs, settings: AuditSettings) -> list[CorpusSample]:
-    """Return a sample of the run's own corpus, and then one of each other corpus.
+    """Return a sample of each cohort of training patients, starting with the run's own.
 
-    They are kept apart, so that a large corpus cannot hide that a small one was memorised.
+    They are kept apart, so that a large cohort cannot hide that a small one was memorised.
     """
     corpora = [inputs.run.corpus, *inputs.other_corpora]
     trained = set(inputs.history.patients.trained.tolist())
@@ -65,7 +66,11 @@ def sample_corpora(inputs: AuditInputs, settings: AuditSettings) -> list[CorpusS
         for corpus in corpora:
             trained_real_patients |= {_hash(note) for note, patient in _notes_with_hashes(corpus) if patient in trained}
 
-    samples = [_sample_corpus(corpus, trained, trained_real_patients, settings) for corpus in corpora]
+    samples = [
+        _sample_corpus(corpus, cohort, trained, trained_real_patients, settings)
+        for corpus in corpora
+        for cohort in _cohorts_of(corpus, inputs.history)
+    ]
     own, *others = samples
     if not others and not (own.seen and own.unseen):
         raise UserError(
@@ -75,20 +80,28 @@ def sample_corpora(inputs: AuditInputs, settings: AuditSettings) -> list[CorpusS
     return samples
 
 
+def _cohorts_of(corpus: AuditedCorpus, history: History) -> list[set[int]]:
+    """Return the patients that each run trained on, the latest first, and then any who were only replayed."""
+    cohorts = [cohort for cohort in history.cohorts if cohort.corpus_fingerprint == corpus.training.fingerprint]
+    of_runs = [set(cohort.patients.tolist()) for cohort in reversed(cohorts) if not cohort.is_replayed]
+    replayed = {patient for cohort in cohorts if cohort.is_replayed for patient in cohort.patients.tolist()}
+    only_replayed = replayed.difference(*of_runs)
+    return [*of_runs, only_replayed] if only_replayed else of_runs
+
+
 def _sample_corpus(
-    corpus: AuditedCorpus, trained: set[int], trained_real_patients: set[int], settings: AuditSettings
+    corpus: AuditedCorpus, cohort: set[int], trained: set[int], trained_real_patients: set[int], settings: AuditSettings
 ) -> CorpusSample:
     seen = PatientSampler(settings.patients, settings.characters)
     unseen = PatientSampler(settings.patients, settings.characters)
     trained_canary_ids = set()
     for note, patient_hash in _notes_with_hashes(corpus):
-        is_trained = patient_hash in trained or _hash(note) in trained_real_patients
         if note.source == CANARY_SOURCE:
-            if is_trained:
+            if patient_hash in trained:
                 trained_canary_ids.add(note.id)
-        elif is_trained:
+        elif patient_hash in cohort:
             seen.add(patient_hash, note)
-        else:
+        elif patient_hash not in trained and _hash(note) not in trained_real_patients:
             unseen.add(patient_hash, note)
     canaries = [
         Canary(note, repeats if note.id in trained_canary_ids else 0)

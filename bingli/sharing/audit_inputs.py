@@ -77,7 +77,8 @@ class AuditInputs:
     # The corpora of earlier runs, and the replayed ones.
     other_corpora: list[AuditedCorpus]
     history: History
-    base_model: ModelFolder
+    # None if it is gone along with the earlier runs, so that nothing can be measured.
+    base_model: ModelFolder | None
     # For an embedder, the model whose MLM head it borrows.
     head_model: ModelFolder | None
     # One phrase for each thing that the audit cannot cover. None holds a path.
@@ -96,13 +97,13 @@ class AuditInputs:
 
         base_model = _find_original_base(lineage, [*(found.base_folder for found in histories), *moved], settings.base)
         if base_model is None:
-            base_model = _find_direct_base(audited.run, moved)
+            base_model = _find_direct_base(audited.run, lineage, moved)
             gaps.append("the original base model was not found")
 
         head_model = None
         if is_embedder(model.path):
             head_model = find_parent(audited.run, moved) or base_model
-            if any(run.stage == PRETRAIN.name for run in lineage.runs) and not _is_last_pretrained(head_model, lineage):
+            if not _has_last_mlm_head(head_model, lineage):
                 gaps.append("the checkpoint that the embedder started from was not found")
         return cls(audited, other_corpora, history, base_model, head_model, gaps)
 
@@ -110,7 +111,7 @@ class AuditInputs:
         """Identify what the audit covers besides the run itself. It is empty for a single run from a base model."""
         parts = [*(corpus.training.fingerprint for corpus in self.other_corpora), *self.gaps]
         if parts or len(self.history.run_ids) > 1:
-            parts += [self.base_model.fingerprint(), *sorted(self.history.run_ids)]
+            parts += [self.base_model.fingerprint() if self.base_model else "", *sorted(self.history.run_ids)]
         return " ".join(parts)
 
 
@@ -163,10 +164,12 @@ def _choose_lineage(model: ModelFolder, run_model: ModelFolder, moved: list[Path
     return lineage
 
 
-def _is_last_pretrained(model: ModelFolder, lineage: Lineage) -> bool:
-    """Return whether `model` has the MLM head of the last pretraining run in `lineage`."""
-    last_run = [run for run in lineage.runs if run.stage == PRETRAIN.name][-1]
-    return lineage_of(model).runs[-1:] == (last_run,)
+def _has_last_mlm_head(model: ModelFolder | None, lineage: Lineage) -> bool:
+    """Return whether `model` comes straight from the last `pretrain` run in `lineage`, if there is any."""
+    pretraining_runs = [run for run in lineage.runs if run.stage == PRETRAIN.name]
+    if not pretraining_runs:
+        return True
+    return model is not None and lineage_of(model).runs[-1:] == (pretraining_runs[-1],)
 
 
 def _moved_histories(lineage: Lineage, moved: list[Path]) -> list[History]:
@@ -222,9 +225,11 @@ def _find_original_base(lineage: Lineage, folders: list[Path | None], given_base
     return find_local_model(lineage.base_fingerprint, folders)
 
 
-def _find_direct_base(run: PretrainRun, moved: list[Path]) -> ModelFolder:
+def _find_direct_base(run: PretrainRun, lineage: Lineage, moved: list[Path]) -> ModelFolder | None:
     """Return the model that the run itself started from, which is the nearest thing to its original base."""
     model = find_parent(run, moved)
-    if model is None:
+    link = Path(run.manifest["resolved"].get("base") or "")
+    was_an_earlier_run = len(lineage.runs) > 1 or link.name == "model" or link.name.startswith("step-")
+    if model is None and not was_an_earlier_run:
         raise UserError(f"The base model of {run.folder} is missing or has changed. Give its location with --base.")
     return model

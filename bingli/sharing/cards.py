@@ -22,7 +22,7 @@ It finds PHI less well in notes that differ from its training notes. Score it on
 The memorisation audit does not cover taggers: one that was trained on real notes may retain some of their content.
 """
 _ONNX_NOTE = "\nIts encoder is an ONNX model with int8 weights, and needs bingli's `onnx` extra."
-_LAST_RUN_ONLY = (
+LAST_RUN_ONLY = (
     f"\n**{SUMMARY_STARTS['incomplete']}: the audit did not cover the model's ancestors.** "
     "The model may have memorised their patients.\n"
 )
@@ -50,7 +50,7 @@ def pretrained_model_card(model: ModelFolder) -> str:
     if verdict is None:
         audit_section = "\nNo audit was run.\n"
     elif verdict in ("none", "inconclusive") and has_ancestors and COVERS_LINEAGE not in audit_section:
-        verdict, audit_section = "incomplete", _LAST_RUN_ONLY
+        verdict, audit_section = "incomplete", LAST_RUN_ONLY
 
     if TRIMMED_NOTICE in card:
         warn(f"{TRIMMED_NOTICE} Some may be names, and the audit does not cover them.")

@@ -11,7 +11,7 @@ from typing import Literal
 from transformers import AutoModel
 
 from bingli.sharing.audit import find_pretraining_folder
-from bingli.sharing.cards import CARD, phi_model_card, pretrained_model_card
+from bingli.sharing.cards import CARD, LAST_RUN_ONLY, phi_model_card, pretrained_model_card
 from pretrain.ancestry import lineage_of
 from pretrain.embeddings.folder import ONNX_FILE, EmbedderFolder, is_embedder
 from pretrain.lineage import LINEAGE_FILE, Lineage
@@ -87,6 +87,8 @@ def export(checkpoint: AnyPath, out: AnyPath, *, onnx: bool = False, overwrite: 
     card = pretrained_model_card(find_model(source)) if kind == "pretrained model" else None
 
     inputs = {"model": fingerprint(files_under(source)), "form": "onnx" if onnx else ""}
+    # An export by the first release repeats a clean verdict that no longer holds, so it must not count as complete.
+    inputs["audit's verdict"] = "incomplete" if card and LAST_RUN_ONLY in card else ""
     with open_stage(out, EXPORT, Settings(), inputs, overwrite) as stage:
         if stage.complete:
             return out

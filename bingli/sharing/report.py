@@ -19,6 +19,7 @@ CAVEAT = (
 # The first release audited only a model's last run, so its cards lack this sentence.
 COVERS_LINEAGE = "The audit covers every run in its lineage."
 
+_FOUND_EARLIER = "An earlier audit of this model found memorisation."
 _SHORT_FINGERPRINT = 8
 # The keys of the two models in the report, and their column headings.
 _MODELS = {"model": "This model", "base": "Base model"}
@@ -57,10 +58,13 @@ def add_to_model_card(run: Path, report: dict[str, Any]) -> None:
     coverage = "" if report.get("gaps") else f"The model was trained on {notes} notes. "
     if report.get("gaps") == []:
         coverage += f"{COVERS_LINEAGE} "
+    old_card = card.read_text(encoding="utf-8")
+    if report["verdict"] == "incomplete" and (verdict_on_card(old_card) == "memorised" or _FOUND_EARLIER in old_card):
+        coverage += f"{_FOUND_EARLIER} "
     summary = f"**{report['summary']}** {coverage}{CAVEAT}\n"
     # One more "#" makes each table a subsection.
     tables = [f"#{table.markdown()}" for table in build_tables(report)]
-    text_before, _, _ = card.read_text(encoding="utf-8").partition(CARD_HEADING)
+    text_before, _, _ = old_card.partition(CARD_HEADING)
     with atomic_text(card) as stream:
         stream.write("\n".join([text_before + CARD_HEADING, summary, *tables]))
     # `pretrain` checks the sizes of its files, and would otherwise report the card as damaged.
@@ -83,7 +87,7 @@ def _corpora_table(corpora: list[dict[str, Any]]) -> Table:
         for corpus in corpora
     ]
     columns = [("", heading) for heading in ("Corpus", "Verdict", "Seen patients", "Unseen patients")]
-    note = "This model is tested on each corpus in its lineage. The first is that of its last run."
+    note = "This model is tested on the patients of each run in its lineage, starting with the last."
     return Table("corpora", "Corpora", note, columns, rows, labels=2)
 
 

@@ -30,7 +30,9 @@ SUMMARY_STARTS = {
 def decide_verdict(figures: dict[str, Any]) -> dict[str, Any]:
     """Return the `verdict` on one corpus ("memorised", "none" or "inconclusive"), and the `signs` that were found."""
     has_enough_patients = min(figures["patients"].values()) >= _MIN_PATIENTS
-    signs = _find_signs(figures["model"], figures["base"], has_enough_patients) if figures["model"] else []
+    if figures["model"] is None:
+        return {"verdict": "inconclusive", "signs": []}
+    signs = _find_signs(figures["model"], figures["base"], has_enough_patients)
     if signs:
         return {"verdict": "memorised", "signs": signs}
     return {"verdict": "none" if has_enough_patients else "inconclusive", "signs": signs}
@@ -51,10 +53,11 @@ def combine_verdicts(corpora: Sequence[dict[str, Any]], gaps: Sequence[str]) -> 
     elif verdict == "incomplete":
         summary += f": {'; '.join(gaps)}. The model may have memorised patients who could not be tested."
     elif verdict == "inconclusive":
-        summary += (
-            f": the audit needs at least {_MIN_PATIENTS} seen and {_MIN_PATIENTS} unseen patients in each corpus. "
-            "For more unseen patients, pretrain with a larger --heldout-share."
-        )
+        summary += f": the audit needs at least {_MIN_PATIENTS} seen and {_MIN_PATIENTS} unseen patients"
+        if corpora[0]["verdict"] == "inconclusive":
+            summary += ". For more unseen patients, pretrain with a larger --heldout-share."
+        else:
+            summary += " in each corpus, and an earlier or replayed one has fewer."
     else:
         summary += "."
     return {"verdict": verdict, "signs": signs, "summary": summary}

@@ -49,6 +49,11 @@ class PatientRoles:
     trained: Groups = field(default_factory=_no_groups)
     heldout: Groups = field(default_factory=_no_groups)
 
+    @property
+    def never_trained(self) -> Groups:
+        """A run that can hold out no new patient holds out some who were trained on. These are the others."""
+        return np.setdiff1d(self.heldout, self.trained)
+
     def __or__(self, other: Self) -> Self:
         return type(self)(np.union1d(self.trained, other.trained), np.union1d(self.heldout, other.heldout))
 
@@ -81,9 +86,9 @@ def split_pieces(
     trained_groups = np.unique(store.groups[train])
     known |= PatientRoles(trained_groups, np.setdiff1d(store.groups[heldout], trained_groups))
 
-    is_heldout = [np.isin(older.groups, known.heldout) for older in replay]
-    replay_train = [np.flatnonzero(~mask) for mask in is_heldout]
-    return Split(train, heldout, replay_train, [np.flatnonzero(mask) for mask in is_heldout], known)
+    replay_train = [np.flatnonzero(~np.isin(older.groups, known.heldout)) for older in replay]
+    replay_heldout = [np.flatnonzero(np.isin(older.groups, known.never_trained)) for older in replay]
+    return Split(train, heldout, replay_train, replay_heldout, known)
 
 
 def take_corpus_share(store: PieceSource, pieces: Pieces, share: float) -> Pieces:

@@ -27,7 +27,7 @@ class EmbedderSettings(EncoderSettings):
         default=24, ge=3, description="The most tokens in each side of a pair. The fewest are a third of this."
     )
     field_share: float = Field(
-        default=0.5,
+        default=1,
         ge=0,
         le=1,
         description="Fraction of the pairs taken from two fields or sections of a record, where it has several. "

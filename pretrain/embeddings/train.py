@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from corpus.store import Corpus
 from pretrain.ancestry import history_of, lineage_of
 from pretrain.data.split import Split, split_pieces
@@ -21,8 +23,8 @@ from pretrain.embeddings.pairs import Cropper, NoteStore, PairSampler
 from pretrain.embeddings.pooling import PooledEncoder
 from pretrain.embeddings.settings import EmbedderSettings
 from pretrain.embeddings.trainer import EmbedderTrainer
-from pretrain.history import HISTORY_FILE, PATIENTS_FILE, History, TokenSource
-from pretrain.lineage import TrainingRun
+from pretrain.history import HISTORY_FILE, PATIENTS_FILE, Cohort, History, TokenSource
+from pretrain.lineage import TRAINED_MARK, TrainingRun
 from pretrain.modeling.loading import load_config, save_model
 from pretrain.runs import run_id
 from pretrain.settings import PretrainSettings
@@ -115,7 +117,9 @@ class EmbedderBase:
         if settings.crop_length + 2 > max_length:
             raise UserError(f"{name} takes at most {max_length} tokens. Lower --crop-length to {max_length - 2}.")
         resolve_precision(settings.precision)
-        return cls(folder, load_config(folder.encoder, settings), tokenizer, max_length)
+        config = load_config(folder.encoder, settings)
+        config.update({TRAINED_MARK: True})
+        return cls(folder, config, tokenizer, max_length)
 
 
 @dataclass(frozen=True)
@@ -137,7 +141,7 @@ class _Run:
         trainer = self._build_trainer(store, split, Checkpoints(scratch / "saved", 1), resume_from, distributed)
         if stage:
             stage.mark_in_progress()
-            (history | self._own_history(split)).save(self.out)
+            (history | self._own_history(store, split)).save(self.out)
         distributed.barrier()
         tokens_seen = trainer.train(self.out, resume_from)
         if stage:
@@ -159,10 +163,11 @@ class _Run:
         history = History.read(self.out) if checkpoint else None
         return stage.scratch, checkpoint, history or history_of(self.base.folder.encoder)
 
-    def _own_history(self, split: Split) -> History:
+    def _own_history(self, store: NoteStore, split: Split) -> History:
         corpus = self.corpus
         source = TokenSource(corpus.fingerprint, corpus.folder, corpus.fingerprint, corpus.folder, corpus.surrogate_key)
-        return History(frozenset([self._id]), (source,), split.patients)
+        cohort = Cohort(corpus.fingerprint, np.unique(store.groups[split.train]))
+        return History(frozenset([self._id]), (source,), split.patients, (cohort,))
 
     def _build_trainer(
         self,

@@ -13,6 +13,7 @@ from pretrain.data.replay import OtherTokens
 from pretrain.data.schedule import Schedule
 from pretrain.data.split import NO_PATIENTS, PatientRoles, Pieces, Split, take_corpus_share
 from pretrain.history import History
+from pretrain.lineage import TRAINED_MARK
 from pretrain.modeling.loading import load_config, load_model
 from pretrain.modeling.token_embeddings import adapt_embeddings, adapted_config_values
 from pretrain.settings import PretrainSettings
@@ -50,6 +51,7 @@ class PretrainInputs:
         store = TokenStore(Path(tokens))
         base_model = find_model(model)
         config = load_config(base_model, settings)
+        config.update({TRAINED_MARK: True})
         tokenizer = load_tokenizer(store.tokenizer_folder)
         name = base_model.name
         if not _was_tokenized_for(store, tokenizer, base_model):

@@ -136,3 +136,5 @@ def test_a_broken_chain_and_other_mistakes_are_refused(cli, build, tmp_path):
     assert cli("corpus", new_notes, "--after", february, "--out", out).refused("is gone", "another --after")
     assert "kept 1 of 2" in cli("corpus", new_notes, "--after", february, "--after", moved, "--out", out).err
     assert cli("corpus", new_notes, "--out", out).refused("the earlier corpora changed")
+    # If January is gone for good, a merged corpus starts a new chain.
+    assert len(build(new_notes, after=[build(february).folder, february]).texts) == 2

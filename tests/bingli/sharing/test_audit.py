@@ -185,14 +185,14 @@ def test_more_training_does_not_hide_what_an_ancestor_memorised(cli, february, i
     if not is_first_release:
         report, messages, card = audit_and_export(cli, february)
         assert report["verdict"] == "incomplete" and "audit is incomplete" in messages
-        assert "**Incomplete" in card and "No memorisation" not in card
+        assert "**Incomplete" in card and "No memorisation" not in card and "earlier audit of this model found" in card
     assert audit_and_export(cli, february, "--ancestor", moved)[0]["verdict"] == "memorised"
 
 
 def test_an_ancestor_that_cannot_be_traced_is_never_clean(cli, february):
     forget_ancestry(february / "feb")
     shutil.rmtree(february / "raw")
-    assert cli("audit", february / "feb").refused("--base")
+    assert audit_and_export(cli, february)[0]["verdict"] == "incomplete"
     report, messages, card = audit_and_export(cli, february, "--base", february / "base")
     assert report["verdict"] == "incomplete" and "cannot be traced" in card
     assert read_json(february / "export/lineage.json")["is_traced"] is False
@@ -207,3 +207,11 @@ def test_an_ancestor_that_cannot_be_traced_is_never_clean(cli, february):
 def test_a_model_with_a_grown_vocabulary_is_audited_on_an_earlier_run(february):
     out = bingli.audit(february / "feb", february / "out", bingli.AuditSettings(run=february / "raw"))
     assert read_json(out / "audit.json")["own_corpus"]["verdict"] == "memorised"
+
+
+def test_a_model_that_transformers_saved_again_is_not_taken_for_a_base(february, tmp_path):
+    for auto_class in (transformers.AutoModelForMaskedLM, transformers.AutoTokenizer):
+        auto_class.from_pretrained(february / "raw/pretrain/model").save_pretrained(tmp_path / "copy")
+    settings = bingli.PretrainSettings(max_steps=1, batch_size=1, heldout_share=0.3)
+    run = bingli.pretrain_mlm(february / "feb-tokens", tmp_path / "run", tmp_path / "copy", settings)
+    assert read_json(bingli.audit(run) / "audit.json")["verdict"] == "incomplete"

@@ -91,3 +91,13 @@ def test_patients_outside_the_corpus_share_do_not_count_as_seen(folder, tmp_path
     whole, half = (sample_of(out) for out in (folder / "run", run))
     assert len(half.seen) < len(whole.seen)
     assert len(half.seen) + len(half.unseen) == len(whole.seen) + len(whole.unseen)
+
+
+def test_a_later_run_on_more_patients_does_not_dilute_an_earlier_runs_sample(folder, tmp_path, bert):
+    half_settings = PRETRAIN_SETTINGS.model_copy(update={"corpus_share": 0.5})
+    half = bingli.pretrain_mlm(folder / "tokens", tmp_path / "half", bert, half_settings)
+    whole = bingli.pretrain_mlm(folder / "tokens", tmp_path / "whole", half, PRETRAIN_SETTINGS)
+    settings = bingli.AuditSettings()
+    later, earlier = sample_corpora(AuditInputs.find(find_model(whole), whole, settings), settings)
+    assert earlier.seen == sample_of(half).seen and len(later.seen) > len(earlier.seen)
+    assert earlier.unseen == later.unseen
