@@ -37,7 +37,8 @@ _PAPER_CHARACTERS = 1.1e9
 _PAPER_RATE = 1e-3
 _PAPER_EPOCHS = 5
 _GENSIM_RATE = 0.025
-_MIN_TRAINED_CHARACTERS = 5_000_000
+# With fewer updates than this, the vectors of rare units all point the same way.
+_MIN_TRAINED_UNITS = {"character": 5_000_000, "word": 20_000_000}
 _MAX_EPOCHS = 50
 
 
@@ -81,7 +82,7 @@ def train_word2vec(
         total = sum(counts.values())
         # The rate is that of one run on all the text so far.
         total_so_far = total + (earlier.characters if earlier else 0)
-        epochs = settings.epochs or default_epochs(total_so_far)
+        epochs = settings.epochs or default_epochs(total_so_far, settings.unit)
         rate = settings.learning_rate or default_learning_rate(total_so_far)
         vectors = _train(training_file, counts, epochs, rate, settings, earlier.vectors if earlier else None)
         training_file.unlink()
@@ -187,9 +188,9 @@ def default_learning_rate(characters: int) -> float:
     return min(max(scaled, _PAPER_RATE), _GENSIM_RATE)
 
 
-def default_epochs(characters: int) -> int:
+def default_epochs(num_units: int, unit: str = "character") -> int:
     """Return the paper's number of epochs, or more for a very small corpus."""
-    needed = math.ceil(_MIN_TRAINED_CHARACTERS / characters)
+    needed = math.ceil(_MIN_TRAINED_UNITS[unit] / num_units)
     return min(max(needed, _PAPER_EPOCHS), _MAX_EPOCHS)
 
 
