@@ -4,11 +4,10 @@ A step's pairs depend only on the seed and the step's number, so a resumed run s
 processes.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,9 +25,10 @@ _NO_VISIT = 0
 _MIN_FIELD_LENGTH = 4
 # Enough characters to hold one token of any language.
 _CHARACTERS_PER_TOKEN = 8
-_WORD_START = re.compile(r"(?<![A-Za-z0-9])|(?![A-Za-z0-9])")
 # Keeps these random draws independent of others that use the same seed.
 _RNG_STREAM = 3
+
+Run = TypeVar("Run", str, np.ndarray)
 
 
 @dataclass(frozen=True)
@@ -87,15 +87,16 @@ class Cropper:
 
     def crop(self, texts: Sequence[str], rng: np.random.Generator) -> list[NDArray[np.int64]]:
         """Return one crop of each text, with the special tokens."""
+        # Only a passage of each text is tokenized, because a note can be very long.
+        passages = [_random_run(text, _CHARACTERS_PER_TOKEN * self._max_tokens, rng) for text in texts]
         lengths = rng.integers(self._max_tokens // 3, self._max_tokens, len(texts), endpoint=True).tolist()
-        passages = []
-        for text, length in zip(texts, lengths, strict=True):
-            start = int(rng.integers(max(len(text) - length, 0), endpoint=True))
-            word_start = _WORD_START.search(text, start, start + length)
-            start = word_start.start() if word_start else start
-            passages.append(text[start : start + _CHARACTERS_PER_TOKEN * length])
-        tokens = self._aligner.align(passages)
-        return [self._aligner.frame(found.ids[:length]) for found, length in zip(tokens, lengths, strict=True)]
+        tokens_and_lengths = zip(self._aligner.align(passages), lengths, strict=True)
+        return [self._aligner.frame(_random_run(tokens.ids, length, rng)) for tokens, length in tokens_and_lengths]
+
+
+def _random_run(items: Run, length: int, rng: np.random.Generator) -> Run:
+    start = int(rng.integers(max(len(items) - length, 0), endpoint=True))
+    return items[start : start + length]
 
 
 class PairSampler:
