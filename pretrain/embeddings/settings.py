@@ -22,7 +22,7 @@ class EmbedderSettings(EncoderSettings):
     max_steps: int = Field(default=1000, ge=1, description="Number of steps.")
     learning_rate: float = Field(default=1e-4, gt=0, description="Peak learning rate.")
     warmup_share: float = Field(default=0.1, ge=0, le=1, description="Fraction of the steps used for linear warm-up.")
-    temperature: float = Field(default=0.03, gt=0, description="The cosines are divided by this in the loss.")
+    temperature: float = Field(default=0.05, gt=0, description="The cosines are divided by this in the loss.")
     crop_length: int = Field(
         default=24, ge=3, description="The most tokens in each side of a pair. The fewest are a third of this."
     )
