@@ -157,3 +157,11 @@ def test_a_lineage_and_a_history_are_continued(v1):
 
 def test_a_tagger_without_a_lineage_is_exported_as_untraced(v1):
     assert "cannot be traced" in (bingli.export(v1 / "tagger", v1 / "out") / "README.md").read_text()
+
+
+def test_an_embedder_and_its_embeddings(v1, capsys):
+    (match,) = bingli.similar(v1 / "embeddings.parquet", v1 / "embedder", "张三发热3天。", top=1)
+    assert match == {"id": "n3", "cosine": pytest.approx(1, abs=1e-5)}
+    settings = bingli.EmbedderSettings(max_steps=2, crop_length=8)
+    bingli.train_embedder(v1 / "update/corpus", v1 / "embedder", v1 / "base", settings)
+    assert "already complete" in capsys.readouterr().err
