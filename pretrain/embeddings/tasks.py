@@ -4,8 +4,9 @@ import csv
 import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -153,7 +154,8 @@ def _table_rows(source: Source, settings: RetrievalSettings) -> Iterator[_Row]:
 
 def _guess_columns(cells: list[str], location: str, settings: RetrievalSettings) -> list[str]:
     is_label = [cell.strip().lower() in _LABELS for cell in cells]
-    if not settings.query_field:
+    is_header = any(canonical_name(cell) in map(canonical_name, chain(_LABEL_FIELDS, *_FIELD_PAIRS)) for cell in cells)
+    if not settings.query_field and not is_header:
         if len(cells) == 2:
             return ["query", "match"]
         if len(cells) == 3 and (is_label[0] or is_label[2]):
@@ -165,14 +167,14 @@ def _guess_columns(cells: list[str], location: str, settings: RetrievalSettings)
 
 
 def _read_cells(source: Source, settings: RetrievalSettings) -> Iterator[tuple[str, list[str]]]:
-    """Yield each row that is not blank, with its location. Outside a .csv file, tabs separate and quotes are text."""
+    """Yield each row that is not blank, with its location. Quotes are ordinary text in a .tsv or .txt with tabs."""
     csv.field_size_limit(MAX_LINE_CHARS)
+    with open_text(source, settings.encoding) as stream:
+        first_line = next(filter(str.strip, bounded_lines(stream, source)), "")
+    delimiter = "\t" if "\t" in first_line else max(",;", key=first_line.count)
+    quoting: Any = csv.QUOTE_NONE if delimiter == "\t" and source.suffix != ".csv" else csv.QUOTE_MINIMAL
     with open_text(source, settings.encoding, newline="") as stream:
-        lines = bounded_lines(stream, source)
-        if source.suffix == ".csv":
-            reader = csv.reader(lines, strict=True)
-        else:
-            reader = csv.reader(lines, delimiter="\t", quoting=csv.QUOTE_NONE)
+        reader = csv.reader(bounded_lines(stream, source), delimiter=delimiter, quoting=quoting, strict=True)
         try:
             for cells in reader:
                 if any(map(str.strip, cells)):

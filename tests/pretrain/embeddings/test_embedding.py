@@ -128,6 +128,7 @@ def test_pair_files_read_alike(tmp_path, name, content, fields):
         ("甲\t乙\n丙\n", "1 column"),
         ("甲\t乙\t丙\n", "--query-field"),
         ("甲\t乙\n", "too few"),
+        ("match;label\n甲;1\n乙;1\n", "--query-field"),
     ],
 )
 def test_a_bad_pair_file_is_refused(cli, tmp_path, content, phrase):
