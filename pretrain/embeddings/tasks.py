@@ -4,7 +4,7 @@ import csv
 import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any, Self
 
@@ -147,9 +147,9 @@ def _table_rows(source: Source, settings: RetrievalSettings) -> Iterator[_Row]:
             if _find_text_fields(names, settings):
                 continue
             names = _guess_columns(cells, location, settings)
-        if len(cells) != len(names):
+        if len(cells) > len(names):
             raise UserError(f"{location} has {len(cells)} column(s), but the first row has {len(names)}. Correct it.")
-        yield location, dict(zip(names, cells, strict=True))
+        yield location, dict(zip_longest(names, cells, fillvalue=""))
 
 
 def _guess_columns(cells: list[str], location: str, settings: RetrievalSettings) -> list[str]:
@@ -167,17 +167,20 @@ def _guess_columns(cells: list[str], location: str, settings: RetrievalSettings)
 
 
 def _read_cells(source: Source, settings: RetrievalSettings) -> Iterator[tuple[str, list[str]]]:
-    """Yield each row that is not blank, with its location. Quotes are ordinary text in a .tsv or .txt with tabs."""
+    """Yield each row that is not blank, with its location. Between tabs, a quote is usually ordinary text."""
     csv.field_size_limit(MAX_LINE_CHARS)
     with open_text(source, settings.encoding) as stream:
         first_line = next(filter(str.strip, bounded_lines(stream, source)), "")
     delimiter = "\t" if "\t" in first_line else max(",;", key=first_line.count)
-    quoting: Any = csv.QUOTE_NONE if delimiter == "\t" and source.suffix != ".csv" else csv.QUOTE_MINIMAL
+    has_quoted_cells = delimiter != "\t" or source.suffix == ".csv" or '"\t"' in first_line
+    quoting: Any = csv.QUOTE_MINIMAL if has_quoted_cells else csv.QUOTE_NONE
     with open_text(source, settings.encoding, newline="") as stream:
         reader = csv.reader(bounded_lines(stream, source), delimiter=delimiter, quoting=quoting, strict=True)
         try:
             for cells in reader:
-                if any(map(str.strip, cells)):
+                while cells and not cells[-1].strip():
+                    cells.pop()
+                if cells:
                     yield f"{source}:{reader.line_num}", cells
         except csv.Error:
             raise UserError(f"{source}:{reader.line_num}: {UNCLOSED_QUOTE}") from None

@@ -106,6 +106,7 @@ def test_bm25_tells_word_order_and_ignores_case(tmp_path):
     ("name", "content", "fields"),
     [
         ("pairs.txt", '1\t头痛\t"头疼\n\n0\t发热\t咳嗽\r\n', {}),
+        ("pairs.tsv", '"1"\t"头痛"\t"""头疼"\t\n"0"\t"发热"\t"咳嗽"\t\n', {}),
         ("pairs.tsv", '头痛\t"头疼\t1\n发热\t咳嗽\t0\n', {}),
         ("pairs.csv", '\ufeffID,Sentence1,Sentence2,Label\n7,头痛,"""头疼",1\n8,发热,咳嗽,0\n', {}),
         (
@@ -125,7 +126,7 @@ def test_pair_files_read_alike(tmp_path, name, content, fields):
     ("content", "phrase"),
     [
         ("1\t甲\t乙\n2\t丙\t丁\n", "pairs.tsv:2"),
-        ("甲\t乙\n丙\n", "1 column"),
+        ("甲\t乙\n丙\n", "needs two texts"),
         ("甲\t乙\t丙\n", "--query-field"),
         ("甲\t乙\n", "too few"),
         ("match;label\n甲;1\n乙;1\n", "--query-field"),
