@@ -119,6 +119,7 @@ def test_accelerate_gives_the_same_run(tmp_path, pretrain_arguments, reference_r
     assert (read_report(tmp_path)["engine"], read_report(tmp_path)["processes"]) == ("ddp", 2)
 
 
+@pytest.mark.slow
 def test_accelerates_deepspeed_file_and_precision_are_used(tmp_path, pretrain_arguments, reference_run):
     config_file, out = tmp_path / "DS.json", tmp_path / "out"
     config_file.write_text(json.dumps({"zero_optimization": {"stage": 2}, "bf16": {"enabled": "auto"}}))

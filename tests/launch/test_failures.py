@@ -24,12 +24,12 @@ def newest_checkpoint(out):
 @pytest.mark.parametrize(
     ("launcher", "num_kills"),
     [
-        ([], 4),
+        ([], 2),
         pytest.param([], 20, marks=pytest.mark.slow),
         pytest.param(["launch", "--nproc", 3], 4, marks=pytest.mark.slow),
         pytest.param(["launch", "--nproc", 2, "--deepspeed", "zero3"], 4, marks=pytest.mark.slow),
     ],
-    ids=["4 kills", "20 kills", "ddp", "zero3"],
+    ids=["2 kills", "20 kills", "ddp", "zero3"],
 )
 def test_a_killed_run_ends_bit_identical(tmp_path, tokens, bert, launcher, num_kills):
     steps = 12 * num_kills + 30

@@ -149,6 +149,7 @@ def test_init_never_replaces_a_file(cli, home):
     assert load_recipe("recipe.yaml") == load_recipe("adapt")
 
 
+@pytest.mark.slow
 def test_the_demo_ends_in_a_self_contained_report(cli, tmp_path, bert):
     assert cli("demo", "--out", tmp_path, "--model", bert).code == 0
     page = (tmp_path / "report.html").read_text()
