@@ -15,12 +15,12 @@ from pretrain.training.outputs import CHECKPOINTS, SNAPSHOTS
 from runkit.manifest import Manifest, StageKind, read_manifest, was_written_by
 from tokenization.hub import ModelFolder
 
-_IN_PLACE_FILES = (METRICS_FILE, HELDOUT_FILE, HISTORY_FILE, PATIENTS_FILE)
+IN_PLACE_FILES = (METRICS_FILE, HELDOUT_FILE, HISTORY_FILE, PATIENTS_FILE)
 PRETRAIN = StageKind(
     "pretrain",
     format_version=1,
-    outputs=("model", "report.json", *_IN_PLACE_FILES, CHECKPOINTS, SNAPSHOTS, "tensorboard"),
-    in_place=(*_IN_PLACE_FILES, f"{CHECKPOINTS}/step-*", f"{SNAPSHOTS}/step-*", EVENT_FILES),
+    outputs=("model", "report.json", *IN_PLACE_FILES, CHECKPOINTS, SNAPSHOTS, "tensorboard"),
+    in_place=(*IN_PLACE_FILES, f"{CHECKPOINTS}/step-*", f"{SNAPSHOTS}/step-*", EVENT_FILES),
 )
 
 

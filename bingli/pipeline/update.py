@@ -10,7 +10,6 @@ from pretrain.runs import PRETRAIN, PretrainRun
 from runkit.errors import UserError
 from runkit.files import read_json
 from runkit.manifest import open_finished
-from runkit.settings import Settings
 from tokenization.hub import find_model
 
 
@@ -25,26 +24,21 @@ def continue_previous_run(recipe: Recipe) -> Recipe:
     _check_model_is_an_ancestor(recipe, run)
     history = history_of_run(run)
 
-    tokenize = _with_defaults(recipe.tokenize, max_length=read_json(folder / "report.json")["max_length"])
-    changes: dict[str, Any] = {
-        "corpus": recipe.corpus.model_copy(update={"after": [*recipe.corpus.after, recipe.after / "corpus"]}),
+    max_length = recipe.tokenize.max_length or read_json(folder / "report.json")["max_length"]
+    stage_changes: dict[str, dict[str, Any]] = {
+        "corpus": {"after": [*recipe.corpus.after, recipe.after / "corpus"]},
         # Trimming again would renumber the tokens, and drop those of the older notes.
-        "tokenize": tokenize.model_copy(update={"trim_vocabulary": False}),
-        "word2vec": _with_defaults(recipe.word2vec, after=recipe.after / "word2vec"),
-        "pretrain": recipe.pretrain.model_copy(
-            update={"replay": recipe.pretrain.replay or _earlier_tokens(run, history)}
-        ),
+        "tokenize": {"max_length": max_length, "trim_vocabulary": False},
+        "word2vec": {"after": recipe.word2vec.after or recipe.after / "word2vec"},
+        "pretrain": {"replay": recipe.pretrain.replay or _earlier_tokens(run, history)},
     }
+    changes = {stage: getattr(recipe, stage).model_copy(update=values) for stage, values in stage_changes.items()}
     if "model" not in recipe.model_fields_set and history.base_folder:
         # A de-identifier is trained from it, and it may be the only model on this machine.
         changes["model"] = str(history.base_folder)
     if recipe.surrogates and not recipe.key_file:
         changes["key_file"] = _earlier_key(recipe.after, history)
     return recipe.model_copy(update=changes)
-
-
-def _with_defaults(settings: Settings, **defaults: Any) -> Settings:
-    return settings.model_copy(update={name: getattr(settings, name) or value for name, value in defaults.items()})
 
 
 def _check_model_is_an_ancestor(recipe: Recipe, run: PretrainRun) -> None:

@@ -1,18 +1,15 @@
 """Sample the patients that an audit tests, from each corpus that the model or an ancestor was trained on."""
 
-import heapq
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from bingli.sharing.audit_inputs import AuditedCorpus, AuditInputs
 from bingli.sharing.canaries import CANARY_SOURCE, Canary, read_canaries
 from bingli.sharing.settings import AuditSettings
 from corpus.document import Document, group_hash
+from corpus.sampling import Patients, PatientSampler
 from pretrain.history import History
 from runkit.errors import UserError
-
-# The notes of each patient.
-Patients = list[list[Document]]
 
 
 @dataclass(frozen=True)
@@ -24,33 +21,6 @@ class CorpusSample:
     unseen: Patients  # by none
     # A canary that was held out has 0 repeats here, because the model never saw it.
     canaries: list[Canary]
-
-
-class PatientSampler:
-    """A uniform sample of patients from a stream of notes, in bounded memory.
-
-    It keeps the patients with the largest hashes, and the first `max_characters` of each one's text.
-    """
-
-    def __init__(self, max_patients: int, max_characters: int) -> None:
-        self._max_patients = max_patients
-        self._max_characters = max_characters
-        self._notes_by_patient: dict[int, list[Document]] = {}
-        self._hash_heap: list[int] = []
-
-    def add(self, patient_hash: int, note: Document) -> None:
-        if patient_hash not in self._notes_by_patient:
-            self._notes_by_patient[patient_hash] = []
-            heapq.heappush(self._hash_heap, patient_hash)
-        kept_notes = self._notes_by_patient[patient_hash]
-        characters_left = self._max_characters - sum(len(kept.text) for kept in kept_notes)
-        if characters_left > 0:
-            kept_notes.append(replace(note, text=note.text[:characters_left]))
-        if len(self._hash_heap) > self._max_patients:
-            del self._notes_by_patient[heapq.heappop(self._hash_heap)]
-
-    def patients(self) -> Patients:
-        return list(self._notes_by_patient.values())
 
 
 def sample_corpora(inputs: AuditInputs, settings: AuditSettings) -> list[CorpusSample]:

@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.stats import rankdata
 
-from bingli.sharing.audit_data import CorpusSample, Patients
+from bingli.sharing.audit_data import CorpusSample
 from bingli.sharing.probes import Probe, ProbeBuilder
 from corpus.document import Document, Span
+from corpus.sampling import Patients
 from redaction.deidentifier import Deidentifier
 from redaction.detection.findings import hidden_spans
 from tagging.scores.intervals import ratio_interval

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from pretrain.data.schedule import NUM_SPECIAL_TOKENS
 from pretrain.distributed.precision import autocast, resolve_precision
 from pretrain.distributed.state import DistributedState
 from pretrain.embeddings.folder import ONNX_FILE, EmbedderFolder, is_embedder
@@ -25,14 +26,12 @@ from runkit.errors import UserError
 from runkit.files import AnyPath, read_json
 from runkit.parallel import in_chunks
 from tokenization.aligner import Aligner
-from tokenization.vocabulary import load_patched_tokenizer, load_tokenizer
 
 Window = NDArray[np.int64]
 
 _CPU_BATCH_TOKENS = 1024
 _GPU_BATCH_TOKENS = 32_768
 _CHUNK_CHARACTERS = 200_000
-_NUM_SPECIAL_TOKENS = 2
 _ACTIVATIONS = {"Tanh": nn.Tanh, "Identity": nn.Identity, "ReLU": nn.ReLU, "GELU": nn.GELU}
 
 
@@ -50,8 +49,7 @@ class Embedder:
     def __init__(self, folder: EmbedderFolder, layers: int | None = None, allow_pickle: bool = False) -> None:
         self.folder = folder
         path = folder.encoder.path
-        # A plain encoder gets the tokens that it would get in training, so that CT is not [UNK].
-        tokenizer = load_tokenizer(path) if is_embedder(path) else load_patched_tokenizer(path)
+        tokenizer = folder.load_tokenizer()
         self._aligner = Aligner(tokenizer)
         self._max_length = folder.max_length(tokenizer)
         config = load_config(folder.encoder, EncoderSettings(layers=layers, allow_pickle=allow_pickle))
@@ -112,7 +110,7 @@ class Embedder:
         if isinstance(texts, str):
             raise TypeError("embed_many takes a list of texts. For one text, use embed.")
         prompt = self.folder.prompts.get("query" if is_query else "document", "")
-        chunks = in_chunks(texts, lambda text: len(text) + _NUM_SPECIAL_TOKENS, _CHUNK_CHARACTERS)
+        chunks = in_chunks(texts, lambda text: len(text) + NUM_SPECIAL_TOKENS, _CHUNK_CHARACTERS)
         vectors = [self._embed_chunk(chunk, prompt) for chunk in chunks]
         return np.concatenate(vectors) if vectors else np.zeros((0, self.dimensions), np.float32)
 
@@ -132,7 +130,7 @@ class Embedder:
         if self.folder.encoder_settings.get("do_lower_case"):
             texts = [text.lower() for text in texts]
         prompt_length = len(prompt.rstrip())
-        room = self._max_length - _NUM_SPECIAL_TOKENS
+        room = self._max_length - NUM_SPECIAL_TOKENS
         for tokens in self._aligner.align(texts):
             num_prompt_tokens = np.count_nonzero(tokens.starts < prompt_length)
             prompt_ids, ids = np.split(tokens.ids, [num_prompt_tokens])
@@ -141,7 +139,7 @@ class Embedder:
 
 
 class _TorchEncoder:
-    """Returns the pooled vector of each window, on the CPU."""
+    """Runs the encoder on the GPU if there is one, and returns each window's pooled vector as a CPU tensor."""
 
     def __init__(self, encoder: PooledEncoder) -> None:
         self._device = DistributedState().device

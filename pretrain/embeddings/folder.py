@@ -13,6 +13,7 @@ import xxhash
 from runkit.errors import UserError
 from runkit.files import AnyPath, fingerprint, read_json, write_json
 from tokenization.hub import ModelFolder, find_model, longest_input
+from tokenization.vocabulary import load_patched_tokenizer, load_tokenizer
 
 MODULES_FILE = "modules.json"
 # An encoder with int8 weights, which `export --onnx` adds.
@@ -63,6 +64,11 @@ class EmbedderFolder:
             encoder_settings=_read_optional(encoder.path / _ENCODER_SETTINGS),
             prompts=prompts,
         )
+
+    def load_tokenizer(self) -> Any:
+        """Load an embedder's tokenizer as it is. A plain encoder's is patched as for training, so CT is not [UNK]."""
+        path = self.encoder.path
+        return load_tokenizer(path) if is_embedder(path) else load_patched_tokenizer(path)
 
     def max_length(self, tokenizer: Any) -> int:
         """Return the longest input in tokens. sentence-transformers truncates to this, and bingli uses windows."""

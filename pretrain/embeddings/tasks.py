@@ -1,7 +1,6 @@
 """Retrieval tasks: read from a file of matching pairs, or made from the held-out notes of a corpus."""
 
 import csv
-import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
@@ -13,9 +12,11 @@ import numpy as np
 from corpus.document import BadRecord, Document, group_hash
 from corpus.readers.encoding import bounded_lines, is_undecoded, open_text
 from corpus.readers.field_names import canonical_name
+from corpus.readers.file_formats import JSON
 from corpus.readers.formats.delimited import UNCLOSED_QUOTE
 from corpus.readers.formats.json_records import json_values
 from corpus.readers.source import MAX_LINE_CHARS, Source, translate_archive_errors
+from corpus.sampling import PatientSampler
 from corpus.store import Corpus
 from pretrain.embeddings.settings import RetrievalSettings
 from pretrain.history import History
@@ -72,7 +73,7 @@ def read_pair_file(path: Path, settings: RetrievalSettings) -> RetrievalTask:
     """Read pairs from CSV, TSV or JSON. The second text of a pair that is labelled 0 is only a candidate."""
     source = Source(require_file(path))
     with translate_archive_errors(source):
-        is_json = source.suffix in (".json", ".jsonl", ".ndjson")
+        is_json = source.suffix in JSON.suffixes
         rows = list(_json_rows(source, settings) if is_json else _table_rows(source, settings))
     pairs, other_candidates = [], []
     for location, values in rows:
@@ -100,24 +101,18 @@ def heldout_task(corpus: Corpus, histories: Sequence[History]) -> RetrievalTask:
         warn(
             f"only {len(notes)} patient(s) are held out, so the scores are rough. Give a file of pairs, or other notes."
         )
-    texts = [note.text[:_MAX_NOTE_LENGTH] for note in notes]
-    return RetrievalTask.from_pairs(
-        [(text[: len(text) // 2], text[len(text) // 2 :]) for text in texts], [], corpus.folder
-    )
+    halves = [(note.text[: len(note.text) // 2], note.text[len(note.text) // 2 :]) for note in notes]
+    return RetrievalTask.from_pairs(halves, [], corpus.folder)
 
 
 def sample_patients(corpus: Corpus, size: int, left_out: set[int], min_length: int = 0) -> list[Document]:
-    """Return the first note of up to `size` random patients, whose hashes are not in `left_out`."""
-    notes: dict[int, Document] = {}
-    hashes: list[int] = []
+    """Return the start of the first note of up to `size` random patients, whose hashes are not in `left_out`."""
+    sampler = PatientSampler(size, _MAX_NOTE_LENGTH)
     for note in corpus:
         patient = group_hash(note.patient_id, note.text)
-        if patient not in left_out and patient not in notes and len(note.text) >= min_length:
-            notes[patient] = note
-            heapq.heappush(hashes, patient)
-            if len(hashes) > size:
-                del notes[heapq.heappop(hashes)]
-    return list(notes.values())
+        if patient not in left_out and len(note.text) >= min_length:
+            sampler.add(patient, note)
+    return [notes[0] for notes in sampler.patients()]
 
 
 def _find_text_fields(names: list[str], settings: RetrievalSettings) -> tuple[str, str] | None:

@@ -17,19 +17,19 @@ from pretrain.distributed.precision import precision_to_resume_in, resolve_preci
 from pretrain.distributed.state import DistributedState, init_distributed
 from pretrain.distributed.work_sharing import run_on_main_process
 from pretrain.embeddings.card import embedder_card
-from pretrain.embeddings.folder import EmbedderFolder, is_embedder, write_modules
+from pretrain.embeddings.folder import EmbedderFolder, write_modules
 from pretrain.embeddings.objective import ContrastiveObjective
 from pretrain.embeddings.pairs import Cropper, NoteStore, PairSampler
 from pretrain.embeddings.pooling import PooledEncoder
 from pretrain.embeddings.settings import EmbedderSettings
 from pretrain.embeddings.trainer import EmbedderTrainer
-from pretrain.history import HISTORY_FILE, PATIENTS_FILE, Cohort, History, TokenSource
+from pretrain.history import Cohort, History, TokenSource
 from pretrain.lineage import TRAINED_MARK, TrainingRun
 from pretrain.modeling.loading import load_config, save_model
-from pretrain.runs import run_id
+from pretrain.runs import IN_PLACE_FILES, run_id
 from pretrain.settings import PretrainSettings
 from pretrain.training.checkpoints import Checkpoint, Checkpoints
-from pretrain.training.metrics import EVENT_FILES, HELDOUT_FILE, METRICS_FILE
+from pretrain.training.metrics import EVENT_FILES
 from runkit.errors import UserError
 from runkit.files import AnyPath, write_json
 from runkit.manifest import StageKind, link_to
@@ -37,14 +37,12 @@ from runkit.progress import say, warn
 from runkit.stage import Stage, check_inputs_survive, open_stage
 from tokenization.aligner import Aligner
 from tokenization.settings import DEFAULT_MODEL
-from tokenization.vocabulary import load_patched_tokenizer, load_tokenizer
 
-_IN_PLACE_FILES = (METRICS_FILE, HELDOUT_FILE, HISTORY_FILE, PATIENTS_FILE)
 EMBEDDER = StageKind(
     "train-embedder",
     format_version=1,
-    outputs=("model", "report.json", "tensorboard", *_IN_PLACE_FILES),
-    in_place=(*_IN_PLACE_FILES, EVENT_FILES),
+    outputs=("model", "report.json", "tensorboard", *IN_PLACE_FILES),
+    in_place=(*IN_PLACE_FILES, EVENT_FILES),
 )
 _MAX_LENGTH = 512
 _MAX_HELDOUT_CHARACTERS = 500_000
@@ -109,10 +107,10 @@ class EmbedderBase:
     @classmethod
     def open(cls, model: AnyPath, settings: EmbedderSettings) -> Self:
         folder = EmbedderFolder.find(model)
-        name, path = folder.encoder.name, folder.encoder.path
+        name = folder.encoder.name
         if folder.dense_folders or folder.prompts:
             warn(f"the embedder starts from the encoder of {name}, without its dense layers or prompts")
-        tokenizer = load_tokenizer(path) if is_embedder(path) else load_patched_tokenizer(path)
+        tokenizer = folder.load_tokenizer()
         max_length = min(folder.max_length(tokenizer), _MAX_LENGTH)
         if settings.crop_length + 2 > max_length:
             raise UserError(f"{name} takes at most {max_length} tokens. Lower --crop-length to {max_length - 2}.")

@@ -5,10 +5,11 @@ import shutil
 import pytest
 
 import bingli
-from bingli.sharing.audit_data import PatientSampler, sample_corpora
+from bingli.sharing.audit_data import sample_corpora
 from bingli.sharing.audit_inputs import AuditInputs
 from bingli.sharing.canaries import plant_canaries, read_canaries
 from corpus.document import Document, group_hash
+from corpus.sampling import PatientSampler
 from corpus.store import Corpus
 from pretrain.data.split import split_pieces
 from tests.support.models import write_bert
