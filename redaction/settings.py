@@ -60,7 +60,7 @@ class FitSettings(ListSettings, AnnotationSettings):
         description="How many characters of synthetic notes to train on. English uses three times as many.",
     )
     epochs: int | None = Field(
-        default=None, ge=1, description="Passes over the labelled notes. The default is 3 to 8, more for fewer notes."
+        default=None, ge=1, description="Passes over the labelled notes. The default is 2 to 8, more for fewer notes."
     )
     carrier: list[Path] = Field(default=[], description="Clinical text without PHI, to insert synthetic PHI into.")
     unlabelled: list[Path] = Field(

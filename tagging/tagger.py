@@ -17,6 +17,7 @@ from tagging.models.characters import BiLstmTokenClassifier, CnnTokenClassifier
 from tagging.models.dictionary import DictionaryMatcher
 from tagging.models.token_classifier import TokenClassifier
 from tagging.models.words import WordTokenClassifier
+from tagging.preprocessing import Preprocessing
 from tagging.tags import TagSet
 
 # The file that holds a tagger's kind, its entity types and its model's options.
@@ -38,9 +39,15 @@ class Tagger:
         [Span(start=2, end=4, type='PERSON'), Span(start=5, end=8, type='AGE')]
     """
 
-    def __init__(self, model: TokenClassifier | DictionaryMatcher, lineage: Lineage | None = None) -> None:
+    def __init__(
+        self,
+        model: TokenClassifier | DictionaryMatcher,
+        lineage: Lineage | None = None,
+        preprocessing: Preprocessing | None = None,
+    ) -> None:
         self.model = model
         self.lineage = lineage
+        self.preprocessing = preprocessing or Preprocessing()
 
     @classmethod
     def load(cls, folder: AnyPath) -> Self:
@@ -61,7 +68,7 @@ class Tagger:
                 model.cuda()
             model.precision = resolve_precision("auto", is_transformer=model.kind == "transformer")
         keep_freed_memory()
-        return cls(model, Lineage.read(Path(folder)))
+        return cls(model, Lineage.read(Path(folder)), Preprocessing.load(Path(folder)))
 
     @property
     def types(self) -> tuple[str, ...]:
@@ -90,16 +97,31 @@ class Tagger:
         """
         spans_by_text = []
         for chunk in in_chunks(texts, len, _CHUNK_CHARACTERS):
-            spans_by_text += self.model.find(chunk)
+            views = [self.preprocessing.view(text) for text in chunk]
+            found_in_views = self.model.find([view.text for view in views])
+            for text, view, spans in zip(chunk, views, found_in_views, strict=True):
+                spans = view.to_original_offsets(spans)
+                spans_by_text.append(_strip_spans(text, spans) if self.preprocessing.marks_whitespace else spans)
         return spans_by_text
 
     def save(self, folder: Path) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.model.save(folder)
+        self.preprocessing.save(folder)
         if self.lineage:
             self.lineage.save(folder)
         description = {"format_version": _FORMAT_VERSION, "kind": self.model.kind, "types": self.types}
         write_json(folder / DESCRIPTION, description | self.model.options)
+
+
+def _strip_spans(text: str, spans: Sequence[Span]) -> list[Span]:
+    """Remove the white space from both ends of each span. A model can tag it, because it reads a mark in its place."""
+    stripped = []
+    for span in spans:
+        mention = text[span.start : span.end]
+        if mention.strip():
+            stripped.append(Span(span.end - len(mention.lstrip()), span.start + len(mention.rstrip()), span.type))
+    return stripped
 
 
 def get_model_class(kind: str) -> Any:

@@ -30,11 +30,12 @@ from runkit.stage import open_stage
 from tagging import tagger
 from tagging.finetune import TAGGER_FILES
 from tagging.models.transformer import TransformerTokenClassifier
+from tagging.preprocessing import PREPROCESSING_FILE
 from tokenization.hub import find_model
 from tokenization.vocabulary import load_tokenizer
 
 _CHECKSUMS = "SHA256SUMS"
-_ALLOWED_TAGGER_FILES = (*TAGGER_FILES, "reading.json", "encoder.onnx", "classifier.safetensors")
+_ALLOWED_TAGGER_FILES = (*TAGGER_FILES, PREPROCESSING_FILE, "encoder.onnx", "classifier.safetensors")
 
 EXPORT = StageKind(
     "export", format_version=1, outputs=(CARD, _CHECKSUMS, deidentifier.DESCRIPTION, *_ALLOWED_TAGGER_FILES)
@@ -208,7 +209,7 @@ def _copy_tagger(source: Path, out: Path, onnx: bool) -> None:
             from tagging.models.quantised import QuantisedTokenClassifier
 
             tagger.Tagger(QuantisedTokenClassifier.from_model(model)).save(out)
-            names = ("reading.json", LINEAGE_FILE)  # The only files that `save` does not write here.
+            names = (PREPROCESSING_FILE, LINEAGE_FILE)  # The only files that `save` does not write here.
     for name in names:
         if (source / name).is_dir():
             shutil.copytree(source / name, out / name, ignore=_disallowed_names)

@@ -14,10 +14,18 @@ from itertools import accumulate
 from pathlib import Path
 from random import Random
 
+from anyascii import anyascii
+
 from corpus.folding import HAS_HAN, fold, to_traditional
 from corpus.surrogates.grammar import Grammar, Lists, read_lists
 
 _VALUE_FILES = {"zh_CN": ("zh", "zh_places"), "zh_TW": ("zh", "zh_places", "zh_TW"), "en_US": ("en",)}
+
+# Faker's locales whose names are written in Latin letters.
+_FOREIGN_LOCALES = (
+    *("en_GB", "en_GB", "en_IE", "en_IN", "en_IN", "en_KE", "en_NG", "en_NZ", "en_PK", "es_MX", "es_ES", "pt_BR"),
+    *("de_DE", "fr_FR", "it_IT", "nl_NL", "pl_PL", "ro_RO", "sv_SE", "tr_TR", "id_ID", "sw", "tw_GH", "zu_ZA"),
+)
 
 _NUMBER = re.compile(r"\d+")
 # A number is replaced with another between the same two bounds, so a month stays a valid month and a minute a minute.
@@ -51,6 +59,13 @@ def name_table(locale: str, part: str) -> tuple[list[str], list[float]]:
     return [fold(name) for name in frequencies], list(accumulate(frequencies.values()))
 
 
+@cache
+def _foreign_names(locale: str, part: str) -> list[str]:
+    """Return the one-word names in one of Faker's lists, without their accents, as English notes write them."""
+    provider = import_module(f"faker.providers.person.{locale}").Provider
+    return sorted({anyascii(name).title() for name in getattr(provider, part) if name.isalpha()})
+
+
 class Surrogates:
     """Generates made-up PHI values for one locale. The same seed gives the same values.
 
@@ -64,6 +79,8 @@ class Surrogates:
             "surname": partial(self._draw_name, locale, "last_names"),
             "western_surname": partial(self._draw_name, "en_US", "last_names"),
             "western_given": partial(self._draw_name, "en_US", "first_names"),
+            "foreign_surname": partial(self._draw_foreign_name, "last_names"),
+            "foreign_given": partial(self._draw_foreign_name, "first_names"),
         }
         self.grammar = Grammar(read_lists(*value_files(locale), *more_files), self.random, slot_functions)
 
@@ -108,6 +125,9 @@ class Surrogates:
     def _draw_name(self, locale: str, part: str) -> str:
         names, cumulative_weights = name_table(locale, part)
         return self.random.choices(names, cum_weights=cumulative_weights)[0]
+
+    def _draw_foreign_name(self, part: str) -> str:
+        return self.random.choice(_foreign_names(self.random.choice(_FOREIGN_LOCALES), part))
 
     def _draw_similar_character(self, char: str) -> str:
         is_full_width = 0xFF01 <= ord(char) <= 0xFF5E

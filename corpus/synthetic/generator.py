@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from random import Random
+from typing import NamedTuple
 
 from corpus.document import Document, Span
 from corpus.folding import to_traditional
@@ -14,10 +15,30 @@ _WORDING_FILES = {
     "zh_TW": ("slots", "zh_lookalikes", "zh", "zh_TW"),
     "en_US": ("slots", "en"),
 }
-# A note's locale is drawn from these, so two Chinese notes in three are in Simplified script.
-_LOCALES = {"zh": ("zh_CN", "zh_CN", "zh_TW"), "en": ("en_US",)}
+# The generator loads these on top. They are kept apart so that the canaries and surrogates of a seed do not change.
+_MORE_FILES = {
+    "zh_CN": ("zh_values", "zh_terms"),
+    "zh_TW": ("zh_terms",),
+    "en_US": ("en_values", "en_terms"),
+}
 
-_NO_PHI_SHARE = 0.06  # Of the notes.
+
+class _Style(NamedTuple):
+    """A way of writing notes."""
+
+    locale: str
+    # A file of templates that replace the locale's own.
+    templates: str | None
+    # How often it is drawn, compared with the other styles of its language.
+    weight: int
+
+
+_STYLES = {
+    "zh": (_Style("zh_CN", None, 3), _Style("zh_TW", None, 3), _Style("zh_CN", "zh_untidy", 6)),
+    "en": (_Style("en_US", None, 1), _Style("en_US", "en_notes", 6)),
+}
+
+_NO_PHI_SHARE = 0.08  # Of the notes.
 _SIGNATURE_SHARE = 0.35  # Of the notes with PHI.
 _CLINICAL_SHARE = 0.38  # Of the sentences in a note with PHI. A clinical sentence has no PHI.
 _CARRIER_SHARE = 0.6  # Of the clinical sentences: those taken from the supplied text, if there is any.
@@ -30,10 +51,12 @@ def generate_notes(language: str, characters: int, seed: str, carrier: Sequence[
     `carrier` holds real sentences without PHI, which are mixed in among the made-up ones.
     """
     rng = Random(seed)
-    writers = [_NoteWriter(locale, f"{seed} {index}", carrier) for index, locale in enumerate(_LOCALES[language])]
+    styles = _STYLES[language]
+    writers = [_NoteWriter(style, f"{seed} {index}", carrier) for index, style in enumerate(styles)]
     num_notes = total_length = 0
     while total_length < characters:
-        text, spans = rng.choice(writers).write_note()
+        (writer,) = rng.choices(writers, [style.weight for style in styles])
+        text, spans = writer.write_note()
         num_notes += 1
         total_length += len(text)
         yield Document(f"generated-{num_notes}", text, spans=tuple(spans))
@@ -41,15 +64,24 @@ def generate_notes(language: str, characters: int, seed: str, carrier: Sequence[
 
 def wording_files(locale: str) -> tuple[Path, ...]:
     """Return the YAML files of sentence templates for a locale. Later files override earlier ones."""
-    return tuple(Path(__file__).parent / "wording" / f"{name}.yaml" for name in _WORDING_FILES[locale])
+    return tuple(map(_wording_file, _WORDING_FILES[locale]))
+
+
+def _style_files(style: _Style) -> tuple[Path, ...]:
+    more_names = filter(None, (*_MORE_FILES[style.locale], style.templates))
+    return (*wording_files(style.locale), *map(_wording_file, more_names))
+
+
+def _wording_file(name: str) -> Path:
+    return Path(__file__).parent / "wording" / f"{name}.yaml"
 
 
 class _NoteWriter:
-    """Writes notes for one locale. A note is a header of fields, a few sentences, and sometimes a signature."""
+    """Writes notes in one style. A note is a header of fields, a few sentences, and sometimes a signature."""
 
-    def __init__(self, locale: str, seed: str, carrier: Sequence[str]) -> None:
-        surrogates = Surrogates(locale, seed.encode(), wording_files(locale))
-        self._locale = locale
+    def __init__(self, style: _Style, seed: str, carrier: Sequence[str]) -> None:
+        surrogates = Surrogates(style.locale, seed.encode(), _style_files(style))
+        self._locale = style.locale
         self._grammar = surrogates.grammar
         self._rng = surrogates.random
         self._carrier = carrier

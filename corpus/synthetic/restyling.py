@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from random import Random
-from typing import NamedTuple
 
 from corpus.annotations.labels import LabelMap
-from corpus.document import Document, Span, without_overlaps
+from corpus.document import Document
 from corpus.folding import HAS_HAN, detect_locale, fold, to_full_width, to_traditional
 from corpus.surrogates import Surrogates
+from corpus.synthetic.segments import Segment, join_segments, split_segments
 
 # A field's name at the end of the text before a mention, such as 姓名： or `Name: `.
 _FIELD_NAME = re.compile(r"(?:(?<=[\s，。；,;])|^)[^\W\d]{2,6}[:：] ?$")
@@ -34,13 +34,6 @@ _REMOVE_FIELD_NAMES_PROBABILITY = 0.15
 _PAD_WITH_SPACES_PROBABILITY = 0.06
 
 
-class _Segment(NamedTuple):
-    """A mention with its type, or the text between two mentions. Editing segments keeps the labels in place."""
-
-    text: str
-    type: str | None = None
-
-
 def restyle(notes: Iterable[Document], seed: str, new_mentions: float) -> Iterator[Document]:
     """Yield each note in a random style. `new_mentions` is the share of the mentions that are replaced."""
     rng = Random(seed)
@@ -51,44 +44,24 @@ def restyle(notes: Iterable[Document], seed: str, new_mentions: float) -> Iterat
         uses_taiwanese_values = locale == "zh_CN" and rng.random() < _TAIWANESE_VALUES_PROBABILITY
         note_surrogates = surrogates["zh_TW" if uses_taiwanese_values else locale]
 
-        segments = _split_segments(note)
+        segments = split_segments(note)
         segments = _replace_mentions(segments, new_mentions, note_surrogates, label_map, rng)
         segments = _change_layout(segments, locale, rng)
-        text, spans = _join_segments(segments)
+        text, spans = join_segments(segments)
         text = _change_case(text, rng) if locale == "en_US" else _change_script(text, rng)
         yield replace(note, text=text, spans=spans)
 
 
-def _split_segments(note: Document) -> list[_Segment]:
-    segments = []
-    previous_end = 0
-    for span in without_overlaps(note.spans):
-        segments.append(_Segment(note.text[previous_end : span.start]))
-        segments.append(_Segment(note.text[span.start : span.end], span.type))
-        previous_end = span.end
-    segments.append(_Segment(note.text[previous_end:]))
-    return [segment for segment in segments if segment.text]
-
-
-def _join_segments(segments: list[_Segment]) -> tuple[str, tuple[Span, ...]]:
-    text, spans = "", []
-    for segment in segments:
-        if segment.type:
-            spans.append(Span(len(text), len(text) + len(segment.text), segment.type))
-        text += segment.text
-    return text, tuple(spans)
-
-
 def _replace_mentions(
-    segments: list[_Segment], share: float, surrogates: Surrogates, label_map: LabelMap, rng: Random
-) -> list[_Segment]:
+    segments: list[Segment], share: float, surrogates: Surrogates, label_map: LabelMap, rng: Random
+) -> list[Segment]:
     """Replace a share of the mentions with surrogates. Equal mentions in a note get the same surrogate."""
     replacements = {}
     for segment in dict.fromkeys(segments):
         if segment.type and rng.random() < share:
             surrogate = _draw_surrogate(surrogates, label_map.get(segment.type) or "", segment.text)
             if surrogate:
-                replacements[segment] = _Segment(surrogate, segment.type)
+                replacements[segment] = Segment(surrogate, segment.type)
     return [replacements.get(segment, segment) for segment in segments]
 
 
@@ -110,7 +83,7 @@ def _draw_surrogate(surrogates: Surrogates, span_type: str, mention: str) -> str
     return surrogates.like(span_type, mention)
 
 
-def _change_layout(segments: list[_Segment], locale: str, rng: Random) -> list[_Segment]:
+def _change_layout(segments: list[Segment], locale: str, rng: Random) -> list[Segment]:
     """Randomly change the header's order, the fields' names, the punctuation and the spacing."""
     segments = _maybe_shuffle_header(segments, rng)
     if rng.random() < _REMOVE_FIELD_NAMES_PROBABILITY:
@@ -125,12 +98,12 @@ def _change_layout(segments: list[_Segment], locale: str, rng: Random) -> list[_
     return segments
 
 
-def _edit_context(segments: list[_Segment], edit: Callable[[str], str]) -> list[_Segment]:
+def _edit_context(segments: list[Segment], edit: Callable[[str], str]) -> list[Segment]:
     """Apply `edit` to the text between the mentions."""
-    return [segment if segment.type else _Segment(edit(segment.text)) for segment in segments]
+    return [segment if segment.type else Segment(edit(segment.text)) for segment in segments]
 
 
-def _maybe_shuffle_header(segments: list[_Segment], rng: Random) -> list[_Segment]:
+def _maybe_shuffle_header(segments: list[Segment], rng: Random) -> list[Segment]:
     """Sometimes shuffle the fields on a note's first line, if it has three or more."""
     header, body = _split_first_line(segments)
     fields = _split_fields(header)
@@ -139,29 +112,29 @@ def _maybe_shuffle_header(segments: list[_Segment], rng: Random) -> list[_Segmen
     rng.shuffle(fields)
     shuffled = list(fields[0])
     for field in fields[1:]:
-        shuffled += [_Segment(" "), *field]
+        shuffled += [Segment(" "), *field]
     return shuffled + body
 
 
-def _split_first_line(segments: list[_Segment]) -> tuple[list[_Segment], list[_Segment]]:
+def _split_first_line(segments: list[Segment]) -> tuple[list[Segment], list[Segment]]:
     """Split before the first line break that is outside a mention. Without one, the second part is empty."""
     for index, segment in enumerate(segments):
         if not segment.type and "\n" in segment.text:
             before, _, after = segment.text.partition("\n")
-            return [*segments[:index], _Segment(before)], [_Segment("\n" + after), *segments[index + 1 :]]
+            return [*segments[:index], Segment(before)], [Segment("\n" + after), *segments[index + 1 :]]
     return segments, []
 
 
-def _split_fields(line: list[_Segment]) -> list[list[_Segment]]:
+def _split_fields(line: list[Segment]) -> list[list[Segment]]:
     """Split a line at the wide gaps between its fields."""
-    fields: list[list[_Segment]] = [[]]
+    fields: list[list[Segment]] = [[]]
     for segment in line:
         if segment.type:
             fields[-1].append(segment)
             continue
         first, *others = _FIELD_SEPARATOR.split(segment.text)
-        fields[-1].append(_Segment(first))
-        fields += [[_Segment(text)] for text in others]
+        fields[-1].append(Segment(first))
+        fields += [[Segment(text)] for text in others]
     return fields
 
 

@@ -40,7 +40,7 @@ def use_fastest_matmul(model: nn.Module) -> None:
         return
     for layer in model.modules():
         if type(layer) is nn.Linear:
-            layer.__class__ = _CpuLinear
+            layer.__class__ = CpuLinear
 
 
 @cache
@@ -89,7 +89,9 @@ class _PackedWeights(NamedTuple):
 _packed_weights: WeakKeyDictionary[nn.Linear, _PackedWeights] = WeakKeyDictionary()
 
 
-class _CpuLinear(nn.Linear):
+class CpuLinear(nn.Linear):
+    """A linear layer that chooses the fastest library for each product."""
+
     def forward(self, inputs: Tensor) -> Tensor:
         if torch.compiler.is_compiling() or not inputs.is_cpu:
             return super().forward(inputs)

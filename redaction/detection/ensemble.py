@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Self
 
 from corpus.document import Document
+from corpus.text_view import repaired_view
 from redaction.detection.detectors.gazetteer import Gazetteer
 from redaction.detection.detectors.lists import read_hospital_lists
 from redaction.detection.detectors.plugin import DETECTOR_NAME, PluginDetector, is_plugin
 from redaction.detection.detectors.rule_book import RuleBook, shipped_rules
 from redaction.detection.detectors.rules import AllowList, RuleDetector
-from redaction.detection.findings import Detector, Findings
+from redaction.detection.findings import Detector, Finding, Findings, merge_overlaps
 from redaction.detection.visible import VisibleText
 from redaction.settings import ListSettings
 from runkit.errors import UserError
@@ -74,14 +75,32 @@ class DetectorEnsemble:
         """Run every detector on the notes' visible text. The findings' offsets refer to the original text."""
         views = [VisibleText.from_text(note.text) for note in notes]
         visible_notes = [replace(note, text=view.text) for note, view in zip(notes, views, strict=True)]
-        by_detector = [detector.find(visible_notes) for detector in self.detectors.values()]
-        by_note = zip(*by_detector, strict=True)
+        by_detector = {name: detector.find(visible_notes) for name, detector in self.detectors.items()}
+        self._add_findings_in_repaired_text(visible_notes, by_detector)
+        by_note = zip(*by_detector.values(), strict=True)
         results = []
         for view, note_findings in zip(views, by_note, strict=True):
             findings = dict(zip(self.detectors, note_findings, strict=True))
             findings = self.allow_list.filter(view.text, findings)
             results.append({name: view.to_original_offsets(found) for name, found in findings.items()})
         return results
+
+    def _add_findings_in_repaired_text(
+        self, notes: Sequence[Document], by_detector: dict[str, list[list[Finding]]]
+    ) -> None:
+        """Run the rules and lists again on each note that `repaired_view` changes. A tagger repairs its own input.
+
+        They read both texts, because a hospital's own rule may expect the very letter or space that a repair changes.
+        """
+        for index, note in enumerate(notes):
+            view = repaired_view(note.text)
+            if view.text == note.text:
+                continue
+            for name, detector in self.detectors.items():
+                if isinstance(detector, RuleDetector | Gazetteer):
+                    (found,) = detector.find([replace(note, text=view.text)])
+                    in_both_texts = [*by_detector[name][index], *view.to_original_offsets(found)]
+                    by_detector[name][index] = merge_overlaps(in_both_texts)
 
 
 def load_detector(folder: Path, name: str, kind: str) -> Detector:

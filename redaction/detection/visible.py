@@ -4,12 +4,12 @@ HTML tags, escaped line breaks and zero-width characters would otherwise split a
 """
 
 import re
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
 from corpus.cleaning.markup import TAG
-from redaction.detection.findings import Finding
+from corpus.text_view import TextView
 
 _INVISIBLE = re.compile(rf"{TAG.pattern}|(?P<space>&nbsp;|\\t)|(?P<line>(?:\\r)?\\n)|[\u200b-\u200d\ufeff]", TAG.flags)
 # The first characters of `_INVISIBLE`: a quick test that most notes fail.
@@ -18,12 +18,8 @@ _MAY_START_INVISIBLE = re.compile(r"[<\\&\u200b-\u200d\ufeff]")
 _MAY_HOLD_PHI = re.compile(r"\d{5}|@|(?:alt|title|value|href)\s*=|data-", re.IGNORECASE)
 
 
-class VisibleText(NamedTuple):
+class VisibleText(TextView):
     """A note's visible text, and where each of its characters came from."""
-
-    text: str
-    # (characters, 2): each character's start and end in the original text. None if the two texts are the same.
-    offsets: np.ndarray | None = None
 
     @classmethod
     def from_text(cls, original: str) -> Self:
@@ -43,14 +39,6 @@ class VisibleText(NamedTuple):
         pieces.append(original[position:])
         offsets.append(_character_offsets(position, len(original)))
         return cls("".join(pieces), np.concatenate(offsets))
-
-    def to_original_offsets(self, findings: list[Finding]) -> list[Finding]:
-        if self.offsets is None:
-            return findings
-        starts, ends = self.offsets.T
-        return [
-            finding._replace(start=int(starts[finding.start]), end=int(ends[finding.end - 1])) for finding in findings
-        ]
 
 
 def _character_offsets(start: int, end: int) -> np.ndarray:

@@ -7,9 +7,8 @@ from random import Random
 import torch
 
 from corpus.document import Document
-from redaction.detection.detectors.bilstm import BiLstmDetector, GazetteerTokenClassifier
+from redaction.detection.detectors.bilstm import PREPROCESSING, BiLstmDetector, GazetteerTokenClassifier
 from redaction.detection.detectors.gazetteer import Gazetteer
-from redaction.detection.detectors.tagger import mark_whitespace_in_notes
 from redaction.detection.findings import TYPES
 from redaction.training.data import TrainingData
 from tagging.settings import FinetuneSettings
@@ -26,7 +25,7 @@ _LISTED_TYPES = ("PERSON", "HOSPITAL")
 def train_bilstm(data: TrainingData, dev: Sequence[Document], scratch: Path) -> BiLstmDetector:
     settings = FinetuneSettings(crf=True, dropout=0.25, epochs=_EPOCHS, average_last=0.1, seed=data.settings.seed)
     settings = settings.resolved("bilstm")
-    sample = mark_whitespace_in_notes([note for epoch in _VOCABULARY_EPOCHS for note in data.mixed_epoch(epoch)])
+    sample = PREPROCESSING.apply([note for epoch in _VOCABULARY_EPOCHS for note in data.mixed_epoch(epoch)])
     types = {span.type for note in sample for span in note.spans}.union(TYPES)
     torch.manual_seed(settings.seed)
     model = GazetteerTokenClassifier.create(TagSet(tuple(sorted(types))), [note.text for note in sample], settings)
@@ -34,9 +33,9 @@ def train_bilstm(data: TrainingData, dev: Sequence[Document], scratch: Path) -> 
     def prepare_epoch(epoch: int) -> list[Document]:
         notes = data.mixed_epoch(epoch)
         model.gazetteer = _simulate_hospital_lists(notes, Random(epoch))
-        return mark_whitespace_in_notes(notes)
+        return PREPROCESSING.apply(notes)
 
-    trainer = FinetuningTrainer(settings, model, None, prepare_epoch, mark_whitespace_in_notes(dev), scratch)
+    trainer = FinetuningTrainer(settings, model, None, prepare_epoch, PREPROCESSING.apply(dev), scratch)
     # `run` is a generator. It trains `model` in place before it yields.
     next(trainer.run([settings.average_last]))
     return BiLstmDetector(model)

@@ -6,6 +6,7 @@ from random import Random
 
 from corpus.document import Document
 from corpus.synthetic.generator import generate_notes
+from corpus.synthetic.noise import add_noise
 from corpus.synthetic.restyling import restyle
 from redaction.settings import FitSettings
 
@@ -17,8 +18,8 @@ _UNCHANGED_NOTE_SHARE = 0.25
 _REPLACED_MENTION_SHARE = 0.6
 _MIN_SYNTHETIC_CHARACTERS = 2_000
 # Without `--epochs`, train on about this many labelled tokens in total, within these limits.
-_TARGET_LABELLED_TOKENS = 135_000
-_MIN_LABELLED_EPOCHS = 3
+_TARGET_LABELLED_TOKENS = 55_000
+_MIN_LABELLED_EPOCHS = 2
 _MAX_LABELLED_EPOCHS = 8
 
 
@@ -68,7 +69,8 @@ class TrainingData:
 
     def generate(self, purpose: str, num_characters: int) -> list[Document]:
         """Generate synthetic notes. `purpose` is part of the seed, so each purpose gets different notes."""
-        return list(generate_notes(self.language, num_characters, f"{self.settings.seed} {purpose}", self.carrier))
+        seed = f"{self.settings.seed} {purpose}"
+        return list(add_noise(generate_notes(self.language, num_characters, seed, self.carrier), seed))
 
     def restyle(self, notes: Sequence[Document], purpose: str) -> list[Document]:
         """Augment most of the notes with another style and other mentions. `purpose` is part of the seed."""
@@ -76,9 +78,10 @@ class TrainingData:
             return list(notes)
         seed = f"{self.settings.seed} {purpose}"
         random = Random(f"which {seed}")
+        restyled_notes = add_noise(restyle(notes, seed, _REPLACED_MENTION_SHARE), seed)
         return [
             original if random.random() < _UNCHANGED_NOTE_SHARE else restyled
-            for original, restyled in zip(notes, restyle(notes, seed, _REPLACED_MENTION_SHARE), strict=True)
+            for original, restyled in zip(notes, restyled_notes, strict=True)
         ]
 
     def synthetic_epoch(self, epoch: int) -> list[Document]:

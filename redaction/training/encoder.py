@@ -8,11 +8,12 @@ import torch
 
 from corpus.document import Document
 from pretrain.distributed.precision import resolve_precision
-from redaction.detection.detectors.tagger import TaggerDetector, mark_whitespace_in_notes
+from redaction.detection.detectors.tagger import TaggerDetector
 from redaction.detection.findings import TYPES
 from redaction.settings import FitSettings
 from redaction.training.data import SYNTHETIC_EPOCHS, TrainingData
 from runkit.files import read_json
+from tagging.preprocessing import Preprocessing
 from tagging.settings import FinetuneSettings
 from tagging.tagger import DESCRIPTION
 from tagging.training.plan import TrainingPlan
@@ -20,8 +21,10 @@ from tokenization.hub import find_model
 
 # The lowest layers model characters, not PHI. Freezing them saves a third of the time.
 _FROZEN_LAYER_SHARE = 0.25
-_BATCH_SIZE = 6
-_FIRST_LEARNING_RATE = 1e-4
+_PREPROCESSING = Preprocessing(marks_whitespace=True, repairs=True)
+_BATCH_SIZE = 5
+_FIRST_LEARNING_RATE = 1.5e-4
+_HEAD_LEARNING_RATE = 3e-3
 _LATER_LEARNING_RATE = 6e-5
 _SELF_TRAINING_LEARNING_RATE = 3e-5
 _SELF_TRAINING_EPOCHS = 2
@@ -66,6 +69,9 @@ def _make_plan(model: str | Path, data: TrainingData, epochs: int, learning_rate
             "allow_pickle": settings.allow_pickle,
             "epochs": epochs,
             "learning_rate": learning_rate,
+            "head_learning_rate": _HEAD_LEARNING_RATE,
+            # Every epoch has new or restyled notes, so dropout would only slow learning down.
+            "dropout": 0.0,
             "batch_size": _BATCH_SIZE,
             "layers": num_layers,
             "freeze": int(num_layers * _FROZEN_LAYER_SHARE) or None,
@@ -79,14 +85,15 @@ def _make_plan(model: str | Path, data: TrainingData, epochs: int, learning_rate
     earlier_types = read_json(description)["types"] if description.is_file() else ()
     synthetic_types = TYPES if data.uses_generator else ()
     plan = TrainingPlan.from_settings(model, finetune_settings)
-    return replace(plan, more_types=(*earlier_types, *synthetic_types))
+    return replace(plan, more_types=(*earlier_types, *synthetic_types), sparse_backward=True)
 
 
 def _train(
     plan: TrainingPlan, notes_of_epoch: Callable[[int], list[Document]], dev: Sequence[Document], scratch: Path
 ) -> TaggerDetector:
-    def marked_notes_of_epoch(epoch: int) -> list[Document]:
-        return mark_whitespace_in_notes(notes_of_epoch(epoch))
+    def preprocessed_notes_of_epoch(epoch: int) -> list[Document]:
+        return _PREPROCESSING.apply(notes_of_epoch(epoch))
 
-    tagger, _ = plan.train(marked_notes_of_epoch, mark_whitespace_in_notes(dev), scratch)
-    return TaggerDetector(tagger, marks_whitespace=True)
+    tagger, _ = plan.train(preprocessed_notes_of_epoch, _PREPROCESSING.apply(dev), scratch)
+    tagger.preprocessing = _PREPROCESSING
+    return TaggerDetector(tagger)

@@ -13,6 +13,7 @@ from corpus.document import Document
 from pretrain.distributed.precision import resolve_precision
 from pretrain.lineage import FROM_SCRATCH, Lineage, TrainingRun, lineage_of_vectors
 from pretrain.modeling.memory import keep_freed_memory
+from pretrain.modeling.sparse_backward import use_sparse_backward
 from runkit.errors import UserError, did_you_mean
 from runkit.files import AnyPath
 from runkit.progress import warn
@@ -41,6 +42,7 @@ class TrainingPlan:
     base: ModelFolder | None  # the checkpoint that a transformer starts from
     settings: FinetuneSettings  # with the family's defaults filled in
     more_types: tuple[str, ...] = ()  # entity types to tag besides those in the first epoch's notes
+    sparse_backward: bool = False  # see `pretrain.modeling.sparse_backward`
 
     @classmethod
     def from_settings(cls, model: AnyPath, settings: FinetuneSettings, warns: bool = False) -> Self:
@@ -96,6 +98,8 @@ class TrainingPlan:
         # A transformer starts from its checkpoint. The other models build a vocabulary from the training texts.
         starting_point = self.base or [note.text for note in first_notes]
         model = get_model_class(self.family).create(tag_set, starting_point, self.settings)
+        if self.sparse_backward:
+            use_sparse_backward(model)
         keep_freed_memory()
         trainer = FinetuningTrainer(self.settings, model, self.base, train_notes, dev_notes, scratch)
         for report in trainer.run(average_shares):

@@ -16,11 +16,14 @@ from redaction.detection.findings import TYPES
 from runkit.files import read_json
 from tagging.models.characters import BiLstmTokenClassifier
 from tagging.models.token_classifier import Window
+from tagging.preprocessing import Preprocessing
 from tagging.tagger import DESCRIPTION, Tagger
 from tagging.tags import TagSet
 
 # Feature 0 means "no finding". Each type then has four: a hint or positive, and a later or the first character.
 _FEATURES_PER_TYPE = 4
+
+PREPROCESSING = Preprocessing(marks_whitespace=True)
 
 
 class GazetteerTokenClassifier(BiLstmTokenClassifier):
@@ -73,7 +76,7 @@ class BiLstmDetector(TaggerDetector):
     kind = "bilstm"
 
     def __init__(self, model: GazetteerTokenClassifier) -> None:
-        super().__init__(Tagger(model), marks_whitespace=True)
+        super().__init__(Tagger(model, preprocessing=PREPROCESSING))
         self._model = model
 
     @classmethod

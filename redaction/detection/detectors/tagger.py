@@ -1,8 +1,6 @@
 """Use a trained tagger as a detector."""
 
-import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Self
@@ -11,47 +9,16 @@ import numpy as np
 
 from corpus.annotations.labels import LabelMap
 from corpus.document import Document, Span
-from corpus.folding import HAS_HAN, fold
 from redaction.detection.findings import MAX_MODEL_CONFIDENCE, SURE, Finding
-from runkit.files import read_json, write_json
 from runkit.parallel import in_chunks
 from tagging.models.crf import tag_probabilities
 from tagging.models.token_classifier import TokenClassifier
 from tagging.tagger import Tagger
 from tagging.tags import OUTSIDE, Units
 
-# Records whether the tagger was trained on text from `mark_whitespace`.
-_PREPROCESSING_FILE = "reading.json"
-
 _MIN_HINT_CONFIDENCE = 1e-3
 _MAX_HINT_CONFIDENCE = SURE - 0.01
 _CHUNK_CHARACTERS = 100_000
-
-
-def mark_whitespace(text: str) -> str:
-    """Fold `text`, and write § for each line break and • for each space next to Chinese. The length stays the same.
-
-    An encoder gets no token for whitespace, yet only a space tells 张三 男 (a name, "male") from a longer name.
-    """
-
-    def mark(whitespace: re.Match[str]) -> str:
-        start, end = whitespace.span()
-        if start == 0 or end == len(text):
-            return whitespace[0]
-        if "\n" in whitespace[0] or "\r" in whitespace[0]:
-            symbol = "§"
-        elif HAS_HAN.match(folded_text, start - 1) or HAS_HAN.match(folded_text, end):
-            symbol = "•"
-        else:
-            symbol = " "
-        return symbol.ljust(end - start)
-
-    folded_text = fold(text)
-    return re.sub(r"\s+", mark, folded_text)
-
-
-def mark_whitespace_in_notes(notes: Sequence[Document]) -> list[Document]:
-    return [replace(note, text=mark_whitespace(note.text)) for note in notes]
 
 
 class TaggerDetector:
@@ -59,26 +26,23 @@ class TaggerDetector:
 
     kind = "tagger"
 
-    def __init__(self, tagger: Tagger, marks_whitespace: bool) -> None:
+    def __init__(self, tagger: Tagger) -> None:
         self.tagger = tagger
-        self._marks_whitespace = marks_whitespace
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        """Load a tagger that `fit` or `finetune` trained."""
-        tagger = Tagger.load(folder)
-        path = folder / _PREPROCESSING_FILE
-        return cls(tagger, marks_whitespace=path.is_file() and read_json(path)["marked"])
+        """Load a tagger that `fit`, `distill` or `finetune` trained."""
+        return cls(Tagger.load(folder))
 
     def save(self, folder: Path) -> None:
         self.tagger.save(folder)
-        write_json(folder / _PREPROCESSING_FILE, {"marked": self._marks_whitespace})
 
     def find(self, notes: Sequence[Document]) -> list[list[Finding]]:
-        texts = [mark_whitespace(note.text) if self._marks_whitespace else note.text for note in notes]
-        by_note = []
-        for chunk in in_chunks(texts, len, _CHUNK_CHARACTERS):
-            by_note += self._find_in_texts(chunk)
+        views = [self.tagger.preprocessing.view(note.text) for note in notes]
+        found_in_views = []
+        for chunk in in_chunks([view.text for view in views], len, _CHUNK_CHARACTERS):
+            found_in_views += self._find_in_texts(chunk)
+        by_note = [view.to_original_offsets(found) for view, found in zip(views, found_in_views, strict=True)]
         label_map = LabelMap.load("liu")
         return [
             [finding._replace(type=label_map.get(finding.type) or finding.type) for finding in findings]

@@ -105,8 +105,8 @@ def test_a_broken_kernel_fails_its_check(tmp_path, monkeypatch, name, break_kern
 
 @pytest.mark.skipif(not cpu_matmul.has_fast_bf16(), reason="needs a processor with bf16")
 def test_a_broken_prediction_kernel_fails_the_precision_check(tmp_path, monkeypatch):
-    predict = cpu_matmul._CpuLinear._predict_in_bf16
-    monkeypatch.setattr(cpu_matmul._CpuLinear, "_predict_in_bf16", lambda *arguments: predict(*arguments).flip(-1))
+    predict = cpu_matmul.CpuLinear._predict_in_bf16
+    monkeypatch.setattr(cpu_matmul.CpuLinear, "_predict_in_bf16", lambda *arguments: predict(*arguments).flip(-1))
     assert "logits of bert in bf16" in run_check("precision", tmp_path).detail
 
 

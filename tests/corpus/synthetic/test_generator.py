@@ -6,17 +6,17 @@ from corpus.document import Document, Span
 from corpus.folding import fold
 from corpus.surrogates import value_files
 from corpus.surrogates.grammar import read_lists
-from corpus.synthetic.generator import _NoteWriter, generate_notes, wording_files
+from corpus.synthetic.generator import _STYLES, _NoteWriter, _style_files, generate_notes
 from corpus.synthetic.restyling import restyle
 
 PHI_TYPES = {"PERSON", "LOCATION", "HOSPITAL", "DATE", "ID", "CONTACT", "AGE", "PROFESSION"}
 
 
-@pytest.mark.parametrize("locale", ["zh_CN", "zh_TW", "en_US"])
-def test_every_template_can_be_filled(locale):
-    writer = _NoteWriter(locale, "seed", ())
+@pytest.mark.parametrize("style", [*_STYLES["zh"], *_STYLES["en"]], ids=str)
+def test_every_template_can_be_filled(style):
+    writer = _NoteWriter(style, "seed", ())
     writer.write_note()  # Defines the slots that stay the same in a note, such as {patient_name}.
-    lists = read_lists(*value_files(locale), *wording_files(locale))
+    lists = read_lists(*value_files(style.locale), *_style_files(style))
     entries = [entry for list_entries in lists.values() for entry in list_entries]
     for entry in entries:
         assert entry.count("{") == entry.count("}"), entry
