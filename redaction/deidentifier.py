@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Any, Self
 
 from corpus.document import Document, Span
+from corpus.folding import HAS_HAN
 from redaction.anonymization.anonymizer import Anonymizer
 from redaction.detection.ensemble import DetectorEnsemble, load_detector
 from redaction.detection.findings import Decision, hidden_spans
 from redaction.detection.fusion.resolver import SpanResolver
 from redaction.detection.fusion.voting import Fusion
-from redaction.settings import RewriteSettings
+from redaction.detection.profile import PROFILE, Profile
+from redaction.settings import RULE_DETECTORS, RewriteSettings
 from runkit.errors import UserError
 from runkit.files import AnyPath, check_format, read_json, write_json
 from runkit.progress import warn_once
@@ -19,6 +21,7 @@ from runkit.progress import warn_once
 # The file that lists a de-identifier's detectors and holds its resolver. Each detector has a subfolder.
 DESCRIPTION = "deidentifier.json"
 _FORMAT_VERSION = 1
+_RULE_LANGUAGES = ("en", "zh")
 
 
 class Deidentifier:
@@ -34,8 +37,14 @@ class Deidentifier:
     """
 
     def __init__(
-        self, ensemble: DetectorEnsemble, resolver: SpanResolver, settings: RewriteSettings | None = None
+        self,
+        ensemble: DetectorEnsemble,
+        resolver: SpanResolver,
+        settings: RewriteSettings | None = None,
+        languages: Sequence[str] = (),
     ) -> None:
+        # The languages that it was fitted for. Empty if they are unknown.
+        self.languages = languages
         self.settings = settings or RewriteSettings()
         self.ensemble = ensemble.with_hospital_lists(self.settings)
         self.resolver = resolver
@@ -61,25 +70,37 @@ class Deidentifier:
             >>> settings = bingli.RewriteSettings(mode="surrogate", key_file="secret.key")
             >>> deidentifier = bingli.Deidentifier.load("deid", settings)
         """
+        return cls._load(folder, settings, with_models=True)
+
+    @classmethod
+    def load_without_models(cls, folder: AnyPath | None, settings: RewriteSettings) -> Self:
+        """Load all but the trained detectors and plug-ins, to rewrite what another process finds with them."""
+        return cls._load(folder, settings, with_models=False)
+
+    @classmethod
+    def _load(cls, folder: AnyPath | None, settings: RewriteSettings | None, with_models: bool) -> Self:
+        detectors = {}
+        languages: Sequence[str] = _RULE_LANGUAGES
         if folder is None:
             warn_once(
                 "no de-identifier was given, so only rules and gazetteers are used. Names in running text will be "
                 "missed, as will many places and jobs. Train one with `bingli fit`, which needs no labels."
             )
-            ensemble = DetectorEnsemble.untrained()
         elif (Path(folder) / DESCRIPTION).is_file():
-            ensemble, resolver = _read_deidentifier(Path(folder))
-            return cls(ensemble, resolver, settings)
+            ensemble, resolver = _read_deidentifier(Path(folder), with_models)
+            return cls(ensemble, resolver, settings, _read_languages(Path(folder)))
         elif (Path(folder) / "tagger.json").is_file():
-            from redaction.detection.detectors.tagger import TaggerDetector
+            languages = read_json(Path(folder) / "tagger.json").get("languages", ())
+            if with_models:
+                from redaction.detection.detectors.tagger import TaggerDetector
 
-            tagger = TaggerDetector.load(Path(folder))
-            ensemble = DetectorEnsemble({"tagger": tagger, **DetectorEnsemble.untrained().detectors})
+                detectors["tagger"] = TaggerDetector.load(Path(folder))
         else:
             raise UserError(
                 f"{folder} is not a de-identifier or a tagger. Give the --out folder of a finished `bingli fit`."
             )
-        return cls(ensemble, SpanResolver(Fusion("union", list(ensemble.detectors))), settings)
+        ensemble = DetectorEnsemble({**detectors, **DetectorEnsemble.untrained().detectors})
+        return cls(ensemble, SpanResolver(Fusion("union", list(ensemble.detectors))), settings, languages)
 
     def find(self, text: str) -> list[Span]:
         """Find the PHI in a text.
@@ -160,9 +181,16 @@ def _make_note(text: str, patient_id: str | None) -> Document:
     return Document("", text, metadata=metadata)
 
 
-def write_deidentifier(folder: Path, ensemble: DetectorEnsemble, resolver: SpanResolver) -> None:
+def write_deidentifier(
+    folder: Path, ensemble: DetectorEnsemble, resolver: SpanResolver, languages: Sequence[str]
+) -> None:
     kinds = ensemble.save(folder)
-    description = {"format_version": _FORMAT_VERSION, "detectors": kinds, "judge": asdict(resolver)}
+    description = {
+        "format_version": _FORMAT_VERSION,
+        "detectors": kinds,
+        "judge": asdict(resolver),
+        "languages": languages,
+    }
     write_json(folder / DESCRIPTION, description, indent=None)
 
 
@@ -176,7 +204,17 @@ def read_description(folder: Path) -> dict[str, Any]:
     return description
 
 
-def _read_deidentifier(folder: Path) -> tuple[DetectorEnsemble, SpanResolver]:
+def _read_languages(folder: Path) -> list[str]:
+    """Return the languages that a de-identifier was fitted for. The first release did not store them."""
+    if languages := read_description(folder).get("languages"):
+        return languages
+    if not (folder / PROFILE).is_file():
+        return []
+    has_chinese = HAS_HAN.search("".join(Profile.load(folder).characters))
+    return ["zh" if has_chinese else "en"]
+
+
+def _read_deidentifier(folder: Path, with_models: bool) -> tuple[DetectorEnsemble, SpanResolver]:
     description = read_description(folder)
     try:
         kinds = description["detectors"]
@@ -185,5 +223,7 @@ def _read_deidentifier(folder: Path) -> tuple[DetectorEnsemble, SpanResolver]:
         resolver = SpanResolver(**(resolver_fields | {"fusion": fusion}))
     except (KeyError, TypeError) as error:
         raise UserError(f"{folder / DESCRIPTION} is damaged. Copy the folder again.") from error
-    detectors = {name: load_detector(folder, name, kind) for name, kind in kinds.items()}
+    detectors = {
+        name: load_detector(folder, name, kind) for name, kind in kinds.items() if with_models or kind in RULE_DETECTORS
+    }
     return DetectorEnsemble(detectors), resolver

@@ -9,7 +9,9 @@ from corpus.settings import AnnotationSettings, ReadSettings
 from runkit.plugins import DETECTORS, plugin_names
 from runkit.settings import Settings
 
-BUILT_IN_DETECTORS = ("rules", "gazetteer", "tagger", "bilstm", "seq2seq")
+# The detectors that need no training and no model.
+RULE_DETECTORS = ("rules", "gazetteer")
+BUILT_IN_DETECTORS = (*RULE_DETECTORS, "tagger", "bilstm", "seq2seq")
 
 FusionName = Literal["svm", "majority", "union"]
 OptionalComponent = Literal["generator", "restyling", "consistency", "boundaries"]
@@ -166,6 +168,9 @@ class RedactSettings(RewriteSettings, ReadSettings):
     )
     keep_pictures: bool = Field(
         default=False, description="Copy the pictures in Word, Excel and HTML files. bingli cannot check them for PHI."
+    )
+    workers: int | None = Field(
+        default=None, ge=1, description="Number of processes, each with one core. Default: one per GPU or per core."
     )
     log: Path | None = Field(default=None, description="Where to write the audit log. The default is OUT.audit.jsonl.")
     review: Path | None = Field(

@@ -24,6 +24,8 @@ from tagging.tags import TagSet
 DESCRIPTION = "tagger.json"
 
 _FORMAT_VERSION = 1
+# The other keys of tagger.json are the model's options.
+_COMMON_KEYS = ("format_version", "kind", "types", "languages")
 _CHUNK_CHARACTERS = 200_000
 _SMALL_MODEL_CLASSES = (CnnTokenClassifier, BiLstmTokenClassifier, WordTokenClassifier, DictionaryMatcher)
 
@@ -44,10 +46,13 @@ class Tagger:
         model: TokenClassifier | DictionaryMatcher,
         lineage: Lineage | None = None,
         preprocessing: Preprocessing | None = None,
+        languages: Sequence[str] = (),
     ) -> None:
         self.model = model
         self.lineage = lineage
         self.preprocessing = preprocessing or Preprocessing()
+        # The languages of its training notes. Empty if they are unknown.
+        self.languages = languages
 
     @classmethod
     def load(cls, folder: AnyPath) -> Self:
@@ -68,7 +73,8 @@ class Tagger:
                 model.cuda()
             model.precision = resolve_precision("auto", is_transformer=model.kind == "transformer")
         keep_freed_memory()
-        return cls(model, Lineage.read(Path(folder)), Preprocessing.load(Path(folder)))
+        languages = read_json(Path(folder) / DESCRIPTION).get("languages", ())
+        return cls(model, Lineage.read(Path(folder)), Preprocessing.load(Path(folder)), languages)
 
     @property
     def types(self) -> tuple[str, ...]:
@@ -110,7 +116,12 @@ class Tagger:
         self.preprocessing.save(folder)
         if self.lineage:
             self.lineage.save(folder)
-        description = {"format_version": _FORMAT_VERSION, "kind": self.model.kind, "types": self.types}
+        description = {
+            "format_version": _FORMAT_VERSION,
+            "kind": self.model.kind,
+            "types": self.types,
+            "languages": self.languages,
+        }
         write_json(folder / DESCRIPTION, description | self.model.options)
 
 
@@ -149,7 +160,7 @@ def _load_model(folder: Path) -> TokenClassifier | DictionaryMatcher:
     model_class = get_model_class(description.get("kind", ""))
     if model_class is None:
         raise UserError(f"{folder} holds a kind of tagger that this version of bingli does not know. Upgrade bingli.")
-    options = {key: value for key, value in description.items() if key not in ("format_version", "kind", "types")}
+    options = {key: value for key, value in description.items() if key not in _COMMON_KEYS}
     try:
         tag_set = TagSet(tuple(description["types"]))
         return model_class.load(folder, tag_set, options)

@@ -203,13 +203,14 @@ def _copy_tagger(source: Path, out: Path, onnx: bool) -> None:
     out.mkdir(exist_ok=True)
     names: tuple[str, ...] = _ALLOWED_TAGGER_FILES
     if onnx and tagger_kind == "transformer":
-        model = tagger.Tagger.load(source).model
-        if isinstance(model, TransformerTokenClassifier):
-            # Imported here because it needs the `onnx` extra.
-            from tagging.models.quantised import QuantisedTokenClassifier
+        # Imported here because it needs the `onnx` extra.
+        from tagging.models.quantised import QuantisedTokenClassifier
 
-            tagger.Tagger(QuantisedTokenClassifier.from_model(model)).save(out)
-            names = (PREPROCESSING_FILE, LINEAGE_FILE)  # The only files that `save` does not write here.
+        loaded = tagger.Tagger.load(source)
+        assert isinstance(loaded.model, TransformerTokenClassifier)
+        loaded.model = QuantisedTokenClassifier.from_model(loaded.model)
+        loaded.save(out)
+        names = ()
     for name in names:
         if (source / name).is_dir():
             shutil.copytree(source / name, out / name, ignore=_disallowed_names)

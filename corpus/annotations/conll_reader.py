@@ -41,6 +41,10 @@ class _Row(NamedTuple):
 _Sentence = list[_Row]
 
 
+class SpanWithoutBegin(Span):
+    """A span whose first tag is one that continues a span, such as I-PER. IOB1 allows that, and IOB2 does not."""
+
+
 def is_conll(source: Source, encoding: str | None, may_be_a_note: bool) -> bool:
     """Guess from its first lines whether a file is CoNLL.
 
@@ -197,6 +201,8 @@ def _decode_tags(sentence: _Sentence, token_ranges: list[TokenRange]) -> list[Sp
     for row, (start, end) in zip(sentence, token_ranges, strict=True):
         if row.prefix in ("I", "M", "E", "L") and row.type == open_type:
             spans[-1] = spans[-1]._replace(end=end)
+        elif row.prefix in ("I", "M", "E", "L"):
+            spans.append(SpanWithoutBegin(start, end, row.type))
         elif row.prefix != "O":
             spans.append(Span(start, end, row.type))
         open_type = row.type if row.prefix in ("B", "I", "M") else None

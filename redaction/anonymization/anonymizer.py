@@ -15,7 +15,7 @@ from redaction.detection.findings import TYPES
 from redaction.detection.visible import VisibleText
 from redaction.settings import RewriteSettings
 from runkit.errors import did_you_mean
-from runkit.progress import warn, warn_once
+from runkit.progress import warn_once
 
 # Not a PHI type, but a value of --keep: a date that is only a year, which HIPAA allows.
 _YEAR = "YEAR"
@@ -81,7 +81,7 @@ class Anonymizer:
         self._date_order = settings.date_order
         self._kept_types = {phi_type.upper() for phi_type in settings.keep}
         for unknown in self._kept_types - {*TYPES, _YEAR}:
-            warn(f"--keep {unknown} is not one of the types {', '.join(TYPES)}.{did_you_mean(unknown, TYPES)}")
+            warn_once(f"--keep {unknown} is not one of the types {', '.join(TYPES)}.{did_you_mean(unknown, TYPES)}")
         if self._uses_surrogates and not settings.shift_ages:
             # All of a patient's dates move together, so the birth date and any other date still give the true age.
             self._kept_types.add("AGE")

@@ -6,7 +6,7 @@ chance. The values are kept on disk, behind a filter of bounded size.
 
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -73,19 +73,24 @@ class Identifiers:
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
-        connection.execute("CREATE TABLE identifiers (key, term, type, PRIMARY KEY (key, term)) WITHOUT ROWID")
-        connection.execute("CREATE TABLE allowed (term PRIMARY KEY) WITHOUT ROWID")
+        connection.execute(
+            "CREATE TABLE IF NOT EXISTS identifiers (key, term, type, PRIMARY KEY (key, term)) WITHOUT ROWID"
+        )
+        connection.execute("CREATE TABLE IF NOT EXISTS allowed (term PRIMARY KEY) WITHOUT ROWID")
         # For each key length that occurs: whether some key has each hash.
         self._filters: dict[int, NDArray[np.bool_]] = {}
         self._shift = np.uint32(0)
         self.count = 0
 
-    def add(self, mention: str, phi_type: str) -> None:
-        term = lowercase(mention).translate(_WITHOUT_SEPARATORS)
-        key_length = max(length for length in _KEY_LENGTHS if length <= len(term))
-        self._connection.execute(
-            "INSERT OR IGNORE INTO identifiers VALUES (?, ?, ?)", (term[-key_length:], term, phi_type)
-        )
+    def add(self, mentions: Iterable[tuple[str, str]], is_detected: bool = False) -> None:
+        """Add mentions with their types. A type that a field gave wins over a detector's, whichever came first."""
+        rows = []
+        for mention, phi_type in mentions:
+            term = lowercase(mention).translate(_WITHOUT_SEPARATORS)
+            key_length = max(length for length in _KEY_LENGTHS if length <= len(term))
+            rows.append((term[-key_length:], term, phi_type))
+        on_conflict = "IGNORE" if is_detected else "REPLACE"
+        self._connection.executemany(f"INSERT OR {on_conflict} INTO identifiers VALUES (?, ?, ?)", rows)
 
     def finish(self) -> None:
         (self.count,) = self._connection.execute("SELECT count(*) FROM identifiers").fetchone()

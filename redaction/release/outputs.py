@@ -23,6 +23,12 @@ def audit_log_path(out: Path, settings: RedactSettings) -> Path:
     return settings.log or out.with_name(f"{out.name}.audit.jsonl")
 
 
+def journal_path(out: Path) -> Path:
+    """Return the hidden file beside the output from which an interrupted run resumes."""
+    out = out.resolve()
+    return out.with_name(f".{out.name}.resume")
+
+
 def check_outputs(
     out: Path,
     targets: Sequence[Path],

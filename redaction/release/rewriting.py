@@ -2,8 +2,9 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from typing import Protocol
 
 from corpus.document import Document, Span
 from corpus.folding import fold
@@ -16,14 +17,10 @@ from redaction.detection.findings import CERTAIN, Decision, Finding, hidden_span
 from redaction.detection.fusion.resolver import subtract_decisions
 from redaction.detection.visible import VisibleText
 from redaction.release.decoding.escapes import DecodedText
+from redaction.release.detecting import hide_also
 from redaction.release.editing import WITHHELD, Editor, Kind, Text
-from redaction.release.finding import hide_also
 from redaction.release.reading import Reading, is_trivial, labelled_phi, text_hash
-from redaction.release.report import Tally
 from redaction.release.store import FindingStore
-
-# Called for each text that was searched, with offsets in the text as the file has it.
-RewriteCallback = Callable[[Text, Sequence[Decision], AnonymizedText], None]
 
 # The type of a span that is an encoded payload.
 _ENCODED = "ENCODED"
@@ -33,24 +30,34 @@ _MIN_ID_LENGTH = 4
 _MIN_ID_LENGTH_AMONG_RESULTS = 5
 
 
+class Listener(Protocol):
+    """Is told what the second pass does, apart from the new texts themselves."""
+
+    def on_rewrite(self, text: Text, decisions: Sequence[Decision], anonymized: AnonymizedText) -> None:
+        """A text was searched. The offsets are those in the text as the file has it."""
+
+    def count_span(self, phi_type: str, action: str) -> None: ...
+
+    def count_field(self, name: str, outcome: str) -> None: ...
+
+    def withhold(self, what: str) -> None: ...
+
+    def allow(self, term: str) -> None:
+        """The output holds this identifier on purpose."""
+
+
 class RewritingEditor(Editor):
     """Replaces the PHI of each text that the first pass has seen."""
 
     def __init__(
-        self,
-        deidentifier: Deidentifier,
-        store: FindingStore,
-        tally: Tally,
-        on_rewrite: RewriteCallback,
-        keep_pictures: bool,
+        self, deidentifier: Deidentifier, store: FindingStore, listener: Listener, keep_pictures: bool
     ) -> None:
         self._resolver = deidentifier.resolver
         self._anonymizer = deidentifier.anonymizer
         self._allow_list = deidentifier.ensemble.allow_list
         self._store = store
         self._identifiers = store.identifiers
-        self._tally = tally
-        self._on_rewrite = on_rewrite
+        self._listener = listener
         self._keep_pictures = keep_pictures
         # The same short values come again in every row.
         self._find_in_short_text = lru_cache(maxsize=4096)(store.identifiers.find)
@@ -63,7 +70,7 @@ class RewritingEditor(Editor):
         new_payloads = dict(self._rewrite_payloads(text, reading))
         if not decisions and not new_payloads:
             unchanged = AnonymizedText(text.text)
-            self._on_rewrite(text, [], unchanged)
+            self._listener.on_rewrite(text, [], unchanged)
             return unchanged
         decisions = _overrule(decisions, list(new_payloads), "decoding")
         return self._replace(text, reading, decisions, new_payloads)
@@ -78,20 +85,20 @@ class RewritingEditor(Editor):
         return self._replace(value.with_text(value.text, Kind.VALUE), reading, decisions, {}).text
 
     def pseudonym(self, identifier: str) -> str:
-        self._tally.count_span("ID", "pseudonym")
+        self._listener.count_span("ID", "pseudonym")
         return self._anonymizer.pseudonym(identifier)
 
     def keep(self, value: str) -> None:
         decoded = DecodedText.from_text(value).text
         for text in {decoded, VisibleText.from_text(decoded).text}:
             for hit in self._identifiers.find(text):
-                self._identifiers.allow(hit.term)
+                self._listener.allow(hit.term)
 
     def withhold(self, what: str) -> None:
-        self._tally.withheld[what] += 1
+        self._listener.withhold(what)
 
     def count_field(self, name: str, outcome: str) -> None:
-        self._tally.count_field(name, outcome)
+        self._listener.count_field(name, outcome)
 
     def _replace_short_number(self, text: Text) -> AnonymizedText:
         """Replace a short number only if it is a copy of an ID in the same scope."""
@@ -145,7 +152,7 @@ class RewritingEditor(Editor):
         is_allowed = self._allow_list.spans_in(folded)
         for hit in hits:
             if is_allowed(hit.start, hit.end):
-                self._identifiers.allow(hit.term)
+                self._listener.allow(hit.term)
         return [finding for finding in findings if not is_allowed(finding.start, finding.end)]
 
     def _rewrite_payloads(self, text: Text, reading: Reading) -> Iterator[tuple[Span, str]]:
@@ -175,14 +182,14 @@ class RewritingEditor(Editor):
             if text.kind in (Kind.KEY, Kind.SYNTAX) and actions[index] != "kept" and not is_shifted_date:
                 replacements[index] = self._anonymizer.pseudonym(note.text[span.start : span.end])
                 actions[index] = "pseudonym"
-            self._tally.count_span(span.type, actions[index])
+            self._listener.count_span(span.type, actions[index])
         anonymized = AnonymizedText(note.text, anonymized.spans, replacements, actions)
         if actions:
             self._allow_replacements(anonymized)
 
         if reading.offset or reading.decoded.starts is not None:
             decisions, anonymized = _to_original(reading, decisions, anonymized)
-        self._on_rewrite(text, decisions, anonymized)
+        self._listener.on_rewrite(text, decisions, anonymized)
         return anonymized
 
     def _allow_replacements(self, anonymized: AnonymizedText) -> None:
@@ -193,7 +200,7 @@ class RewritingEditor(Editor):
             margin = 1 if len(hit.term) == 2 else 0
             index = bisect_right(new_spans, hit.start - margin, key=lambda span: span.end)
             if index < len(new_spans) and new_spans[index].start < hit.end + margin:
-                self._identifiers.allow(hit.term)
+                self._listener.allow(hit.term)
 
 
 def _find_patient_id(text: Text, reading: Reading) -> Iterator[Finding]:

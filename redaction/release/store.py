@@ -2,9 +2,13 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Self
 
 from redaction.detection.detectors.gazetteer import MentionMatcher
 from redaction.detection.findings import Decision
@@ -43,39 +47,68 @@ class Mentions:
         return MentionMatcher(dict.fromkeys(spellings, "PERSON") | known)
 
 
+def decisions_from_json(decisions_json: str) -> list[Decision]:
+    return [] if decisions_json == "[]" else [Decision(*fields) for fields in json.loads(decisions_json)]
+
+
 class FindingStore:
     """The decisions for each distinct text, the mentions in each scope, and the identifiers of the whole input."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
-        connection.execute("CREATE TABLE decisions (text_hash INTEGER PRIMARY KEY, decisions TEXT)")
+        connection.execute("CREATE TABLE IF NOT EXISTS texts (text_hash INTEGER PRIMARY KEY, decisions, mentions)")
         connection.execute(
-            "CREATE TABLE mentions (scope, is_given, mention, type, PRIMARY KEY (scope, is_given, mention)) "
-            "WITHOUT ROWID"
+            "CREATE TABLE IF NOT EXISTS mentions "
+            "(scope, is_given, mention, type, PRIMARY KEY (scope, is_given, mention)) WITHOUT ROWID"
         )
         self.identifiers = Identifiers(connection)
         # Only for the second pass, when nothing is added any more.
         self.read_mentions = lru_cache(maxsize=64)(self._read_mentions)
 
-    def add_decisions(self, text_hash: int, decisions: Sequence[Decision]) -> None:
-        self._connection.execute("INSERT OR IGNORE INTO decisions VALUES (?, ?)", (text_hash, json.dumps(decisions)))
+    @contextmanager
+    def shared_copy(self, folder: Path | None) -> Iterator[Path]:
+        """Yield a file for `open_copy`. It loses its name when the block ends, and stays readable where it is open."""
+        self._connection.commit()
+        with NamedTemporaryFile(dir=folder) as file:
+            with closing(sqlite3.connect(file.name)) as copy:
+                copy.execute("PRAGMA synchronous = OFF")
+                self._connection.backup(copy)
+            yield Path(file.name).resolve()
 
-    def read_decisions(self, text_hash: int) -> list[Decision] | None:
-        row = self._connection.execute("SELECT decisions FROM decisions WHERE text_hash = ?", (text_hash,)).fetchone()
-        if row is None:
-            return None
-        return [] if row[0] == "[]" else [Decision(*fields) for fields in json.loads(row[0])]
+    @classmethod
+    def open_copy(cls, path: Path) -> Self:
+        """Open another process's finished store, for reading."""
+        store = cls(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True))
+        store.identifiers.finish()
+        return store
+
+    def add_text(self, text_hash: int) -> bool:
+        """Take note that a text is waiting for the detectors. Return False if an equal one was added before."""
+        return self._connection.execute("INSERT OR IGNORE INTO texts (text_hash) VALUES (?)", (text_hash,)).rowcount > 0
+
+    def add_decisions(self, text_hash: int, decisions_json: str, mentions: dict[str, str]) -> None:
+        """Store a text's decisions, and the mentions that it adds to its scopes."""
+        row = (text_hash, decisions_json, json.dumps(mentions) if mentions else None)
+        self._connection.execute("INSERT OR REPLACE INTO texts VALUES (?, ?, ?)", row)
 
     def require_decisions(self, text_hash: int) -> list[Decision]:
         """Return the decisions for a text that the first pass must have seen."""
-        decisions = self.read_decisions(text_hash)
-        if decisions is None:
+        row = self._connection.execute("SELECT decisions FROM texts WHERE text_hash = ?", (text_hash,)).fetchone()
+        if row is None:
             raise UserError("The input changed while it was being read. Wait until it is complete, and run this again.")
-        return decisions
+        return decisions_from_json(row[0])
 
-    def add_mentions(self, scopes: Iterable[str], types_by_mention: dict[str, str], is_given: bool = False) -> None:
+    def mentions_of_text(self, text_hash: int) -> dict[str, str]:
+        row = self._connection.execute("SELECT mentions FROM texts WHERE text_hash = ?", (text_hash,)).fetchone()
+        return json.loads(row[0]) if row[0] else {}
+
+    def add_mentions(
+        self, scopes: Iterable[str], types_by_mention: dict[str, str], is_given: bool = False, is_detected: bool = False
+    ) -> None:
+        """Add mentions to scopes. A type that a field gave wins over a detector's, whichever came first."""
         rows = ((scope, is_given, *mention) for scope in scopes for mention in types_by_mention.items())
-        self._connection.executemany("INSERT OR REPLACE INTO mentions VALUES (?, ?, ?, ?)", rows)
+        on_conflict = "IGNORE" if is_detected else "REPLACE"
+        self._connection.executemany(f"INSERT OR {on_conflict} INTO mentions VALUES (?, ?, ?, ?)", rows)
 
     def _read_mentions(self, scopes: tuple[str, ...]) -> Mentions:
         """Return the mentions of `scopes`, and of the patients whose ids are among those mentions.

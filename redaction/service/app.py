@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import partial
 from itertools import count
 from threading import Lock
@@ -22,6 +23,7 @@ from redaction.release.files.json_records import rewrite_json_record
 from redaction.release.passes import TwoPasses
 from redaction.release.records import RecordEditor
 from redaction.release.verification.verify import LeakError, Verifier
+from redaction.service.batching import BatchingEnsemble
 from redaction.service.guards import FHIR_JSON, add_guards
 from redaction.service.parsing import (
     is_json_body,
@@ -59,13 +61,13 @@ class Reply(NamedTuple):
 
 
 class RedactionService:
-    """Runs the de-identifier on one request at a time, and appends to the audit log if there is one."""
+    """Runs the de-identifier on requests from several threads, and appends to the audit log if there is one."""
 
     def __init__(self, deidentifier: Deidentifier, log: TextIO | None) -> None:
-        self._deidentifier = deidentifier
+        self._deidentifier = copy(deidentifier)
+        self._deidentifier.ensemble = BatchingEnsemble(deidentifier.ensemble.detectors)
         self._log = log
-        # Requests take turns, because the models use every core for a single one.
-        self._lock = Lock()
+        self._log_lock = Lock()
         self._request_numbers = count(1)
         self._record_settings = RedactSettings()
 
@@ -75,7 +77,7 @@ class RedactionService:
         log_lines: list[str] = []
         note_numbers = count(1)
 
-        with self._lock, TwoPasses(self._deidentifier) as passes:
+        with TwoPasses(self._deidentifier) as passes:
             request_number = next(self._request_numbers)
 
             def on_rewrite(note: Text, decisions: Sequence[Decision], anonymized: AnonymizedText) -> None:
@@ -91,8 +93,9 @@ class RedactionService:
             if phi_type := Verifier(passes.identifiers).leaked_type(text):
                 raise LeakError(f"Verification found PHI ({phi_type}) in the result, so it is not returned.")
             if self._log:
-                self._log.writelines(log_lines)
-                self._log.flush()
+                with self._log_lock:
+                    self._log.writelines(log_lines)
+                    self._log.flush()
         withheld = ", ".join(f"{what}={number}" for what, number in passes.tally.withheld.items())
         return Reply(content, entries, {"Bingli-Withheld": withheld} if withheld else {})
 

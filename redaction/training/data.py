@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from random import Random
 
 from corpus.document import Document
+from corpus.languages import main_languages
 from corpus.synthetic.generator import generate_notes
 from corpus.synthetic.noise import add_noise
 from corpus.synthetic.restyling import restyle
@@ -56,6 +57,12 @@ class TrainingData:
     @property
     def uses_restyling(self) -> bool:
         return "restyling" not in self.settings.without
+
+    @property
+    def fitted_languages(self) -> list[str]:
+        """The languages that the detectors learn: that of the synthetic notes, and those of the labelled ones."""
+        synthetic = [self.language] if self.uses_generator else []
+        return sorted({*synthetic, *main_languages(note.text for note in self.labelled)})
 
     @property
     def num_labelled_epochs(self) -> int:

@@ -42,7 +42,7 @@ def training_precision(settings: FitSettings) -> str:
 
 def train_on_synthetic(model: str | Path, data: TrainingData, dev: Sequence[Document], scratch: Path) -> TaggerDetector:
     plan = _make_plan(model, data, SYNTHETIC_EPOCHS, _FIRST_LEARNING_RATE)
-    return _train(plan, data.synthetic_epoch, dev, scratch)
+    return _train(plan, data, data.synthetic_epoch, dev, scratch)
 
 
 def train_on_labelled(
@@ -50,12 +50,12 @@ def train_on_labelled(
 ) -> TaggerDetector:
     learning_rate = _FIRST_LEARNING_RATE if is_first_step else _LATER_LEARNING_RATE
     plan = _make_plan(model, data, data.num_labelled_epochs, learning_rate)
-    return _train(plan, data.labelled_epoch, dev, scratch)
+    return _train(plan, data, data.labelled_epoch, dev, scratch)
 
 
 def train_on_pseudo_labels(model: Path, data: TrainingData, dev: Sequence[Document], scratch: Path) -> TaggerDetector:
     plan = _make_plan(model, data, _SELF_TRAINING_EPOCHS, _SELF_TRAINING_LEARNING_RATE)
-    return _train(plan, data.labelled_epoch, dev, scratch)
+    return _train(plan, data, data.labelled_epoch, dev, scratch)
 
 
 def _make_plan(model: str | Path, data: TrainingData, epochs: int, learning_rate: float) -> TrainingPlan:
@@ -89,11 +89,16 @@ def _make_plan(model: str | Path, data: TrainingData, epochs: int, learning_rate
 
 
 def _train(
-    plan: TrainingPlan, notes_of_epoch: Callable[[int], list[Document]], dev: Sequence[Document], scratch: Path
+    plan: TrainingPlan,
+    data: TrainingData,
+    notes_of_epoch: Callable[[int], list[Document]],
+    dev: Sequence[Document],
+    scratch: Path,
 ) -> TaggerDetector:
     def preprocessed_notes_of_epoch(epoch: int) -> list[Document]:
         return _PREPROCESSING.apply(notes_of_epoch(epoch))
 
     tagger, _ = plan.train(preprocessed_notes_of_epoch, _PREPROCESSING.apply(dev), scratch)
     tagger.preprocessing = _PREPROCESSING
+    tagger.languages = data.fitted_languages
     return TaggerDetector(tagger)

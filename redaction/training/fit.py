@@ -99,7 +99,7 @@ def fit(
             resolver = replace(resolver, threshold=calibration.threshold)
             report["calibration"] = calibration._asdict() | {"is_met": calibration.is_met}
 
-        write_deidentifier(stage.draft, ensemble, resolver)
+        write_deidentifier(stage.draft, ensemble, resolver, data.fitted_languages)
         write_json(stage.draft / "report.json", report)
         stage.publish(language=inputs.language)
     return out

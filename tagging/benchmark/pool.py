@@ -20,6 +20,7 @@ import torch
 
 from runkit.job import environment_outside_job
 from runkit.parallel import usable_cores
+from runkit.workers import visible_gpus
 
 # Enough to train a base-size encoder with weight averaging.
 _BYTES_PER_CPU_WORKER = 6e9
@@ -41,7 +42,7 @@ def worker_environments(requested: int | None, num_jobs: int) -> list[dict[str, 
 
     By default there is one worker for each GPU or, without GPUs, as many as the cores and the memory allow.
     """
-    gpus = _visible_gpus()
+    gpus = visible_gpus()
     num_workers = requested or len(gpus) or _max_cpu_workers()
     num_workers = max(min(num_workers, num_jobs), 1)
     num_threads = os.environ.get("OMP_NUM_THREADS") or str(max(usable_cores() // num_workers, 1))
@@ -57,16 +58,9 @@ def worker_environments(requested: int | None, num_jobs: int) -> list[dict[str, 
 def own_device_environment() -> dict[str, str]:
     """Return the environment variables of a worker that uses this process's GPU, or as many threads as it does."""
     environment = {"OMP_NUM_THREADS": str(torch.get_num_threads())}
-    if gpus := _visible_gpus():
+    if gpus := visible_gpus():
         environment["CUDA_VISIBLE_DEVICES"] = gpus[torch.cuda.current_device()]
     return environment
-
-
-def _visible_gpus() -> list[str]:
-    num_gpus = torch.cuda.device_count()
-    if visible := os.environ.get("CUDA_VISIBLE_DEVICES"):
-        return visible.split(",")[:num_gpus]
-    return [str(index) for index in range(num_gpus)]
 
 
 def _max_cpu_workers() -> int:

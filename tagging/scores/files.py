@@ -1,12 +1,16 @@
 """The `score` command: score a file of predictions against a file of gold labels."""
 
+from pathlib import Path
 from typing import Any
 
 from corpus.annotations import read_annotated
+from corpus.annotations.conll_reader import SpanWithoutBegin
+from corpus.annotations.files import find_labelled
 from corpus.annotations.labels import LabelMap
 from corpus.document import Document
 from runkit.errors import UserError
 from runkit.files import AnyPath
+from runkit.progress import warn
 from tagging.scores.intervals import BootstrapScores, compare_systems, comparison_verdict
 from tagging.scores.spans import Predictions, score_notes
 from tagging.settings import ScoreSettings
@@ -36,8 +40,8 @@ def score(
     """
     settings = settings or ScoreSettings()
     notes = read_annotated(gold, settings)
-    baseline = _read_predictions(against, notes, settings) if against else None
-    predictions = _read_predictions(predicted, notes, settings)
+    baseline = _read_predictions(against, gold, notes, settings) if against else None
+    predictions = _read_predictions(predicted, gold, notes, settings)
     return score_predictions(notes, predictions, settings, baseline)
 
 
@@ -56,7 +60,7 @@ def score_predictions(
     return scores
 
 
-def _read_predictions(path: AnyPath, gold: list[Document], settings: ScoreSettings) -> Predictions:
+def _read_predictions(path: AnyPath, gold_path: AnyPath, gold: list[Document], settings: ScoreSettings) -> Predictions:
     """Read predicted spans in the order of the gold notes.
 
     Notes are matched by id if both files have the same unique ids, and by position otherwise.
@@ -82,4 +86,34 @@ def _read_predictions(path: AnyPath, gold: list[Document], settings: ScoreSettin
                 f"The text at {predicted_note.source} differs from the text at {gold_note.source}, so their offsets "
                 "cannot be compared. Run `bingli predict` on the gold file."
             )
+    if not any(isinstance(span, SpanWithoutBegin) for note in predicted for span in note.spans):
+        return [note.spans for note in predicted]
+    gold_files, _ = find_labelled(Path(gold_path), settings.encoding)
+    is_gold_iob2 = any(file.format == "conll" for file in gold_files) and _spans_start_with_begin(gold)
+    if is_gold_iob2 or _spans_start_with_begin(predicted):
+        return _drop_spans_without_begin(path, predicted, gold)
+    warn(f"{path} is read as IOB1 or IO, because most of its spans start with an I tag")
     return [note.spans for note in predicted]
+
+
+def _spans_start_with_begin(notes: list[Document]) -> bool:
+    """Return whether at least half of the spans start with a B tag, so that the others are errors and not a scheme."""
+    spans = [span for note in notes for span in note.spans]
+    return 2 * sum(isinstance(span, SpanWithoutBegin) for span in spans) <= len(spans)
+
+
+def _drop_spans_without_begin(path: AnyPath, predicted: list[Document], gold: list[Document]) -> Predictions:
+    """Score as strict IOB2 does: a span that starts with an I tag is no span, unless the gold tags have that error."""
+    predictions = []
+    num_dropped = 0
+    for note, gold_note in zip(predicted, gold, strict=True):
+        gold_errors = {span for span in gold_note.spans if isinstance(span, SpanWithoutBegin)}
+        kept = [span for span in note.spans if not isinstance(span, SpanWithoutBegin) or span in gold_errors]
+        num_dropped += len(note.spans) - len(kept)
+        predictions.append(kept)
+    if num_dropped:
+        warn(
+            f"{path} has {num_dropped:,} span(s) that start with an I tag and not a B tag. They are invalid in IOB2, "
+            "and count as not predicted. If the file is in IOB1, run `bingli convert` on it first."
+        )
+    return predictions

@@ -10,6 +10,7 @@ import torch
 
 from corpus.annotations.inputs import notes_fingerprint
 from corpus.document import Document
+from corpus.languages import main_languages
 from pretrain.distributed.precision import resolve_precision
 from pretrain.lineage import FROM_SCRATCH, Lineage, TrainingRun, lineage_of_vectors
 from pretrain.modeling.memory import keep_freed_memory
@@ -85,9 +86,10 @@ class TrainingPlan:
         common_report = {"base_model": self.base.name if self.base else self.family}
         own_run = TrainingRun(stage="finetune", corpus_fingerprint=notes_fingerprint(first_notes))
         lineage = self._starting_lineage().followed_by(own_run)
+        languages = main_languages(note.text for note in first_notes)
 
         if self.family == "dictionary":
-            tagger = Tagger(DictionaryMatcher.from_notes(tag_set, first_notes), lineage)
+            tagger = Tagger(DictionaryMatcher.from_notes(tag_set, first_notes), lineage, languages=languages)
             for _ in average_shares:
                 yield TrainingResult(tagger, common_report | {"dev": score_tagger(tagger.tag_many, dev_notes)})
             return
@@ -103,7 +105,7 @@ class TrainingPlan:
         keep_freed_memory()
         trainer = FinetuningTrainer(self.settings, model, self.base, train_notes, dev_notes, scratch)
         for report in trainer.run(average_shares):
-            yield TrainingResult(Tagger(model, lineage), common_report | report)
+            yield TrainingResult(Tagger(model, lineage, languages=languages), common_report | report)
 
     def _starting_lineage(self) -> Lineage:
         """Return the lineage of the encoder or the vectors that training starts from."""

@@ -12,8 +12,7 @@ from corpus.readers import assign_formats, file_formats, translate_archive_error
 from corpus.readers.discovery import all_sources
 from corpus.readers.field_names import canonical_name
 from corpus.readers.source import Source
-from redaction.anonymization.anonymizer import AnonymizedText
-from redaction.release.editing import Editor, Text
+from redaction.release.editing import Editor
 from redaction.release.files.context import RewriteContext
 from redaction.release.files.delimited import rewrite_delimited
 from redaction.release.files.docx import rewrite_docx
@@ -26,7 +25,6 @@ from redaction.release.files.parquet import rewrite_parquet
 from redaction.release.files.plain_text import rewrite_plain_text
 from redaction.release.files.xlsx import rewrite_xlsx
 from redaction.release.files.xml_files import rewrite_xml
-from redaction.release.reading import check_decoded, is_trivial
 from redaction.settings import RedactSettings
 from runkit.errors import UserError
 from runkit.progress import warn
@@ -114,15 +112,12 @@ class Exports:
         """Return where the input file `path` is written to, unless its name holds PHI."""
         return out if self.is_one_file else out / _absolute(path).relative_to(self.input_root)
 
-    def check(self) -> int:
-        """Read every record once, so that a bad one stops the run early. Return the length of the texts."""
-        counter = _CharacterCounter()
-        seen = self.rewrite(counter, None).named_fields
+    def check_named_fields(self, written: Written) -> None:
+        """Refuse a flag that names a field which no input has."""
         settings = self.settings
         for name in (*settings.named_fields(), *settings.also_field, *settings.keep_field):
-            if canonical_name(name) not in seen:
+            if canonical_name(name) not in written.named_fields:
                 raise UserError(f"No input has the field '{name}'. Check its spelling, or remove that flag.")
-        return counter.num_characters
 
     def rewrite(self, editor: Editor, out: Path | None) -> Written:
         """Pass every file and its name through `editor`, and write the results to `out` unless that is None."""
@@ -158,17 +153,6 @@ class Exports:
         depth = len(_absolute(source.path).relative_to(self.input_root).parts)
         member = "/".join(new_parts[depth:])
         return (out if out is None or self.is_one_file else out.joinpath(*new_parts[:depth])), member
-
-
-class _CharacterCounter(Editor):
-    def __init__(self) -> None:
-        self.num_characters = 0
-
-    def deidentify(self, text: Text) -> AnonymizedText:
-        check_decoded(text)
-        if not is_trivial(text):
-            self.num_characters += len(text.text)
-        return AnonymizedText(text.text)
 
 
 def _split_off_labelled(

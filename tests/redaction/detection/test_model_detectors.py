@@ -3,7 +3,8 @@ import pytest
 
 from corpus.document import Document, Span
 from redaction.detection.detectors.seq2seq import PromptBuilder, locate_mentions, split_passages
-from redaction.detection.detectors.tagger import TaggerDetector, _to_findings, mark_whitespace
+from redaction.detection.detectors.tagger import TaggerDetector, _to_findings
+from tagging.preprocessing import mark_whitespace
 from tagging.tags import Units
 
 
