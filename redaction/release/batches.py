@@ -50,7 +50,7 @@ class BatchQueue:
     """The batches of one job, in order. They hold the notes, so their file in `folder` has no name."""
 
     def __init__(self, folder: Path | None) -> None:
-        self._file = SpooledTemporaryFile(_MAX_BYTES_IN_MEMORY, dir=folder and str(folder))  # noqa: SIM115
+        self._file = SpooledTemporaryFile(_MAX_BYTES_IN_MEMORY, dir=str(folder) if folder else None)  # noqa: SIM115
         self.num_batches = 0
         self.num_characters = 0
 
