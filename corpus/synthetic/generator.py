@@ -34,7 +34,7 @@ class _Style(NamedTuple):
 
 
 _STYLES = {
-    "zh": (_Style("zh_CN", None, 3), _Style("zh_TW", None, 3), _Style("zh_CN", "zh_untidy", 6)),
+    "zh": (_Style("zh_CN", None, 4), _Style("zh_TW", None, 5), _Style("zh_CN", "zh_untidy", 6)),
     "en": (_Style("en_US", None, 1), _Style("en_US", "en_notes", 6)),
 }
 

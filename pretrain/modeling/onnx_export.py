@@ -19,6 +19,9 @@ from runkit.processor import has_vnni
 _LOG_ERRORS_ONLY = 3
 _SHORT_LENGTH = 5
 _MAX_RELATIVE_ERROR = 1e-3
+# Without VNNI, the fast kernel's sums overflow unless the weights use only 7 of their 8 bits. The graphs of the first
+# release use all 8 and lack this mark, so they get a slower kernel there.
+_SEVEN_BIT_WEIGHTS = {"weight_bits": "7"}
 
 
 def export_int8_encoder(encoder: Any, max_length: int) -> bytes:
@@ -47,24 +50,30 @@ def export_int8_encoder(encoder: Any, max_length: int) -> bytes:
         _check_matches_torch(fp32_file, expected_states)
         logging.disable(logging.WARNING)
         try:
-            quantization.quantize_dynamic(fp32_file, int8_file, ["MatMul"], per_channel=True)
+            quantization.quantize_dynamic(fp32_file, int8_file, ["MatMul"], per_channel=True, reduce_range=True)
         finally:
             logging.disable(logging.NOTSET)
         graph = onnx.load(int8_file)
     # The graph's doc strings contain paths from the machine that exported it.
     onnx.helper.strip_doc_string(graph)
+    onnx.helper.set_model_props(graph, _SEVEN_BIT_WEIGHTS)
     return graph.SerializeToString()
 
 
 def create_session(graph: bytes) -> Any:
     """Open a graph to run on one thread. Several threads can then each run their own input."""
+    session = _open_graph(graph, avoids_overflow=False)
+    has_seven_bit_weights = _SEVEN_BIT_WEIGHTS.items() <= session.get_modelmeta().custom_metadata_map.items()
+    return session if has_seven_bit_weights or has_vnni() else _open_graph(graph, avoids_overflow=True)
+
+
+def _open_graph(graph: bytes, avoids_overflow: bool) -> Any:
     onnxruntime = import_extra("onnxruntime", "onnx", "An ONNX model")
     onnxruntime.disable_telemetry_events()
     session_options = onnxruntime.SessionOptions()
     session_options.intra_op_num_threads = 1
     session_options.log_severity_level = _LOG_ERRORS_ONLY
-    # "1" selects a slower kernel. Without VNNI it is needed, because sums overflow in the faster one.
-    session_options.add_session_config_entry("session.x64quantprecision", "0" if has_vnni() else "1")
+    session_options.add_session_config_entry("session.x64quantprecision", "1" if avoids_overflow else "0")
     # The graph is passed as bytes, not as a path, so that it cannot refer to other files.
     return onnxruntime.InferenceSession(graph, session_options, ["CPUExecutionProvider"])
 

@@ -17,9 +17,10 @@ SYNTHETIC_EPOCHS = 4
 _CHARACTERS_PER_TOKEN = {"zh": 1, "en": 3}
 _UNCHANGED_NOTE_SHARE = 0.25
 _REPLACED_MENTION_SHARE = 0.6
+_SYNTHETIC_PER_LABELLED = 0.75
 _MIN_SYNTHETIC_CHARACTERS = 2_000
 # Without `--epochs`, train on about this many labelled tokens in total, within these limits.
-_TARGET_LABELLED_TOKENS = 55_000
+_TARGET_LABELLED_TOKENS = 80_000
 _MIN_LABELLED_EPOCHS = 2
 _MAX_LABELLED_EPOCHS = 8
 
@@ -97,7 +98,7 @@ class TrainingData:
 
     def labelled_epoch(self, epoch: int) -> list[Document]:
         """Return the labelled notes, and a few synthetic ones so that the model does not forget what they taught."""
-        size = min(count_characters(self.labelled) // 2, self._characters_per_synthetic_epoch)
+        size = min(round(_SYNTHETIC_PER_LABELLED * count_characters(self.labelled)), self._characters_per_synthetic_epoch)
         size = max(size, _MIN_SYNTHETIC_CHARACTERS)
         synthetic = self.generate(f"pass {epoch}", size) if self.uses_generator else []
         return self.restyle(self.labelled, f"pass {epoch}") + synthetic

@@ -24,9 +24,12 @@ from tagging.settings import FinetuneSettings
 from tagging.training.plan import TrainingPlan
 from tokenization.settings import DEFAULT_MODEL
 
-_DEFAULT_ENCODERS = {"zh": DEFAULT_MODEL, "en": "dslim/bert-base-NER"}
+_DEFAULT_ENCODERS = {"zh": DEFAULT_MODEL, "en": "FacebookAI/roberta-base"}
+_FIRST_RELEASE_ENGLISH_ENCODER = "dslim/bert-base-NER"
+# The input that records a default encoder which the first release did not have.
+_DEFAULT_ENCODER_INPUT = "default encoder"
 _TRAINED_KINDS = {"tagger", "bilstm", "seq2seq"}
-_MAX_MONITORING_TOKENS = 3_000
+_MAX_MONITORING_TOKENS = 2_000
 
 # The training steps, by the name of their folder.
 _STEP_MESSAGES = {
@@ -58,6 +61,8 @@ def check_models(data: TrainingData) -> dict[str, str]:
                 "give it as --tagger."
             )
         fingerprints |= plan.inputs()
+        if data.language == "en" and _encoder_name(data) == _DEFAULT_ENCODERS["en"]:
+            fingerprints[_DEFAULT_ENCODER_INPUT] = _DEFAULT_ENCODERS["en"]
     return fingerprints
 
 

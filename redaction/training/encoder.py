@@ -24,7 +24,7 @@ _FROZEN_LAYER_SHARE = 0.25
 _PREPROCESSING = Preprocessing(marks_whitespace=True, repairs=True)
 _BATCH_SIZE = 5
 _FIRST_LEARNING_RATE = 1.5e-4
-_HEAD_LEARNING_RATE = 3e-3
+_HEAD_LEARNING_RATE_FACTOR = 20
 _LATER_LEARNING_RATE = 6e-5
 _SELF_TRAINING_LEARNING_RATE = 3e-5
 _SELF_TRAINING_EPOCHS = 2
@@ -69,7 +69,7 @@ def _make_plan(model: str | Path, data: TrainingData, epochs: int, learning_rate
             "allow_pickle": settings.allow_pickle,
             "epochs": epochs,
             "learning_rate": learning_rate,
-            "head_learning_rate": _HEAD_LEARNING_RATE,
+            "head_learning_rate": _HEAD_LEARNING_RATE_FACTOR * learning_rate,
             # Every epoch has new or restyled notes, so dropout would only slow learning down.
             "dropout": 0.0,
             "batch_size": _BATCH_SIZE,
