@@ -52,7 +52,7 @@ class FitSettings(ListSettings, AnnotationSettings):
     fusion: FusionName = Field(default="svm", description="How to combine the detectors' votes into a decision.")
     model: str | None = Field(
         default=None,
-        description="The tagger's encoder. The default is bert-base-chinese, or dslim/bert-base-NER for English.",
+        description="The tagger's encoder. The default is bert-base-chinese, or roberta-base for English.",
     )
     layers: int | None = Field(default=None, ge=1, description="Keep only the encoder's first N layers.")
     seq2seq_model: str = Field(default="google-t5/t5-small", description="The seq2seq detector's model.")

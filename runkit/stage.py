@@ -223,6 +223,11 @@ def lock_folder(out: Path) -> Iterator[None]:
         lock.release()
 
 
+def read_latest_manifest(out: Path, kind: StageKind) -> Manifest | None:
+    """Return the manifest of the finished run in `out`, or else of an interrupted one, or else None."""
+    return read_manifest(out, kind) or read_manifest(out / _WORK_FOLDER, kind)
+
+
 def check_inputs_survive(inputs: Iterable[AnyPath | None], out: Path, kind: StageKind) -> None:
     """Raise a `UserError` if the stage would replace one of `inputs` by writing to `out`. None is skipped."""
     for path in (Path(path).expanduser() for path in inputs if path):

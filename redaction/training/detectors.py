@@ -19,6 +19,7 @@ from redaction.settings import FitSettings
 from redaction.training import encoder
 from redaction.training.data import TrainingData, count_characters, take_first_characters
 from runkit.errors import UserError
+from runkit.manifest import Manifest
 from runkit.progress import say
 from tagging.settings import FinetuneSettings
 from tagging.training.plan import TrainingPlan
@@ -64,6 +65,14 @@ def check_models(data: TrainingData) -> dict[str, str]:
         if data.language == "en" and _encoder_name(data) == _DEFAULT_ENCODERS["en"]:
             fingerprints[_DEFAULT_ENCODER_INPUT] = _DEFAULT_ENCODERS["en"]
     return fingerprints
+
+
+def keep_first_release_encoder(data: TrainingData, earlier_run: Manifest | None) -> TrainingData:
+    """Return `data` with the first release's default encoder, if the run that it continues was started with that."""
+    uses_english_default = data.language == "en" and data.settings.model is None
+    if not uses_english_default or earlier_run is None or _DEFAULT_ENCODER_INPUT in earlier_run["inputs"]:
+        return data
+    return replace(data, settings=data.settings.model_copy(update={"model": _FIRST_RELEASE_ENGLISH_ENCODER}))
 
 
 def create_plugins(settings: FitSettings) -> dict[str, PluginDetector]:

@@ -17,7 +17,7 @@ from redaction.detection.fusion.voting import Fusion
 from redaction.detection.profile import PROFILE, Profile
 from redaction.settings import BUILT_IN_DETECTORS, FitSettings
 from redaction.training.data import TrainingData, count_characters
-from redaction.training.detectors import DetectorTrainer, check_models, create_plugins
+from redaction.training.detectors import DetectorTrainer, check_models, create_plugins, keep_first_release_encoder
 from redaction.training.fusing import fusion_notes, learn_fusion
 from redaction.training.inputs import FitInputs, sample_notes
 from redaction.training.self_training import confident_passages
@@ -25,7 +25,7 @@ from runkit.errors import UserError
 from runkit.files import AnyPath, write_json
 from runkit.manifest import StageKind, read_manifest
 from runkit.progress import say, warn
-from runkit.stage import check_inputs_survive, open_stage
+from runkit.stage import check_inputs_survive, open_stage, read_latest_manifest
 from tagging.scores.spans import score_spans
 
 FIT = StageKind("fit", format_version=1, outputs=(DESCRIPTION, PROFILE, "report.json", *BUILT_IN_DETECTORS))
@@ -69,6 +69,8 @@ def fit(
     plugins = create_plugins(settings)
     inputs = FitInputs.read(train, dev, settings)
     data = TrainingData(settings, inputs.language, inputs.train, inputs.carrier)
+    if not overwrite:
+        data = keep_first_release_encoder(data, read_latest_manifest(out, FIT))
 
     fingerprints = check_models(data) | inputs.fingerprints(settings)
     fingerprints |= {f"{kind} plug-in": plugin.fingerprint() for kind, plugin in plugins.items()}

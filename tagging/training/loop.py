@@ -229,6 +229,11 @@ class FinetuningTrainer:
             steps_in_epoch=checkpoint.notes.get("steps_in_epoch", 0),
             loss_in_epoch=checkpoint.notes.get("loss_in_epoch", 0.0),
         )
+        if len(state.history) >= self._num_epochs:
+            # An earlier release may have planned more epochs than this one, and so has not yet kept any weights.
+            for mean in state.kept_weights.values():
+                if not mean:
+                    _update_running_mean(mean, self.engine.weights(), 1)
         more_steps = f" and {state.steps_in_epoch} more step(s)" if state.steps_in_epoch else ""
         say(f"finetune: continuing after epoch {len(state.history)}{more_steps}")
         return state

@@ -6,6 +6,8 @@ All text in this module is folded (half-width and Simplified).
 import re
 from collections.abc import Iterator, Sequence
 
+from corpus.characters import HAN
+from corpus.folding import HAS_HAN
 from redaction.detection.detectors.terms import WORDS_AND_NUMBERS, splits_run
 from redaction.detection.findings import CERTAIN, Decision
 from redaction.detection.fusion.segments import merge_decisions
@@ -19,6 +21,8 @@ _MAX_EXTENSION = 24
 _AGE_UNIT = re.compile("[多余]?周?岁")
 _HOSPITAL_SUFFIX = re.compile("医院|卫生[院所室]|门诊部|诊所|院区|保健院|中心")
 _HOSPITAL_BRANCH = re.compile(r"(?![及和与或])\w{1,3}?(?:院区|分院)")
+_ADDRESS_UNIT = re.compile(r"(?<=\d)(?:号楼|单元|[号栋幢室楼组])")
+_REST_OF_SHORT_DATE = re.compile(r"(?<=\d)/\d\d?(?![\d/])")
 _AREA_CODE_WITHOUT_BRACKET = re.compile(r"\d{2,4}\) ?\d")
 
 # Trimming.
@@ -30,13 +34,19 @@ _TITLE_AFTER_NAME = re.compile(
 _FORMS_OF_ADDRESS = ("小姐", "先生", "女士", "老板", "老师", "经理", "主任", "医生", "医师", "护士", "阿姨")
 # A character after a day or a month that cannot be part of a date, or 左右 ("about").
 _DATE_OVERRUN = re.compile(r"(?:(?<=\d[日号])[^\W\d晚晨夜早午]|(?<=\d月)[^\W\d初底末中份间]|左右)\Z")
-_MEASUREMENT_UNIT = re.compile(r" ?(?:%|(?:[kmμu]?g|[cm]m|m[lL]|mmHg|mmH2O|mmol)(?![A-Za-z]))")
+_LABEL_BEFORE_ID = re.compile(r"N[Oo](?:\. ?| )(?=\w)")
+_SEX_AFTER_AGE = re.compile(r"(?<=\d)[MF]\Z")
+_REMARK_AFTER_NUMBER = re.compile(rf"(?<=\d)\([{HAN}]+\Z")
+_SHORT_NUMBER = re.compile(r"\d{1,4}(?!\d)")
+_MEASUREMENT_UNIT = re.compile(r" ?(?:%|(?:[kmμu]?g|[cm]m|m[lL]|mmHg|mmH2O|mmol|min)(?![A-Za-z]))")
 
 # Merging.
 _ENDS_IN_DAY = re.compile(r"(?:[日号]|[-/.]\d\d?|\d{4})\Z")
 _CLOCK_TIME = re.compile(r"(?:[上中下]午|凌晨|晚上?)?\d\d?[:时点]")
 _PHONE_EXTENSION_CUE = re.compile(" ?(?:转|#|分机|ext\\.?|x) ?\\Z")
 _LATIN_NAME_PART = re.compile("[A-Z][A-Za-z-]+")
+_WEEKDAY = re.compile(r"(?:mon|tues?|wed|wednes|thu|thurs?|fri|sat|satur|sun)(?:day)?\b", re.IGNORECASE)
+_CONJUNCTIONS = "和与及或兼后的是当做"
 _MERGED_WHEN_ADJACENT = ("LOCATION", "PROFESSION", "AGE")
 
 
@@ -81,6 +91,10 @@ def _extend(text: str, decision: Decision) -> Decision:
         end += 1
     if decision.type == "AGE" and (unit := _AGE_UNIT.match(text, end)):
         end = unit.end()
+    if decision.type == "LOCATION" and (unit := _ADDRESS_UNIT.match(text, end)):
+        end = unit.end()
+    if decision.type == "DATE" and end - start <= 2 and (rest := _REST_OF_SHORT_DATE.match(text, end)):
+        end = rest.end()
     if decision.type == "HOSPITAL":
         end = _end_of_hospital_name(text, start, end)
     if text[start - 1 : start] == "(" and _AREA_CODE_WITHOUT_BRACKET.match(text[start:end]):
@@ -115,8 +129,10 @@ def _trim(text: str, decision: Decision) -> Decision | None:
         mention = _DATE_OVERRUN.sub("", mention.rstrip("."))
     elif decision.type == "ID":
         mention = mention.rstrip(".号")
-    elif decision.type in ("CONTACT", "AGE"):
-        mention = mention.rstrip(".")
+    elif decision.type == "CONTACT":
+        mention = _REMARK_AFTER_NUMBER.sub("", mention.rstrip("."))
+    elif decision.type == "AGE":
+        mention = _SEX_AFTER_AGE.sub("", mention.rstrip("."))
     return decision._replace(start=start, end=start + len(mention)) if mention else None
 
 
@@ -126,14 +142,19 @@ def _trimmed_start(text: str, decision: Decision) -> int:
     start = decision.end - len(mention.lstrip(_PUNCTUATION + ").'" + unpaired_bracket))
     if decision.type == "PERSON" and (title := _TITLE_BEFORE_NAME.match(text, start, decision.end)):
         return title.end()
+    if decision.type == "ID" and (label := _LABEL_BEFORE_ID.match(text, start, decision.end)):
+        return label.end()
     return start
 
 
 def _is_measurement(text: str, decision: Decision) -> bool:
-    """Return whether the span is a short number before a unit, such as the 68 of 68kg."""
-    mention = text[decision.start : decision.end]
-    is_short_number = len(mention) < 5 and mention.isdigit()
-    return is_short_number and decision.confidence < CERTAIN and bool(_MEASUREMENT_UNIT.match(text, decision.end))
+    """Return whether the span is a short number with a unit, such as 68kg or the 68 of it."""
+    number = _SHORT_NUMBER.match(text, decision.start, decision.end)
+    unit = _MEASUREMENT_UNIT.match(text, number.end()) if number else None
+    if not number or not unit or decision.confidence >= CERTAIN:
+        return False
+    # An ID may end in a letter that is also a unit.
+    return decision.end == number.end() or (decision.end == unit.end() and decision.type in ("AGE", "DATE"))
 
 
 def _merge_if_one_mention(text: str, left: Decision, right: Decision) -> Decision | None:
@@ -150,6 +171,8 @@ def _merge_if_one_mention(text: str, left: Decision, right: Decision) -> Decisio
 def _is_one_mention(text: str, left: Decision, right: Decision) -> bool:
     """Return whether two neighbouring spans of the same type belong together."""
     gap = text[left.end : right.start]
+    if left.type == "DATE" and gap in (" ", ", ") and _WEEKDAY.fullmatch(text, left.start, left.end):
+        return not _WEEKDAY.match(text, right.start, right.end)
     if left.type == "DATE":  # A day and its clock time.
         is_close = len(gap) < 3 and not gap.strip(" T")
         ends_in_day = _ENDS_IN_DAY.search(text, left.start, left.end)
@@ -161,4 +184,8 @@ def _is_one_mention(text: str, left: Decision, right: Decision) -> bool:
         if gap == ", ":  # "Smith, John"
             return all(_LATIN_NAME_PART.fullmatch(text, part.start, part.end) for part in (left, right))
         return not gap and right.end - left.start <= 3  # The two parts of one Chinese name.
+    if left.type == "AGE" and gap in (" ", "-"):  # "fifty one"
+        return text[left.start : left.end].lower().endswith("ty") and text[right.start].isalpha()
+    if left.type == "PROFESSION" and len(gap) == 1:  # A tagger may skip one character inside a long job title.
+        return bool(HAS_HAN.match(gap)) and gap not in _CONJUNCTIONS
     return not gap and left.type in _MERGED_WHEN_ADJACENT

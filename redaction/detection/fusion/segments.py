@@ -13,6 +13,8 @@ from redaction.detection.findings import CERTAIN, SURE, Decision, Finding, Findi
 _RULE_DECIDES_TYPE_FROM = {"CONTACT": 0.9, "ID": 0.99}
 # The fusion cannot hide a segment whose votes are all below this: two weak hints do not add up to a finding.
 _WEAK_VOTE = 0.35
+_GUESSING_RULE = 0.75
+_CONFIDENT_TAGGER = 0.95
 
 
 class Segment(NamedTuple):
@@ -31,7 +33,9 @@ class Segment(NamedTuple):
             return rule.type
         for finding in self.votes.values():
             if finding.is_positive:
-                return finding.type
+                # The rules know the forms of a date. A number that they take for an ID has none of them.
+                is_id = finding.type == "DATE" and rule and rule.type == "ID" and rule[:2] == finding[:2]
+                return "ID" if is_id else finding.type
         return max(self.votes.values(), key=lambda finding: finding.confidence).type
 
 
@@ -51,7 +55,9 @@ def decide_segments(segments: Sequence[Segment], scores: Sequence[float]) -> lis
     """Turn the fusion's scores into decisions, and merge the hidden segments that belong to one mention."""
     decisions: list[Decision] = []
     previous = None
-    for segment, score in zip(segments, scores, strict=True):
+    for segment, following, score in zip(segments, [*segments[1:], None], scores, strict=False):
+        if following and _is_guessed_start(segment, following):
+            score = min(score, _WEAK_VOTE)
         decision = _decide_segment(segment, score)
         if previous and decision.is_hidden and decisions[-1].is_hidden and _is_one_mention(previous, segment):
             decision = merge_decisions(decisions.pop(), decision)
@@ -78,6 +84,18 @@ def _decide_segment(segment: Segment, score: float) -> Decision:
     elif max(votes.values()) < _WEAK_VOTE:
         score = min(score, _WEAK_VOTE)
     return Decision(segment.start, segment.end, segment.type, score, votes, is_hidden=score >= SURE)
+
+
+def _is_guessed_start(segment: Segment, following: Segment) -> bool:
+    """Return whether only a rule has this start of a place's name, and a confident tagger starts the name after it.
+
+    A pattern cannot tell where a Chinese name starts, so it often takes in the words before it.
+    """
+    rule, tagger = segment.votes.get("rules"), following.votes.get("tagger")
+    if not rule or not tagger or rule != following.votes.get("rules") or rule.type not in ("LOCATION", "HOSPITAL"):
+        return False
+    others_agree = any(finding.confidence >= _WEAK_VOTE for name, finding in segment.votes.items() if name != "rules")
+    return rule.confidence <= _GUESSING_RULE and tagger.confidence >= _CONFIDENT_TAGGER and not others_agree
 
 
 def _is_one_mention(left: Segment, right: Segment) -> bool:

@@ -29,7 +29,7 @@ rules:
   - {type: DATE, at: number, confidence: 0.8, pattern: '(?<![A-Za-z./-])(?:<year>[-/.]<month>|<month>/<year>)(?![/.-]?\d)<no_unit>'}
   - {type: DATE, at: number, confidence: 0.95, pattern: '(?<![\d/.-])<month>[-/.]<day> {1,2}<clock>'}
   - {type: DATE, at: number, confidence: 0.7, pattern: '(?<![\d/.-])(?:0[1-9][-/]<day>|1[0-2][-/]0[1-9])(?![/.-]?\d)<no_unit>'}
-  - {type: DATE, at: number, confidence: 0.75, pattern: '(?<![\d:.])(?:2[0-3]|[01]\d):[0-5]\d(?::[0-5]\d)?(?![\d:])'}
+  - {type: DATE, at: number, confidence: 0.75, pattern: '(?<![\d:.*])(?:2[0-3]|[01]\d):[0-5]\d(?::[0-5]\d)?(?![\d:])'}
   - {type: DATE, at: number, confidence: 0.75, pattern: '<apart>\d\d?[时点]\d\d分'}
   - {type: DATE, confidence: 0.97, cues: 民国 中华民国, pattern: '<cue> ?(?:\d{2,3}|<numeral>{2,5}) ?年(?: ?(?:<month_day>|<month_alone>))?'}
   - {type: DATE, confidence: 0.7, cues: 今年 去年 明年 同年 次年 前年, pattern: '<cue>(?:<month_day>|<month_alone>)'}
