@@ -5,6 +5,7 @@ A corpus stores them as hashes in `index/excluded.parquet`, so that they stay ex
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ from corpus.cleaning.rules import Cleaner
 from corpus.dedup.decontamination import ngrams_by_text
 from corpus.document import Document, group_hash
 from corpus.index import INDEX_FOLDER
+from corpus.readers.file_formats import is_added_format
+from corpus.readers.source import Source
 from corpus.settings import CorpusSettings, ReadSettings
 from corpus.store import Corpus
 from runkit.errors import UserError
@@ -66,6 +69,13 @@ def _note_keys(table: pa.Table) -> list[Any]:
     return list(zip(table["group"].to_pylist(), ngram_hashes, strict=True))
 
 
+def without_added_formats(notes: Notes) -> Notes:
+    """Return the excluded notes that the first release found. It skipped a PDF of guidelines, for example."""
+    files = [file for file in notes.plain_files if not is_added_format(file.source)]
+    paths = [path for path in notes.paths if not is_added_format(Source(path))]
+    return replace(notes, plain_files=files, paths=paths)
+
+
 def _reopen_excluded_sets(corpus: Corpus, given: Notes | None) -> Iterable[Document]:
     """Return the excluded notes of a corpus of the first release, which recorded only their paths."""
     stored, expected = corpus.manifest["settings"], corpus.manifest["inputs"]["excluded sets"]
@@ -74,6 +84,7 @@ def _reopen_excluded_sets(corpus: Corpus, given: Notes | None) -> Iterable[Docum
     for start in (Path(), *corpus.folder.resolve().parents):
         with suppress(UserError):
             notes = open_notes([start / path for path in stored["exclude"]], read_settings, expects_named_fields=False)
+            notes = without_added_formats(notes)
             if fingerprint(notes.paths) == expected:
                 return notes
 

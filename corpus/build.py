@@ -17,10 +17,12 @@ from corpus.settings import CorpusSettings
 from corpus.steps import earlier, exclude, shortened
 from corpus.steps.clean import clean_shard
 from corpus.steps.decide import finalize_verdicts, find_duplicates
+from corpus.steps.patient_check import check_patient_exclusion
 from corpus.steps.read import QUERY_FILE, collect_shards, plan_reading, read_file_group, save_file_groups
 from corpus.steps.workspace import Workspace
 from corpus.steps.write import write_shard
 from corpus.store import CORPUS
+from corpus.upgrade import match_previous_run
 from runkit.errors import UserError
 from runkit.files import AnyPath, as_paths
 from runkit.progress import say
@@ -64,6 +66,7 @@ def build_corpus(
             if settings.query:
                 save_query(settings, out / QUERY_FILE)
                 opened = replace(opened, files=opened.files + open_inputs([out / QUERY_FILE], settings))
+            opened = match_previous_run(opened, out, settings)
             with open_locked_stage(out, CORPUS, settings, opened.fingerprints(), overwrite) as stage:
                 if not stage.complete:
                     _build_and_publish(stage, opened, settings)
@@ -140,6 +143,7 @@ def _run_steps(workspace: Workspace, files: list[InputFile]) -> dict[str, Any]:
         run_once("benchmark-templates", exclude.find_templates)
         run_on_every_shard("benchmark-overlaps", exclude.find_overlaps)
         exclude.store_benchmark(workspace)
+        check_patient_exclusion(workspace)
     run_once("decide", finalize_verdicts)
     run_on_every_shard("write", write_shard)
     return gather_report(workspace, num_read)

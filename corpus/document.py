@@ -9,6 +9,11 @@ import xxhash
 # The fields that a corpus keeps beside the text. An export's other columns can hold PHI, so they are dropped.
 METADATA = ("patient_id", "visit_id", "department", "section")
 
+# The reasons why a record gives no note. Only the first is a fault of the export, and counts for --max-bad-share.
+BAD_RECORD = "bad_record"
+NEEDS_OCR = "needs_ocr"
+NOT_A_NOTE = "not_a_note"
+
 
 class Span(NamedTuple):
     """A labelled range of a text, such as one name or one date.
@@ -50,10 +55,16 @@ class Document:
 
 @dataclass(frozen=True, slots=True)
 class BadRecord:
-    """A record that could not be read. The caller decides whether the job continues without it."""
+    """A record that gives no note. The caller decides whether the job continues without it."""
 
     source: str
     cause: str
+    reason: str = BAD_RECORD
+
+    @property
+    def is_fault(self) -> bool:
+        """Whether the record is broken. A scan is not, nor is a record of something other than a note."""
+        return self.reason == BAD_RECORD
 
     def __str__(self) -> str:
         return f"{self.source}: {self.cause}"

@@ -17,6 +17,8 @@ from corpus.store import Corpus
 from runkit.files import AnyPath, fingerprint
 from runkit.progress import warn
 
+READERS_INPUT = "version of the readers"
+
 
 @dataclass(frozen=True)
 class CorpusInputs:
@@ -30,6 +32,8 @@ class CorpusInputs:
     # The hashed notes that were kept out of the earlier corpora, and out of any corpus among the inputs.
     inherited_benchmark: pa.Table
     input_corpora: list[Corpus]
+    # Empty for a run of the first release, which read fewer formats.
+    readers_version: str = "2"
 
     @classmethod
     def open(cls, inputs: Sequence[AnyPath], settings: CorpusSettings) -> Self:
@@ -52,7 +56,7 @@ class CorpusInputs:
             "notes": fingerprint(paths),
             "excluded sets": fingerprint(self.excluded.paths if self.excluded else ()),
             "earlier corpora": " ".join(earlier),
-        }
+        } | ({READERS_INPUT: self.readers_version} if self.readers_version else {})
 
     def benchmark(self, settings: CorpusSettings) -> pa.Table:
         """Return all the notes to keep out. Warn if an earlier corpus has a patient who is excluded only now."""

@@ -12,6 +12,7 @@ from runkit.shards.settings import ShardSettings
 # The rules that `--without` can turn off.
 Rule = Literal[
     # These change a note's text.
+    "escapes",
     "mojibake",
     "markup",
     "entities",

@@ -223,6 +223,11 @@ def lock_folder(out: Path) -> Iterator[None]:
         lock.release()
 
 
+def previous_manifests(out: Path, kind: StageKind) -> list[Manifest]:
+    """Return the manifests of the published run and of the interrupted run in `out`, as far as they exist."""
+    return [manifest for folder in (out, out / _WORK_FOLDER) if (manifest := read_manifest(folder, kind))]
+
+
 def check_inputs_survive(inputs: Iterable[AnyPath | None], out: Path, kind: StageKind) -> None:
     """Raise a `UserError` if the stage would replace one of `inputs` by writing to `out`. None is skipped."""
     for path in (Path(path).expanduser() for path in inputs if path):

@@ -20,11 +20,24 @@ TAG = re.compile(
     rf"</?(?:(?P<block>{_BLOCKS})|(?P<cell>{_CELLS})|{_INLINE})(?:\s+{_ATTRIBUTE})*+\s*/?>", re.IGNORECASE | re.ASCII
 )
 
+# `TAG`, and what Office adds: tags with a prefix, "smart tags" around dates and units, and attributes such as x:str.
+# `TAG` itself stays as it is, because trained de-identifiers read their notes through it.
+_OFFICE_TAG = re.compile(
+    rf"""
+      </?(?: (?P<block>{_BLOCKS}) | (?P<cell>{_CELLS}) | {_INLINE} | xml|wbr|tt|basefont
+           | (?:[owvmx]|wx|st\d|ns\d):[\w-]++ | chsdate|chmetcnv|personname )
+      (?:\s++(?:{_ATTRIBUTE}|\w++:\w++))*+ \s*/?>
+    | <!\[(?:if\b[^<>\]]*+|endif)\]>
+    """,
+    re.IGNORECASE | re.ASCII | re.VERBOSE,
+)
+
 # Markup that is removed together with its content.
 _HIDDEN = re.compile(
     r"""
       <!-- (?:(?!<!--).)*? -->                                          # a comment
     | <(script|style|del|strike)\b[^<>]*> (?:(?!<\1).)*? </\1\s*>       # code, or text that was struck out
+    | <(xml|w:WordDocument|o:DocumentProperties)> (?:(?!<\2>).)*? </\2>  # Word's settings, and the author's name
     | <!doctype[^<>]*> | <\?xml[^<>]*>
     """,
     re.IGNORECASE | re.DOTALL | re.VERBOSE,
@@ -53,7 +66,7 @@ def strip_markup(text: str) -> str:
         return text
     text = _HIDDEN.sub("", text)
     text = _SUPERSCRIPT_NUMBER.sub(lambda match: to_superscript(match["number"]), text)
-    return TAG.sub(_replace_tag, text)
+    return _OFFICE_TAG.sub(_replace_tag, text)
 
 
 def unescape_entities(text: str) -> str:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable
 
+from corpus.cleaning.documents import extract_document_text, is_unread_document
+from corpus.cleaning.escapes import decode_escapes
 from corpus.cleaning.markup import strip_markup, unescape_entities
 from corpus.cleaning.mojibake import REPLACEMENT_CHARACTER, fix_mojibake
 from corpus.folding import to_simplified
@@ -36,6 +38,11 @@ _PLACEHOLDER_FORMS = (
 _PLACEHOLDER = re.compile("|".join(_PLACEHOLDER_FORMS), re.IGNORECASE)
 # A quick test that lets most notes skip the slower pattern.
 _PLACEHOLDER_START = re.compile(r"[{\[【<_＿]")
+# How databases and data frames write a missing value. In a note that joins several fields, it is a line of its own.
+# As one line among others, "None" is an answer.
+_MISSING_VALUE = re.compile(
+    r"^[ \t]*+(?:[(<\[]?(?:NULL|null|Null)[)>\]]?|\\N|nan|NaN|#N/A|<NA>)[ \t\r]*+$|\ANone\Z", re.MULTILINE
+)
 
 # Lost characters, private-use characters, and runs of question marks.
 _GARBLED = re.compile(f"[{REPLACEMENT_CHARACTER}\ue000-\uf8ff]|\\?{{4,}}")
@@ -55,6 +62,10 @@ def _remove_placeholders(text: str) -> str:
     if not _PLACEHOLDER_START.search(text):
         return text
     return _PLACEHOLDER.sub("", text)
+
+
+def _remove_missing_values(text: str) -> str:
+    return _MISSING_VALUE.sub("", text)
 
 
 def _normalize_whitespace(text: str) -> str:
@@ -88,17 +99,22 @@ def _is_repetitive(text: str) -> bool:
 
 # Each rule and filter is listed with its name for `--without`.
 _RULES: tuple[tuple[str, Callable[[str], str]], ...] = (
-    # This runs first, because misread bytes can look like the control characters that a later rule removes.
+    ("escapes", decode_escapes),
+    ("markup", extract_document_text),
+    # This runs early, because misread bytes can look like the control characters that a later rule removes.
     ("mojibake", fix_mojibake),
     ("markup", strip_markup),
     ("entities", unescape_entities),
     # Markup is often stored escaped, and appears only after the entities are decoded.
+    ("markup", extract_document_text),
     ("markup", strip_markup),
     ("controls", _remove_invisible),
     ("placeholders", _remove_placeholders),
+    ("placeholders", _remove_missing_values),
     ("whitespace", _normalize_whitespace),
 )
 _FILTERS: tuple[tuple[str, Callable[[str], bool]], ...] = (
+    ("markup", is_unread_document),
     ("garbled", _is_garbled),
     ("no_prose", _has_no_prose),
     ("repetitive", _is_repetitive),

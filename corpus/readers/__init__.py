@@ -10,9 +10,11 @@ from pathlib import Path
 from corpus.readers.discovery import find_readable_sources, readable_sources
 from corpus.readers.field_names import canonical_name
 from corpus.readers.fields import describe_fields
-from corpus.readers.file_formats import DELIMITED, PLAIN_TEXT, FileFormat, format_of
+from corpus.readers.file_formats import DELIMITED, HL7, PDF, PLAIN_TEXT, RTF, FileFormat, format_of
 from corpus.readers.formats.delimited import has_table_header
 from corpus.readers.formats.plain_text import choose_text_unit
+from corpus.readers.formats.rtf import is_rtf
+from corpus.readers.hl7_syntax import starts_with_hl7
 from corpus.readers.input_file import InputFile
 from corpus.readers.source import Source, translate_archive_errors
 from corpus.settings import ReadSettings
@@ -53,6 +55,9 @@ def assign_formats(sources: list[Source], settings: ReadSettings) -> list[InputF
     files = []
     for source in sources:
         file_format, file_settings = format_of(source), settings
+        # Redaction rewrites a text file as it stands, whatever it holds.
+        if file_format == PLAIN_TEXT and settings.text_unit == "auto" and not settings.keeps_small_files_whole:
+            file_format = _format_by_content(source)
         if file_format == PLAIN_TEXT:
             with translate_archive_errors(source):
                 unit = choose_text_unit(source, settings, has_several_text_files)
@@ -75,6 +80,16 @@ def _unique_sources(inputs: Iterable[AnyPath | Source]) -> list[Source]:
     return list(sources.values())
 
 
+def _format_by_content(source: Source) -> FileFormat:
+    """Return the format of a .txt file, which may be RTF or HL7 v2 under that name."""
+    with translate_archive_errors(source), source.open() as stream:
+        # Both begin in ASCII, so this reads them in any encoding.
+        beginning = stream.read(64).replace(b"\0", b"").decode("ascii", "ignore")
+    if is_rtf(beginning):
+        return RTF
+    return HL7 if starts_with_hl7(beginning) else PLAIN_TEXT
+
+
 def _is_table_saved_as_text(source: Source, settings: ReadSettings, unit: str) -> bool:
     unit_is_a_guess = settings.text_unit == "auto" and (unit != "file" or settings.keeps_small_files_whole)
     may_be_table = unit_is_a_guess or bool(settings.text_field)
@@ -87,13 +102,18 @@ def _report_text_units(files: list[InputFile]) -> None:
         say_once(f"reading {count} text file(s) as a note per {unit}; --text-unit changes that")
 
 
+def _is_large_export(file: InputFile) -> bool:
+    """Return whether a file may hold many notes. A large PDF or RTF file is still one, and checking it reads it all."""
+    return file.source.size > _SMALL_FILE_BYTES and file.format not in (PDF, RTF)
+
+
 def _check_files(files: list[InputFile], required_fields: list[str]) -> None:
     """Check the first records of the files, and that each required field is in at least one of them."""
     field_names_by_source = {}
     files_seen = Counter[FileFormat]()
     for file in files:
         files_seen[file.format] += 1
-        if files_seen[file.format] <= _SMALL_FILES_CHECKED or file.source.size > _SMALL_FILE_BYTES:
+        if files_seen[file.format] <= _SMALL_FILES_CHECKED or _is_large_export(file):
             field_names = file.check_first_records(is_only_input=len(files) == 1)
             if field_names and file.format.has_fields:
                 field_names_by_source[file.source] = field_names

@@ -15,8 +15,8 @@ _USUAL_NAMES = {
     "文本 正文 内容 內容 病历内容 病歷內容 文书正文 病历文本 病历正文 记录内容 文书内容 病程记录 病历 病歷",
     "id": "id noteid documentid docid recordid 文书id 文书编号 记录id 记录编号 编号 編號",
     "patient_id": "patientid patient subjectid mrn pid "
-    "患者id 病人id 患者编号 病人编号 患者号 病案号 病历号 病歷號 病歷號碼 住院号 住院號",
-    "visit_id": "visitid encounterid admissionid hadmid 就诊id 就诊号 就诊流水号 住院流水号 就診號",
+    "患者id 病人id 患者编号 病人编号 患者号 病案号 病历号 病歷號 病歷號碼 住院号 住院號 personid",
+    "visit_id": "visitid encounterid admissionid hadmid 就诊id 就诊号 就诊流水号 住院流水号 就診號 visitoccurrenceid",
     "department": "department dept departmentname 科室 科室名称 科别 科別",
     "section": "section sectionid sectionheader notetype category 文书类型 文书名称 记录类型 病历类型 章节",
 }

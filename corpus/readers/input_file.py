@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from corpus.document import BadRecord, Document
+from corpus.document import NEEDS_OCR, BadRecord, Document
 from corpus.readers.field_names import canonical_name, metadata_role
 from corpus.readers.fields import FieldRoles, ambiguous_text_field_error, find_fields, missing_text_field_error
 from corpus.readers.file_formats import FileFormat
@@ -13,6 +13,7 @@ from corpus.readers.records import Record, Records
 from corpus.readers.source import Source, translate_archive_errors
 from corpus.settings import ReadSettings
 from runkit.errors import UserError
+from runkit.progress import warn_once
 
 _RECORDS_CHECKED = 200
 # A field whose values are longer than this, on average, may hold notes.
@@ -48,22 +49,27 @@ class InputFile:
                 yield BadRecord(record.location, "the record has no text field. Add one, or name it with --text-field.")
 
     def documents_or_stop(self) -> Iterator[Document]:
-        """Yield the documents, and raise at the first bad record. For work that must leave no record out."""
+        """Yield the documents, and raise at the first broken record. For work that must leave no note out unnoticed."""
         for document in self.documents():
-            if isinstance(document, BadRecord):
+            if isinstance(document, Document):
+                yield document
+            elif document.is_fault:
                 raise UserError(str(document))
-            yield document
+            elif document.reason == NEEDS_OCR:
+                warn_once(str(document))
 
     def check_first_records(self, is_only_input: bool) -> list[str]:
         """Check the first records, so that a wrong field is reported before any long work. Return their field names."""
         location = str(self.source)
-        first_records = list(islice(self._read_records(), _RECORDS_CHECKED))
+        records = (record for record in self._read_records() if isinstance(record, Record) or record.is_fault)
+        first_records = list(islice(records, _RECORDS_CHECKED))
         good_records = [record for record in first_records if isinstance(record, Record)]
         _check_text_field_is_clear(good_records, self.settings, location)
 
         field_names = list(dict.fromkeys(name for record in good_records for name in record.values))
         if not first_records and is_only_input:
-            raise UserError(f"{location} holds no notes. Export it again, or leave it out.")
+            skipped = next(self._read_records(), "Export it again, or leave it out.")
+            raise UserError(f"{location} holds no notes. {skipped}")
         nothing_is_readable = bool(first_records) and not field_names
         if nothing_is_readable and (is_only_input or len(first_records) > 1):
             raise UserError(str(first_records[0]))

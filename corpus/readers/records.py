@@ -18,5 +18,9 @@ class Record(NamedTuple):
 Records = Iterator[Record | BadRecord]
 
 
+class Unreadable(Exception):
+    """A document is damaged, locked or over a limit. The message is the cause for its `BadRecord`."""
+
+
 def oversized_record(location: str) -> BadRecord:
     return BadRecord(location, f"the record has more than {MAX_RECORD_CHARS:,} characters. Split it into notes.")

@@ -1,13 +1,14 @@
 """Read the input files into shards of similar size. This is the only step in which a file is limited to one core."""
 
 import pickle
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
 
-from corpus.document import METADATA, BadRecord, Document
+from corpus.document import BAD_RECORD, METADATA, NEEDS_OCR, NOT_A_NOTE, BadRecord, Document
 from corpus.index import IndexedPart
 from corpus.readers import InputFile
 from corpus.steps.workspace import Workspace
@@ -20,8 +21,8 @@ from runkit.progress import Progress, warn
 # The rows of `--query` are saved under this name in the output folder, and then read like any other input.
 QUERY_FILE = ".bingli-query.jsonl"
 
-# The columns of a document, and `fault`: why the record could not be read, or null.
-_RAW_SCHEMA = DOCUMENTS.append(pa.field("fault", pa.string()))
+# The columns of a document. For a record that gives no note, `fault` and `reason` are its cause and its drop reason.
+_RAW_SCHEMA = pa.schema([*DOCUMENTS, ("fault", pa.string()), ("reason", pa.string())])
 
 _TARGET_NUM_SHARDS = 24
 _MIN_SHARD_CHARACTERS = 400_000
@@ -66,19 +67,21 @@ def read_file_group(workspace: Workspace, shard_characters: int, show_progress: 
     files: list[InputFile] = pickle.loads(workspace.path("groups", str(rank)).read_bytes())
     shards: list[str] = []
     num_read = num_bad = 0
+    skipped = Counter[str]()
     first_error = None
     # An estimate: a file's length in characters is known only after it is read.
     expected_shards = sum(file.source.size for file in files) / _BYTES_PER_CHARACTER / shard_characters
 
     with Progress("read", expected_shards, is_shown=show_progress) as progress:
         for rows in in_chunks(_read_rows(files), _row_size, shard_characters):
-            errors = [f"{source}: {cause}" for *_, source, cause in rows if cause]
+            errors = [f"{source}: {cause}" for *_, source, cause, reason in rows if reason == BAD_RECORD]
+            skipped.update(reason for *_, reason in rows if reason in (NEEDS_OCR, NOT_A_NOTE))
             num_read += len(rows)
             num_bad += len(errors)
             if errors and not first_error:
                 first_error = errors[0]
             if num_bad > _EARLY_CHECK_BAD_RECORDS:
-                _check_bad_share(workspace, num_bad, num_read, first_error)
+                _check_bad_share(workspace, num_bad, num_read - skipped[NOT_A_NOTE], first_error)
 
             shard = f"{rank:05}-{len(shards):05}"
             columns = list(zip(*rows, strict=True))
@@ -86,7 +89,7 @@ def read_file_group(workspace: Workspace, shard_characters: int, show_progress: 
             shards.append(shard)
             progress.advance()
 
-    summary = {"read": num_read, "bad": num_bad, "shards": shards, "first_fault": first_error}
+    summary = {"read": num_read, "bad": num_bad, "skipped": skipped, "shards": shards, "first_fault": first_error}
     write_json(workspace.path("read", str(rank)), summary)
 
 
@@ -95,11 +98,19 @@ def collect_shards(workspace: Workspace, num_tasks: int) -> tuple[tuple[str, ...
     summaries = [read_json(workspace.path("read", str(rank))) for rank in range(num_tasks)]
     num_read = sum(summary["read"] for summary in summaries)
     num_bad = sum(summary["bad"] for summary in summaries)
-    if not num_read:
-        raise UserError("The inputs hold no notes. Export them again.")
+    # A task that an earlier release finished has no such counts.
+    skipped = sum((Counter(summary.get("skipped")) for summary in summaries), Counter[str]())
+    if num_read == skipped.total():
+        remedy = "They are scans, which need OCR." if skipped[NEEDS_OCR] else "Export them again."
+        raise UserError(f"The inputs hold no notes. {remedy}")
+    if skipped[NEEDS_OCR]:
+        warn(
+            f"{skipped[NEEDS_OCR]:,} PDF(s) or picture(s) have pages without readable text, which need OCR; "
+            f"`bingli dropped --reason {NEEDS_OCR}` lists them"
+        )
     if num_bad:
         first_error = next(summary["first_fault"] for summary in summaries if summary["bad"])
-        _check_bad_share(workspace, num_bad, num_read, first_error)
+        _check_bad_share(workspace, num_bad, num_read - skipped[NOT_A_NOTE], first_error)
         warn(f"skipped {num_bad:,} bad record(s); `bingli dropped` lists them. The first is {first_error}")
     shards = tuple(shard for summary in summaries for shard in summary["shards"])
     return shards, num_read
@@ -123,10 +134,10 @@ def _read_rows(files: Sequence[InputFile]) -> Iterator[tuple]:
             records = _rename_query_rows(records, file.source.path)
         for record in records:
             if isinstance(record, BadRecord):
-                yield None, "", *no_metadata, record.source, record.cause
+                yield None, "", *no_metadata, record.source, record.cause, record.reason
             else:
                 metadata = map(record.metadata.get, METADATA)
-                yield record.id, record.text, *metadata, record.source, None
+                yield record.id, record.text, *metadata, record.source, None, None
 
 
 def corpus_folder_of(file: InputFile) -> Path | None:
@@ -151,7 +162,7 @@ def _rename_query_rows(records: Iterator[Document | BadRecord], path: Path) -> I
     for record in records:
         source = "query" + record.source.removeprefix(str(path))
         if isinstance(record, BadRecord):
-            yield BadRecord(source, record.cause)
+            yield replace(record, source=source)
         else:
             has_id = record.id != record.source
             yield Document(record.id if has_id else source, record.text, source, record.metadata)

@@ -4,6 +4,15 @@ import re
 from dataclasses import dataclass, replace
 
 from corpus.readers.encoding import decode
+from corpus.readers.hl7_syntax import (
+    LINE,
+    SEGMENT_NAME,
+    STAND_IN_BREAK,
+    TEXT_VALUE_TYPES,
+    Separators,
+    restore_breaks,
+    split_messages,
+)
 from redaction.detection.clues import labelled_type
 from redaction.release.editing import Editor, Kind, Text
 from redaction.release.markup import Piece, separator
@@ -44,51 +53,25 @@ _KIND_OF_FIELD = {
 }
 # What OBX-5 holds, by the value type in OBX-2. Embedded files (ED) and pointers (RP) are not among them.
 _OBSERVATION_KINDS = {
-    **dict.fromkeys(("", "TX", "FT", "ST"), "text"),
+    **dict.fromkeys(TEXT_VALUE_TYPES, "text"),
     **dict.fromkeys(("NM", "SN", "NA", "CE", "CWE", "CNE", "ID", "IS", "TM"), "code"),
     **dict.fromkeys(("DT", "TS", "DTM"), "DATE"),
     **{"XPN": "PERSON", "PN": "PERSON", "XCN": "staff", "XAD": "LOCATION", "XTN": "CONTACT", "CX": "ID"},
 }
-_HEADER = re.compile(r"(?:MSH|FHS|BHS)(?P<field>[^\w\s])(?P<others>[^\w\s]{4,5})(?P=field)")
-# A message's header, or the patient segment of a message that was quoted without it.
-_MESSAGE_SIGN = re.compile(r"MSH[^\w\s]\^[^\w\s]{3}|PID\|\d*\|[^|\r\n]*\|[^|\r\n]*\|")
-_SEGMENT_NAME = re.compile(r"[A-Z][A-Z\d]{2}")
 _HEX_ESCAPE = re.compile(r"\\X((?:[\dA-Fa-f]{2})+)\\")
-# Outside the segments: line ends, and the characters that frame a message on the wire.
-_LINE = re.compile(r"[^\r\n\x0b\x1c]+")
-# What is left of a line break before a segment: a written-out one, a space or nothing.
-_FLATTENED_BREAK = re.compile(
-    r"(?P<gap>(?P<written>"
-    r"(?:<(?i:CR|LF|br ?/?|0x0[DA])>|\\{1,2}[rn]|#01[25]|_x000[DA]_|&#(?:1[03]|x0?[DAda]);){1,4})| ?)"
-    rf"(?P<segment>(?(written)[A-Z][A-Z\d]{{2}}|(?:{'|'.join(_FIELDS)}|(?<![A-Z])Z[A-Z\d]{{2}}))\|)"
-)
-# MSH up to the message type. An application's name in there may end like a segment's.
-_HEADER_AND_REST = re.compile(r"(MSH(?:\|[^|\r\n]*){8})([^\r\n]*)")
-# Separates the segments of such a message while it is rewritten. `_LINE` takes it for a line break.
-_STAND_IN_BREAK = "\x1c\x1c\x0b"
 _TIMESTAMP = re.compile(r"(?P<date>\d{8})(?P<time>[\d.+-]*)")
-
-
-def is_hl7(text: str) -> bool:
-    """Return whether `text` holds a message, perhaps among other lines, as a log does."""
-    return ("|" in text or "MSH" in text) and _MESSAGE_SIGN.search(text) is not None
 
 
 def rewrite_hl7(text: str, editor: Editor, outer: Text) -> str:
     """Return one or more messages without their PHI. `outer` describes the file or record that holds them."""
-    messages = re.split(r"(?=MSH[^\w\s]{5})", text)
-    return "".join(_rewrite_message(message, editor, outer) for message in messages)
+    return "".join(_rewrite_message(message, editor, outer) for message in split_messages(text))
 
 
 def _rewrite_message(message: str, editor: Editor, outer: Text) -> str:
     """Rewrite a message, which a log or a database may have put on one line."""
-    first_line = _HEADER_AND_REST.match(message)
-    first_break = _FLATTENED_BREAK.search(first_line[2]) if first_line else None
-    if not first_line or not first_break:
-        return _Message.from_text(message, editor, outer).rewrite(message)
-    rest = _FLATTENED_BREAK.sub(_STAND_IN_BREAK + r"\g<segment>", first_line[2])
-    segments = first_line[1] + rest + message[first_line.end() :]
-    return _Message.from_text(segments, editor, outer).rewrite(segments).replace(_STAND_IN_BREAK, first_break["gap"])
+    segments, gap = restore_breaks(message)
+    rewritten = _Message.from_text(segments, editor, outer).rewrite(segments)
+    return rewritten if gap is None else rewritten.replace(STAND_IN_BREAK, gap)
 
 
 @dataclass(frozen=True)
@@ -103,14 +86,12 @@ class _Message:
 
     @classmethod
     def from_text(cls, message: str, editor: Editor, outer: Text) -> "_Message":
-        header = _HEADER.search(message)
-        separators = header["field"] + header["others"] if header else "|^~\\&"
-        field, component, repetition, _, subcomponent = list(separators[:5])
+        separators = Separators.from_message(message)
+        field, component, repetition, _, subcomponent = separators
         record = replace(outer, note_text=message)
-        for line in _LINE.findall(message):
+        for line in LINE.findall(message):
             fields = line.split(field)
-            if fields[0] == "PID" and (ids := [value for value in (*fields[3:4], *fields[2:3]) if value]):
-                patient_id = ids[0].split(repetition)[0].split(component)[0]
+            if fields[0] == "PID" and (patient_id := separators.patient_id(fields)) is not None:
                 scopes = (f"id {patient_id}",)
                 record = replace(record, metadata={"patient_id": patient_id} | outer.metadata, scopes=scopes)
                 record.adds_to = (*outer.scopes, *outer.adds_to)
@@ -122,7 +103,7 @@ class _Message:
         def rewrite_line(line: re.Match[str]) -> str:
             return self._rewrite_segment(line, report_lines.get(line.start()))
 
-        return re.sub(f"({_LINE.pattern})(\r\n|\r|\n)?", rewrite_line, message)
+        return re.sub(f"({LINE.pattern})(\r\n|\r|\n)?", rewrite_line, message)
 
     def _edit_report(self, message: str) -> dict[int, str]:
         """Edit the text observations as one note, because a report is wrapped over many OBX segments.
@@ -130,7 +111,7 @@ class _Message:
         Return the new text of each, by the offset of its segment.
         """
         pieces = {}
-        for line in _LINE.finditer(message):
+        for line in LINE.finditer(message):
             fields = line[0].split(self.field)
             value = fields[5] if fields[0] == "OBX" and len(fields) > 5 else ""
             is_plain = value.strip() and not any(mark in value for mark in (self.component, self.repetition, "\\X"))
@@ -147,7 +128,7 @@ class _Message:
         if not line[1].strip(" \ufeff"):
             return line[0]
         name, *fields = line[1].lstrip(" \ufeff").split(self.field)
-        if not fields or not _SEGMENT_NAME.fullmatch(name):
+        if not fields or not SEGMENT_NAME.fullmatch(name):
             return self._rewrite_other_line(line[1]) + (line[2] or "")
         if name not in _FIELDS:
             self.editor.withhold("HL7 segments")

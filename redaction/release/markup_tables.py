@@ -1,12 +1,11 @@
 """Read the tables of HTML, CDA, Word and Excel's XML as grids of cells."""
 
+from corpus.readers.formats.table_layout import MAX_SPAN, Cell, lay_out, parse_span
 from redaction.release.markup import Element
 
 _ROW_TAGS = ("tr", "row", "Row")
 _CELL_TAGS = ("td", "th", "tc", "cell", "Cell")
 _EXCEL_SPANS = {"colspan": "MergeAcross", "rowspan": "MergeDown"}
-# The most that browsers allow for colspan.
-_MAX_SPAN = 1_000
 
 # A row's cells by column. A cell that spans several columns is in the first, and the others are None.
 Row = list[Element | None]
@@ -17,24 +16,9 @@ def lay_out_rows(root: Element) -> list[Row]:
 
     The tables are not kept apart, because a grid widget puts its header and its body in two.
     """
-    rows = []
-    # By column: a cell from above, and the number of rows that it still covers.
-    spanning: dict[int, tuple[Element | None, int]] = {}
-    for element in root.descendants():
-        if element.name not in _ROW_TAGS or sum(inner.name in _ROW_TAGS for inner in element.descendants()) > 1:
-            continue
-        column = 0
-        for cell in _cells_of(element):
-            # Excel's XML leaves out empty cells, and gives the next one its column number.
-            if cell.attribute("Index").isdecimal():
-                column = max(column, min(int(cell.attribute("Index")) - 1, _MAX_SPAN))
-            while column in spanning:
-                column += 1
-            for offset in range(_span(cell, "colspan")):
-                spanning[column + offset] = (None if offset else cell, _span(cell, "rowspan"))
-        rows.append([spanning.get(column, (None, 0))[0] for column in range(max(spanning, default=-1) + 1)])
-        spanning = {column: (cell, left - 1) for column, (cell, left) in spanning.items() if left > 1}
-    return rows
+    rows = (element for element in root.descendants() if element.name in _ROW_TAGS)
+    innermost = (row for row in rows if sum(inner.name in _ROW_TAGS for inner in row.descendants()) <= 1)
+    return list(lay_out(map(_with_spans, _cells_of(row)) for row in innermost))
 
 
 def is_table_row(element: Element) -> bool:
@@ -50,10 +34,16 @@ def _cells_of(row: Element) -> list[Element]:
     return [cell for child in row.elements for cell in ([child] if child.name in _CELL_TAGS else _cells_of(child))]
 
 
+def _with_spans(cell: Element) -> Cell[Element]:
+    number = cell.attribute("Index")
+    min_column = min(int(number) - 1, MAX_SPAN) if number.isdecimal() else 0
+    return Cell(cell, _span(cell, "colspan"), _span(cell, "rowspan"), min_column)
+
+
 def _span(cell: Element, attribute: str) -> int:
     value = cell.attribute(attribute) or cell.attribute(attribute.upper())
     if (extra_cells := cell.attribute(_EXCEL_SPANS[attribute])).isdecimal():
         value = str(int(extra_cells) + 1)
     if cell.name == "tc" and attribute == "colspan":
         value = next((inner.attribute("val") for inner in cell.descendants() if inner.name == "gridSpan"), "")
-    return min(max(int(value), 1), _MAX_SPAN) if value.isdecimal() else 1
+    return parse_span(value)

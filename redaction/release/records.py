@@ -16,6 +16,7 @@ from corpus.readers.field_names import (
     metadata_role,
 )
 from corpus.readers.fields import FieldRoles, find_fields, metadata_text
+from corpus.readers.hl7_syntax import is_hl7
 from redaction.detection.clues import holds_no_phi
 from redaction.detection.person_names import could_be_name
 from redaction.identity import field_type
@@ -28,7 +29,7 @@ from redaction.release.field_types import (
     labelled_by_neighbour,
     whole_field_type,
 )
-from redaction.release.hl7 import is_hl7, rewrite_hl7
+from redaction.release.hl7 import rewrite_hl7
 from redaction.settings import RedactSettings
 from runkit.errors import UserError
 

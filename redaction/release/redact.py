@@ -18,6 +18,7 @@ from redaction.release.batches import open_journal
 from redaction.release.editing import Editor, Kind, Text
 from redaction.release.files.corpus_folder import is_corpus, rewrite_corpus
 from redaction.release.files.exports import Exports
+from redaction.release.files.names import released_name
 from redaction.release.outputs import (
     audit_log_path,
     check_draft,
@@ -104,10 +105,11 @@ def _redact_files(
     paths: list[Path], out: Path, model_folder: Path | None, settings: RedactSettings, overwrite: bool
 ) -> Path:
     exports = Exports.from_settings(paths, settings)
+    usual_name = Path(released_name(paths[0].name))
     if exports.is_one_file and out.is_dir():
-        out = out / paths[0].name
-    elif exports.is_one_file and out.suffix.lower() != paths[0].suffix.lower():
-        warn(f"{out} will be a {paths[0].suffix} file like its input, although its name has another suffix")
+        out = out / usual_name
+    elif exports.is_one_file and out.suffix.lower() != usual_name.suffix.lower():
+        warn(f"{out} will be a {usual_name.suffix} file, although its name has another suffix")
     if any(path.is_dir() and out.resolve().is_relative_to(path.resolve()) for path in paths):
         raise UserError(f"{out} is inside the input folder, among notes with PHI. Choose another --out.")
     targets = [exports.target(path, out) for path in exports.paths]

@@ -112,6 +112,9 @@ funnel:
   kept: 保留
   dropped: 剔除：
   bad_record: 无法读取
+  needs_ocr: 扫描件，需要 OCR
+  not_a_note: 不是病历文本
+  markup: 文档标记损坏
   empty: 空白
   too_short: 过短
   garbled: 乱码

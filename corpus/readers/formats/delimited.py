@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from corpus.document import BadRecord
 from corpus.readers.encoding import bounded_lines, open_text
 from corpus.readers.fields import missing_text_field_error
+from corpus.readers.formats.backslashes import may_have_escapes, prepare_escapes
 from corpus.readers.formats.rows import (
     ROWS_SEARCHED,
     LocatedRow,
@@ -48,10 +49,42 @@ def read_delimited(source: Source, settings: ReadSettings) -> Records:
     header = read_header(source, settings)
     if header is None:
         return
+    has_escapes = _has_backslash_escapes(source, settings, header)
+    rows = _parse_data_rows(_data_lines(source, settings, header), header, str(source), has_escapes)
+    yield from read_rows(header.cells, rows, settings, str(source))
+
+
+def _data_lines(source: Source, settings: ReadSettings, header: ParsedRow) -> Iterator[str]:
     with open_text(source, settings.encoding, newline="") as stream:
-        data_lines = islice(bounded_lines(stream, source), header.end_line, None)
-        rows = _parse_data_rows(data_lines, header, str(source))
-        yield from read_rows(header.cells, rows, settings, str(source))
+        yield from islice(bounded_lines(stream, source), header.end_line, None)
+
+
+def _has_backslash_escapes(source: Source, settings: ReadSettings, header: ParsedRow) -> bool:
+    """Return whether more of the file is well formed if a backslash escapes the character after it."""
+
+    def count_lines(has_escapes: bool) -> int:
+        lines = _data_lines(source, settings, header)
+        if has_escapes:
+            lines = prepare_escapes(lines, header.delimiter)
+        reader = _csv_reader(lines, header.delimiter, strict=True, has_escapes=has_escapes)
+        return _count_well_formed_lines(reader, len(header.cells))
+
+    return may_have_escapes(source, header.delimiter) and count_lines(has_escapes=True) > count_lines(has_escapes=False)
+
+
+def _count_well_formed_lines(reader: "Reader", width: int) -> int:
+    """Return how many lines of a strict `reader` are blank, or belong to a row of `width` cells."""
+    num_lines = 0
+    while True:
+        first_line = reader.line_num
+        try:
+            cells = next(reader)
+        except StopIteration:
+            return num_lines
+        except csv.Error:
+            continue
+        if len(cells) in (0, width):
+            num_lines += reader.line_num - first_line
 
 
 def read_header(source: Source, settings: ReadSettings) -> ParsedRow | None:
@@ -105,15 +138,19 @@ def parse_first_rows(source: Source, settings: ReadSettings) -> list[ParsedRow]:
     return sorted(rows, key=lambda row: row.end_line)
 
 
-def _parse_data_rows(lines: Iterable[str], header: ParsedRow, file_name: str) -> Iterator[LocatedRow | BadRecord]:
+def _parse_data_rows(
+    lines: Iterable[str], header: ParsedRow, file_name: str, has_escapes: bool
+) -> Iterator[LocatedRow | BadRecord]:
     row_lines: list[str] = []
-    reader = _csv_reader(_record_into(row_lines, lines), header.delimiter)
+    if has_escapes:
+        lines = prepare_escapes(lines, header.delimiter)
+    reader = _csv_reader(_record_into(row_lines, lines), header.delimiter, has_escapes=has_escapes)
     while True:
         location = f"{file_name}:{header.end_line + reader.line_num + 1}"
         row_lines.clear()
         try:
             cells = next(reader)
-            check_quotes(row_lines, header.delimiter)
+            check_quotes(row_lines, header.delimiter, has_escapes)
         except StopIteration:
             return
         except csv.Error as error:
@@ -125,18 +162,19 @@ def _parse_data_rows(lines: Iterable[str], header: ParsedRow, file_name: str) ->
             yield location, cells
 
 
-def check_quotes(row_lines: list[str], delimiter: str) -> None:
+def check_quotes(row_lines: list[str], delimiter: str, has_escapes: bool = False) -> None:
     """Raise `csv.Error` if a quote in the row is left open. Only the strict parser notices that."""
-    if len(row_lines) == 1 and row_lines[0].count('"') % 2 == 0:
+    if len(row_lines) == 1 and row_lines[0].count('"') % 2 == 0 and not has_escapes:
         return
     # Spaces after a closing quote are harmless, but the strict parser refuses them.
     trailing_spaces = rf'(?<=") +(?={re.escape(delimiter)}|[\r\n]|$)'
     trimmed = [re.sub(trailing_spaces, "", line) for line in row_lines]
-    list(_csv_reader(trimmed, delimiter, strict=True))
+    list(_csv_reader(trimmed, delimiter, strict=True, has_escapes=has_escapes))
 
 
-def _csv_reader(lines: Iterable[str], delimiter: str, strict: bool = False) -> "Reader":
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+def _csv_reader(lines: Iterable[str], delimiter: str, strict: bool = False, has_escapes: bool = False) -> "Reader":
+    escapechar = "\\" if has_escapes else None
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict, escapechar=escapechar)
 
 
 def _record_into(consumed: list[str], lines: Iterable[str]) -> Iterator[str]:

@@ -8,27 +8,31 @@ from typing import IO
 
 from corpus.cleaning.markup import to_superscript
 from corpus.document import BadRecord
+from corpus.readers.formats.symbol_font import from_symbol_font
 from corpus.readers.formats.xml_events import BrokenXml, End, Event, Start, xml_events
 from corpus.readers.records import Record, Records
 from corpus.readers.source import ARCHIVE_ERRORS, Source, open_office_file
 from corpus.settings import ReadSettings
 
 _CHARACTER_TAGS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
-# The Symbol font's codes for the signs that notes use.
-_SYMBOL_FONT = dict(zip(b"abgm~\xa3\xad\xae\xaf\xb0\xb1\xb3\xb4", "αβγμ~≤↑→↓°±≥×", strict=True))
 # Fallback repeats a text box for old programs; moveFrom is the old position of moved text; pPr holds tab stops.
-_SKIPPED_TAGS = ("Fallback", "moveFrom", "del", "pPr")
+# hdr and ftr are the page header and footer, which only Word's single-file XML has beside the body.
+_SKIPPED_TAGS = ("Fallback", "moveFrom", "del", "pPr", "hdr", "ftr")
 
 
 def read_docx(source: Source, settings: ReadSettings) -> Records:
     try:
         with source.open() as stream, _open_main_part(open_office_file(stream, source)) as body:
-            events = xml_events(io.TextIOWrapper(body, encoding="utf-8-sig"))
-            text = "".join(_visible_text(events))
+            text = word_text(xml_events(io.TextIOWrapper(body, encoding="utf-8-sig")))
     except (*ARCHIVE_ERRORS, zipfile.LargeZipFile, KeyError, BrokenXml, ValueError):
         yield BadRecord(str(source), "the file is damaged, locked, or not a Word document. Save it again as .docx.")
     else:
-        yield Record(str(source), {"text": text.strip()})
+        yield Record(str(source), {"text": text})
+
+
+def word_text(events: Iterator[Event]) -> str:
+    """Return the visible text of Word's XML."""
+    return "".join(_visible_text(events)).strip()
 
 
 def main_part_name(part_names: Iterable[str]) -> str:
@@ -69,5 +73,4 @@ def _symbol(attributes: dict[str, str]) -> str:
     """Return the character of a <sym> element, or a space if it is not a known one."""
     if attributes.get("font") != "Symbol":
         return " "
-    code = int(attributes["char"], 16) & 0xFF
-    return _SYMBOL_FONT.get(code, " ")
+    return from_symbol_font(int(attributes["char"], 16))

@@ -14,8 +14,8 @@ from corpus.settings import ReadSettings
 from runkit.errors import UserError
 from runkit.progress import warn_once
 
-# Excel stores a carriage return as _x000D_, and other control characters likewise.
-_ESCAPED_CONTROL = re.compile("_x(00[01][0-9A-Fa-f])_")
+# Excel stores a carriage return as _x000D_, and other control characters likewise. Saved twice, it is _x005F_x000D_.
+_ESCAPED_CONTROL = re.compile("(?:_x005[Ff])?_x(00[01][0-9A-Fa-f])_")
 
 
 def read_xlsx(source: Source, settings: ReadSettings) -> Records:
@@ -34,8 +34,12 @@ def read_xlsx(source: Source, settings: ReadSettings) -> Records:
 def cell_value(value: Any) -> Any:
     """Normalise a cell's value: control characters are unescaped, numbers stay, and dates become text."""
     if isinstance(value, str):
-        return _ESCAPED_CONTROL.sub(lambda escape: chr(int(escape[1], 16)), value)
+        return unescape_controls(value)
     return value if isinstance(value, int | float | None) else str(value)
+
+
+def unescape_controls(text: str) -> str:
+    return _ESCAPED_CONTROL.sub(lambda escape: chr(int(escape[1], 16)), text)
 
 
 def _read_sheets(workbook: Any, source: Source, settings: ReadSettings) -> Records:

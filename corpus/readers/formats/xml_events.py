@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from html.entities import html5
 from typing import NamedTuple, TextIO
+from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from corpus.readers.encoding import UNDECODED_MARK, is_undecoded
-from corpus.readers.source import MAX_NESTING_DEPTH
+from corpus.readers.source import MAX_NESTING_DEPTH, MAX_RECORD_CHARS
 
 # Control characters, raw or as references. XML forbids them, yet they are common in text pasted into a record system.
 _CONTROL_CHARACTERS = re.compile(
@@ -66,6 +67,33 @@ def xml_events(stream: TextIO) -> Iterator[Event]:
         if is_final:
             return
         block = stream.read(_BLOCK_CHARS)
+
+
+def build_tree(start: Start, events: Iterator[Event]) -> Element | None:
+    """Build the element that `start` opens. If it is too large, consume its events and return None."""
+    builder = TreeBuilder()
+    builder.start(start.tag, {**start.attributes})
+    depth, size = 1, 0
+    for event in events:
+        if isinstance(event, Start):
+            depth += 1
+        elif isinstance(event, End):
+            depth -= 1
+        size += len(event) if isinstance(event, str) else 1
+        if size <= MAX_RECORD_CHARS:
+            _add_event(builder, event)
+        if depth == 0:
+            break
+    return builder.close() if size <= MAX_RECORD_CHARS else None
+
+
+def _add_event(builder: TreeBuilder, event: Event) -> None:
+    if isinstance(event, Start):
+        builder.start(event.tag, {**event.attributes})
+    elif isinstance(event, End):
+        builder.end(event.tag)
+    else:
+        builder.data(event)
 
 
 def _create_parser(events: list[Event]) -> expat.XMLParserType:

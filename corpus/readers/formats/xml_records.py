@@ -20,7 +20,8 @@ from corpus.readers.field_names import (
 )
 from corpus.readers.fields import missing_text_field_error, text_field_names
 from corpus.readers.formats.cda import read_cda
-from corpus.readers.formats.xml_events import BrokenXml, End, Event, Start, xml_events
+from corpus.readers.formats.editor_xml import EDITOR_ROOT, editor_text
+from corpus.readers.formats.xml_events import BrokenXml, End, Event, Start, build_tree, xml_events
 from corpus.readers.records import Record, Records
 from corpus.readers.source import MAX_RECORD_CHARS, Source
 from corpus.settings import ReadSettings
@@ -130,7 +131,9 @@ class _NoteExtractor:
     def extract(self, events: Iterator[Event]) -> Records:
         for event in events:
             if isinstance(event, Start) and event.tag == "ClinicalDocument":
-                yield read_cda(event, events, self._next_location(event.line))
+                yield from read_cda(event, events, self._next_location(event.line))
+            elif isinstance(event, Start) and event.tag == EDITOR_ROOT:
+                self._add_editor_document(event, events)
             elif isinstance(event, Start):
                 self._start_element(event)
             elif isinstance(event, End):
@@ -141,6 +144,19 @@ class _NoteExtractor:
                 self._add_text(event)
         self._add_note_if_any(self._stack[0])
         yield from self._flush_notes()
+
+    def _add_editor_document(self, start: Start, events: Iterator[Event]) -> None:
+        """Read an editor's document as the text of the field around it, or else as a text field of its own."""
+        document = build_tree(start, events)
+        if document is None:
+            raise BrokenXml(start.line, f"a document has more than {MAX_RECORD_CHARS:,} characters. Split it.")
+        field_name = self._stack[-1].name
+        is_in_field = self._is_text_field(field_name) or is_clinical_section(field_name)
+        if not is_in_field:
+            self._start_element(Start("text", {}, start.line))
+        self._add_text(editor_text(document))
+        if not is_in_field:
+            self._end_element()
 
     def _start_element(self, event: Start) -> None:
         name, attributes = event.tag, event.attributes

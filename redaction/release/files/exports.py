@@ -1,6 +1,7 @@
 """Plan a redaction: choose the rewriter for each input file, and the path of its output."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,9 +20,10 @@ from redaction.release.files.docx import rewrite_docx
 from redaction.release.files.html_files import rewrite_html
 from redaction.release.files.json_files import rewrite_json
 from redaction.release.files.labelled import rewrite_labelled
-from redaction.release.files.names import Parts, Renamer, file_scopes, path_parts
+from redaction.release.files.names import Parts, Renamer, file_scopes, path_parts, released_name, released_parts
 from redaction.release.files.outputs import OutputFiles
 from redaction.release.files.parquet import rewrite_parquet
+from redaction.release.files.pdf import rewrite_pdf, why_withheld
 from redaction.release.files.plain_text import rewrite_plain_text
 from redaction.release.files.xlsx import rewrite_xlsx
 from redaction.release.files.xml_files import rewrite_xml
@@ -87,7 +89,10 @@ class Exports:
         messages = [source for source in other_sources if source.suffix == ".hl7" and source.size]
         files += [FileToRewrite(source, rewrite_plain_text, settings) for source in messages]
 
-        withheld = sorted(set(other_sources) - {*known, *messages}, key=str)
+        pdfs = _releasable_pdfs(other_sources)
+        files += [FileToRewrite(source, rewrite_pdf, settings) for source in pdfs]
+
+        withheld = sorted(set(other_sources) - {*known, *messages, *pdfs}, key=str)
         if not files and not labelled_files:
             reason = _describe_withheld(withheld) if withheld else "the input holds no file with notes."
             raise UserError(f"Nothing was written: {reason}")
@@ -110,7 +115,9 @@ class Exports:
 
     def target(self, path: Path, out: Path) -> Path:
         """Return where the input file `path` is written to, unless its name holds PHI."""
-        return out if self.is_one_file else out / _absolute(path).relative_to(self.input_root)
+        if self.is_one_file:
+            return out
+        return (out / _absolute(path).relative_to(self.input_root)).with_name(released_name(path.name))
 
     def check_named_fields(self, written: Written) -> None:
         """Refuse a flag that names a field which no input has."""
@@ -145,7 +152,7 @@ class Exports:
                     stream.write(content.encode())
         # --out names a single file.
         first = 1 if self.is_one_file else 0
-        num_renamed = sum(renamer.rename(parts)[first:] != parts[first:] for parts in parts_of.values())
+        num_renamed = sum(renamer.rename(parts)[first:] != released_parts(parts)[first:] for parts in parts_of.values())
         return Written(len(parts_of), num_renamed, named_fields)
 
     def _place(self, source: Source, new_parts: Parts, out: Path | None) -> tuple[Path | None, str]:
@@ -186,11 +193,23 @@ def _split_off_labelled(
     return json_files, labelled_files, other_sources
 
 
+def _releasable_pdfs(sources: list[Source]) -> list[Source]:
+    """Return the PDFs whose text can be checked, and say why each of the others cannot."""
+    pdfs = [source for source in sources if source.suffix == ".pdf" and not file_formats.is_read_by_plugin(source)]
+    causes = {source: cause for source in pdfs if (cause := why_withheld(source))}
+    for cause, count in Counter(causes.values()).items():
+        example = next(source for source in causes if causes[source] == cause)
+        warn(f"withholding {count:,} PDF(s), such as {example}: {cause}")
+    return [source for source in pdfs if source not in causes]
+
+
 def _describe_withheld(sources: list[Source]) -> str:
     names = ", ".join(map(str, sources[:_MAX_WITHHELD_NAMED]))
     if len(sources) > _MAX_WITHHELD_NAMED:
         names += f" and {len(sources) - _MAX_WITHHELD_NAMED:,} more"
     message = f"withheld {len(sources):,} file(s) that are empty, or in a format that bingli cannot rewrite: {names}."
+    if any(source.suffix == ".rtf" for source in sources):
+        message += " To release the text of RTF files, run `bingli corpus` on them and redact the corpus folder."
     if any(map(file_formats.is_read_by_plugin, sources)):
         message += " If a plug-in reads them, run `bingli corpus` on them and redact the corpus folder."
     return message

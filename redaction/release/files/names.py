@@ -11,6 +11,7 @@ from redaction.release.editing import Editor, Kind, Text
 
 # The suffixes that tell a file's format, such as ".csv.gz".
 _SUFFIXES = re.compile(r"(?:\.[A-Za-z][A-Za-z\d]{0,6})?(?:\.gz)?$")
+_PDF_SUFFIX = re.compile(r"\.pdf(?=(?:\.gz)?$)", re.IGNORECASE)
 # A year, or a year and a month, names a whole export more often than it dates one patient.
 _PERIOD = re.compile(r"(?<![\d.])(?:19|20)\d\d(?:年(?:\d\d?月)?|[-._]?[01]\d)?(?![-._]?\d)")
 # The last of three folders that spell a date.
@@ -29,6 +30,15 @@ def path_parts(source: Source, root: Path) -> Parts:
     return (*map(_decode_name, on_disk), *(source.member_name.split("/") if source.member else ()))
 
 
+def released_name(name: str) -> str:
+    """Return a file's name in the output, apart from its PHI. A PDF becomes plain text: "a.pdf.txt"."""
+    return _PDF_SUFFIX.sub(r"\g<0>.txt", name)
+
+
+def released_parts(parts: Parts) -> Parts:
+    return (*parts[:-1], released_name(parts[-1]))
+
+
 def file_scopes(parts: Parts) -> tuple[str, ...]:
     """Return a file's own scope, and the scopes of the patients whose ids may be in its path.
 
@@ -45,7 +55,9 @@ class Renamer:
         self._editor = editor
         self._keeps_names = keeps_names
         self._scopes: defaultdict[Parts, list[str]] = defaultdict(list)
+        self._files = set[Parts]()
         for parts in all_parts:
+            self._files.add(parts)
             for depth in range(1, len(parts) + 1):
                 if len(scopes := self._scopes[parts[:depth]]) < _MAX_FILES_PER_FOLDER:
                     scopes += file_scopes(parts)
@@ -55,6 +67,8 @@ class Renamer:
     def rename(self, parts: Parts) -> Parts:
         if parts not in self._new_paths:
             folder, name = self.rename(parts[:-1]), self._rewrite(parts)
+            if parts in self._files:
+                name = released_name(name)
             new_parts, number = (*folder, name), 1
             while new_parts in self._taken:
                 number += 1

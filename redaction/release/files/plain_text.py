@@ -5,8 +5,8 @@ from itertools import groupby
 from typing import IO
 
 from corpus.readers.encoding import bounded_lines, open_text
+from corpus.readers.hl7_syntax import is_hl7
 from redaction.release.files.context import RewriteContext
-from redaction.release.hl7 import is_hl7
 from runkit.errors import UserError
 
 _SAMPLE_CHARACTERS = 1 << 16

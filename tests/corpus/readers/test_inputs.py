@@ -71,7 +71,7 @@ def test_named_fields_are_joined_and_may_differ_between_files(tmp_path):
         ("a.xlsx", b"text\n1", "not what its name says"),
         ("a.parquet", b"text\n1", "not Parquet"),
         ("a.zip", b"text\n1", "not a whole zip"),
-        ("a.pdf", b"%PDF-", "unknown kind"),
+        ("a.dcm", b"DICM", "unknown kind"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -191,6 +191,7 @@ def test_fhir_bundles_and_ndjson(tmp_path):
     bundle_file = write(tmp_path / "a.json", json.dumps(bundle, indent=1))
     ndjson_file = write(tmp_path / "a.ndjson", "\n".join(map(json.dumps, resources)))
     for path in (bundle_file, ndjson_file):
-        *notes, bad = read_documents(path)
+        patient, *notes, bad = read_documents(path)
+        assert patient.reason == "not_a_note"
         assert patients_and_texts(notes) == TEXT_NOTES
-        assert "PDFs" in bad.cause
+        assert "not a PDF" in bad.cause
