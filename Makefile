@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo lint test test-gpu test-slow test-slurm test-postgres perf-peer
+.PHONY: setup demo lint test test-gpu test-slow test-install test-slurm test-postgres perf-peer
 
 setup: .venv/.installed
 
@@ -27,6 +27,9 @@ test-gpu: setup
 
 test-slow: setup
 	$(BIN)/pytest -m slow
+
+test-install: setup
+	$(BIN)/pytest -m slow tests/bingli/test_install.py
 
 test-slurm: setup
 	tests/services/with-slurm $(BIN)/pytest -m slurm

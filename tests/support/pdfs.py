@@ -1,5 +1,7 @@
 """Write small PDFs with Chinese text, without a PDF library or a font file."""
 
+import re
+
 WIDTH, HEIGHT = 600, 800
 # Draws a picture over the whole page.
 SCAN = f"q {WIDTH} 0 0 {HEIGHT} 0 0 cm /Picture Do Q"
@@ -17,6 +19,9 @@ def draw(text, x=60, y=600, size=10, font="Known", matrix="1 0 0 1"):
     return f"BT /{font} {size} Tf {matrix} {x} {y} Tm <{text.encode('utf-16-be').hex()}> Tj ET"
 
 
+_FIELD_VALUE = draw("无过敏", x=0, y=2)
+
+
 def page(*lines, header=None, footer=None):
     """Return the commands for a page of lines. As word processors do, it draws the header and footer first."""
     edges = [draw(text, y=y) for text, y in ((header, 770), (footer, 30)) if text]
@@ -25,7 +30,8 @@ def page(*lines, header=None, footer=None):
 
 def make_pdf(*pages, page_entries="", trailer_entries=""):
     """Return the bytes of a PDF with these pages of drawing commands. Object 6 draws a form field's value, 无过敏."""
-    ranges = "".join(f"1 beginbfrange <{high:02x}00> <{high:02x}ff> <{high:02x}00> endbfrange\n" for high in range(256))
+    codes = set(re.findall("....", "".join(re.findall(r"<(\w+)> Tj", "".join([*pages, _FIELD_VALUE])))))
+    ranges = "".join(f"1 beginbfchar <{code}> <{code}> endbfchar\n" for code in sorted(codes))
     fonts = "/Font<</Known 4 0 R/Unknown" + _FONT.format(encoding="Identity-H", extra="") + ">>"
     kids = " ".join(f"{7 + 2 * number} 0 R" for number in range(len(pages)))
     objects = [
@@ -34,7 +40,7 @@ def make_pdf(*pages, page_entries="", trailer_entries=""):
         _stream(f"begincmap 1 begincodespacerange <0000> <ffff> endcodespacerange\n{ranges}endcmap"),
         _FONT.format(encoding="Identity-H", extra="/ToUnicode 3 0 R"),
         _stream("A", "/Subtype/Image/Width 1/Height 1/ColorSpace/DeviceGray/BitsPerComponent 8"),
-        _stream(draw("无过敏", x=0, y=2), f"/Subtype/Form/BBox[0 0 60 12]/Resources<<{fonts}>>"),
+        _stream(_FIELD_VALUE, f"/Subtype/Form/BBox[0 0 60 12]/Resources<<{fonts}>>"),
     ]
     for commands in pages:
         contents = f"/Contents {len(objects) + 2} 0 R/Resources<<{fonts}/XObject<</Picture 5 0 R>>>>"

@@ -17,7 +17,17 @@ def text_of(*commands, **entries):
 
 
 @pytest.mark.parametrize(
-    "footer", ["第 {} 页 共 3 页", "Page {} of 3", "- {} -", "{}/3", "{}", "内部资料 第{}页", "仅供参考。"]
+    "footer",
+    [
+        "第 {} 页 共 3 页",
+        "Page {} of 3",
+        "- {} -",
+        "{}/3",
+        "{}",
+        "打印时间：09:00:0{0} 第{0}页",
+        "内部资料 {}",
+        "仅供参考。",
+    ],
 )
 def test_headers_footers_and_page_numbers_are_dropped(footer):
     lines = [f"体温36.{number}℃" for number in (1, 2, 3)]
@@ -31,9 +41,15 @@ def test_each_patient_of_a_file_may_have_another_header():
     assert text_of(*commands) == "术后第0天\n术后第1天\n术后第2天\n术后第3天"
 
 
+def test_a_header_may_reach_below_the_margin():
+    commands = [page("姓名：阮青 床号：3", f"术后第{day}天", header="青禾医院") for day in (1, 2)]
+    assert text_of(*commands) == "术后第1天\n术后第2天"
+
+
 def test_a_body_that_repeats_is_kept():
     assert text_of(page("换药一次", "腹软", "120/80"), page("换药一次", "腹胀", "120/80")).count("换药一次") == 2
     assert text_of(page("腹软", header="出院记录")) == "出院记录\n腹软"
+    assert text_of(page("血压", footer="120/80"), page("腹软")) == "血压\n120/80\n腹软"
     assert text_of(*[draw("复诊", y=770)] * 2) == "复诊\n复诊"
 
 
@@ -64,6 +80,7 @@ def test_wrapped_lines_are_joined_across_pages_but_paragraphs_are_not():
             [draw("第一行", x=100, y=60, matrix="0 1 -1 0"), draw("第二行", x=115, y=60, matrix="0 1 -1 0")],
             "第一行\n第二行",
         ),
+        ([draw(character, x=60 + 10 * index) for index, character in enumerate("渐渐好转")], "渐渐好转"),
         ([draw("no"), draw("fever", x=74)], "no fever"),
     ],
 )

@@ -56,7 +56,9 @@ def clean(text, **settings):
 
 def test_an_editor_document_is_one_note_in_a_file_or_inside_an_export(tmp_path):
     assert read_texts(write(tmp_path / "a.xml", EDITOR_DOCUMENT, "gbk")) == [EDITOR_TEXT]
-    rows = f"<row><mrn>1</mrn><content>{EDITOR_DOCUMENT}</content></row><row><mrn>2</mrn><doc>{EDITOR_DOCUMENT}</doc></row>"
+    rows = "".join(
+        f"<row><mrn>{n}</mrn><{tag}>{EDITOR_DOCUMENT}</{tag}></row>" for n, tag in [(1, "content"), (2, "doc")]
+    )
     notes = read_rows(write(tmp_path / "b.xml", f"<rows>{rows}</rows>"))
     assert [note[1:] for note in notes] == [("1", EDITOR_TEXT), ("2", EDITOR_TEXT)]
 
@@ -82,8 +84,9 @@ def test_an_editor_document_is_one_note_in_a_file_or_inside_an_export(tmp_path):
         ("markup", "MSH|^~\\&|A\rPID|1||7||阮青\rOBX|1|TX|||心悸两天\\.br\\无晕厥", "心悸两天\n无晕厥"),
         (
             "markup",
-            "<xml><w:WordDocument><w:View>Normal</w:View></w:WordDocument></xml><p class=MsoNormal><![if !supportLists]>"
-            '1.<![endif]>肿块<st1:chmetcnv w:st="on" UnitName="cm">2cm</st1:chmetcnv><v:shape id="a"/></p><td x:str>质硬</td>',
+            "<xml><w:WordDocument><w:View>Normal</w:View></w:WordDocument></xml><p class=MsoNormal>"
+            '<![if !supportLists]>1.<![endif]>肿块<st1:chmetcnv w:st="on" UnitName="cm">2cm</st1:chmetcnv>'
+            '<v:shape id="a"/></p><td x:str>质硬</td>',
             "1.肿块2cm\n质硬",
         ),
         ("markup", '<st1:chsdate Year="2020">次日</st1:chsdate>复查<chmetcnv>3cm</chmetcnv>', "次日复查3cm"),

@@ -2,13 +2,15 @@
 
 import re
 from collections import Counter
-from itertools import takewhile
 from typing import NamedTuple
 
 # Only this many lines at the top and at the bottom of a page can be a header or a footer.
 _MAX_EDGE_LINES = 6
-# The share of a page's height that counts as its top margin, and as its bottom margin.
-_MARGIN_SHARE = 0.12
+# Distances from the top or the bottom, as shares of the page's height. A body rarely starts within the first.
+_NARROW_MARGIN = 0.08
+_WIDE_MARGIN = 0.12
+_DEEPEST_HEADER = 0.2
+_TIME_OF_PRINTING = re.compile(r"(?:打印|列印|导出|print)\D{0,9}[\d年月日 ./:：-]+", re.IGNORECASE)
 _PAGE_NUMBER = re.compile(
     r"[第共] ?\d{1,4} ?(?:/ ?\d{1,4} ?)?[页頁]|[页頁][码碼次]? ?[:：] ?\d{1,4}(?: ?/ ?\d{1,4})?"
     r"|\bpage:? ?\d{1,4}(?: ?(?:of|/) ?\d{1,4})?",
@@ -33,6 +35,8 @@ class Line(NamedTuple):
     right: float
     y: float
     font_size: float
+    # Whether it has wide gaps, as a row of a table or a form has.
+    is_row: bool
 
 
 class Artwork(NamedTuple):
@@ -59,58 +63,74 @@ def is_chinese(character: str) -> bool:
 
 def split_running_lines(pages: list[Page]) -> tuple[list[Page], list[str]]:
     """Return the pages without their headers, footers and page numbers, and each header and footer once."""
-    edge_keys = [_edge_keys(page) for page in pages]
-    num_pages_by_key = Counter(key for keys in edge_keys for key in keys)
-    num_text_pages = sum(bool(page.lines) for page in pages)
-    running_lines: dict[str, str] = {}
-
-    def is_running(line: Line, number: int) -> bool:
-        page = pages[number]
-        key = _key(line, page)
-        if _NUMBER_MARK in key and not any(map(str.isalnum, key)):
-            return True
-        is_on_every_page = num_pages_by_key[key] == num_text_pages > 1
-        if not _is_in_margin(line, page):
-            is_repeated = is_on_every_page and (_NUMBER_MARK in key or not _is_sentence(line)) and num_text_pages > 2
-        elif _is_sentence(line):
-            is_repeated = is_on_every_page
-        else:
-            # A file may hold many patients, and a header may alternate between odd and even pages.
-            neighbours = [*edge_keys[max(number - 2, 0) : number], *edge_keys[number + 1 : number + 3]]
-            is_repeated = any(key in keys for keys in neighbours)
-        if is_repeated:
-            running_lines.setdefault(key, line.text)
-        return is_repeated
-
-    def body_of(number: int) -> Page:
-        lines = pages[number].lines
-        header = list(takewhile(lambda line: is_running(line, number), lines[:_MAX_EDGE_LINES]))
-        lines = lines[len(header) :]
-        footer = list(takewhile(lambda line: is_running(line, number), reversed(lines[-_MAX_EDGE_LINES:])))
-        return pages[number]._replace(lines=lines[: len(lines) - len(footer)])
-
-    bodies = [body_of(number) for number in range(len(pages))]
-    if not any(page.lines for page in bodies):
+    finder = _RunningLineFinder(pages)
+    bodies = []
+    for index, page in enumerate(pages):
+        lines = page.lines[finder.count_running(page.lines, index) :]
+        num_footer_lines = finder.count_running(lines[::-1], index)
+        bodies.append(page._replace(lines=lines[: len(lines) - num_footer_lines]))
+    if finder.found and not any(page.lines or page.artwork.num_pictures for page in bodies):
         # The pages are copies of one short page.
         return pages, []
-    return bodies, list(running_lines.values())
+    return bodies, list(finder.found.values())
 
 
-def _edge_keys(page: Page) -> set[str]:
-    return {_key(line, page) for line in (*page.lines[:_MAX_EDGE_LINES], *page.lines[-_MAX_EDGE_LINES:])}
+class _RunningLineFinder:
+    """Finds headers and footers. The further a line is from the page's edge, the more pages must repeat it."""
+
+    def __init__(self, pages: list[Page]) -> None:
+        self._pages = pages
+        self._edge_keys = [
+            {self._key(line, index) for line in (*page.lines[:_MAX_EDGE_LINES], *page.lines[-_MAX_EDGE_LINES:])}
+            for index, page in enumerate(pages)
+        ]
+        self._num_pages_by_key = Counter(key for keys in self._edge_keys for key in keys)
+        self._num_text_pages = sum(bool(page.lines) for page in pages)
+        # The first text of each header and footer, by its key.
+        self.found: dict[str, str] = {}
+
+    def count_running(self, lines: list[Line], index: int) -> int:
+        """Return how many of the first `lines` are running lines. They are those of a page, from one edge inwards."""
+        for count, line in enumerate(lines[:_MAX_EDGE_LINES]):
+            key = self._key(line, index)
+            is_page_number = _NUMBER_MARK in key and not any(map(str.isalnum, key))
+            is_own_number = is_page_number and re.findall(r"\d+", line.text)[:1] == [str(index + 1)]
+            if not is_own_number and not self._is_repeated(line, key, index, follows_running_line=count > 0):
+                return count
+            if not is_page_number:
+                self.found.setdefault(key, line.text)
+        return min(len(lines), _MAX_EDGE_LINES)
+
+    def _is_repeated(self, line: Line, key: str, index: int, follows_running_line: bool) -> bool:
+        distance = _distance_from_edge(line, self._pages[index])
+        if distance < _NARROW_MARGIN or _NUMBER_MARK in key:
+            # A file may hold many patients, and a header may alternate between odd and even pages.
+            neighbours = [*self._edge_keys[max(index - 2, 0) : index], *self._edge_keys[index + 1 : index + 3]]
+            return any(key in keys for keys in neighbours)
+        # The first page may have a letterhead in place of the header.
+        if self._num_pages_by_key[key] < max(self._num_text_pages - 1, 2):
+            return False
+        if distance < _WIDE_MARGIN:
+            return True
+        continues_header = follows_running_line and distance < _DEEPEST_HEADER
+        return not _is_sentence(line) and (continues_header or self._num_pages_by_key[key] == self._num_text_pages > 2)
+
+    def _key(self, line: Line, index: int) -> str:
+        """Return a line without what differs between the pages of one header: page numbers, print times and spaces."""
+        distance = _distance_from_edge(line, self._pages[index])
+        text = _PAGE_NUMBER.sub(_NUMBER_MARK, line.text)
+        if distance < _WIDE_MARGIN:
+            text = _TIME_OF_PRINTING.sub("", _BARE_PAGE_NUMBER.sub(_NUMBER_MARK, text))
+        if distance < _NARROW_MARGIN:
+            text = re.sub(rf"^{index + 1} | {index + 1}$", _NUMBER_MARK, text)
+        return text.replace(" ", "")
 
 
-def _key(line: Line, page: Page) -> str:
-    """Return a line without what differs between the pages of one header: its page number and its spaces."""
-    text = _PAGE_NUMBER.sub(_NUMBER_MARK, line.text)
-    if _is_in_margin(line, page):
-        text = _BARE_PAGE_NUMBER.sub(_NUMBER_MARK, text)
-    return text.replace(" ", "")
-
-
-def _is_in_margin(line: Line, page: Page) -> bool:
+def _distance_from_edge(line: Line, page: Page) -> float:
+    """Return the distance to the top or the bottom of the page, whichever is nearer, as a share of its height."""
     # On a rotated page, heights are measured from the opposite edge, and are negative.
-    return not _MARGIN_SHARE < abs(line.y) / page.height < 1 - _MARGIN_SHARE
+    share = abs(line.y) / page.height
+    return min(share, 1 - share)
 
 
 def _is_sentence(line: Line) -> bool:
@@ -120,30 +140,35 @@ def _is_sentence(line: Line) -> bool:
 def join_wrapped_lines(pages: list[Page]) -> str:
     """Return the text of the pages, with a line for each paragraph. A name that a line break has cut is whole again."""
     parts: list[str] = []
-    wrapped: Line | None = None
+    # The line above, and the room that it leaves before the right edge of its page's text.
+    above: Line | None = None
+    room = 0.0
     for page in pages:
         left_edge = min((line.left for line in page.lines), default=0)
         right_edge = max((line.right for line in page.lines), default=0)
+        # If all its lines are short, the longest does not show where the right edge is.
+        has_long_line = right_edge - left_edge > 0.5 * page.width
         for line in page.lines:
-            parts += [_separator(wrapped, line), line.text]
-            is_full = right_edge - line.right < 2 * line.font_size + _first_word_allowance(line)
-            wrapped = line if is_full and right_edge - left_edge > 0.5 * page.width else None
+            parts.append(_separator(above, line) if above and room < _room_needed(line) else "\n")
+            parts.append(line.text)
+            above = line
+            room = right_edge - line.right if has_long_line else page.width
     return "".join(parts).strip()
 
 
-def _first_word_allowance(line: Line) -> float:
-    """Return how much room a full line may leave. English breaks between words, and Chinese anywhere."""
-    return 3 * line.font_size if line.text.isascii() else 0
+def _room_needed(line: Line) -> float:
+    """Estimate the width of a line's first word. Chinese breaks anywhere, but keeps a stop with its character."""
+    first_word = re.match("[!-~]{1,20}", line.text)
+    num_letters = len(first_word[0]) if first_word else 0
+    return (2 + 0.5 * num_letters) * line.font_size
 
 
-def _separator(wrapped: Line | None, line: Line) -> str:
-    """Return what to put before `line`. `wrapped` is the line above it, if that reaches the right edge."""
-    if wrapped is None or _is_sentence(wrapped) or _PARAGRAPH_START.match(line.text):
+def _separator(wrapped: Line, line: Line) -> str:
+    """Return what to put between a full line and the next."""
+    if _is_sentence(wrapped) or _PARAGRAPH_START.match(line.text):
         return "\n"
     is_indented = line.left - wrapped.left > 1.5 * line.font_size and not _PARAGRAPH_START.match(wrapped.text)
-    # A row of a table or a form has gaps between its cells.
-    is_row = not wrapped.text.isascii() and len(re.findall(r"[^\x00-\x7f] | [^\x00-\x7f]", wrapped.text)) > 2
-    if is_indented or is_row or abs(line.font_size - wrapped.font_size) > 1:
+    if is_indented or wrapped.is_row or abs(line.font_size - wrapped.font_size) > 1:
         return "\n"
     last, first = wrapped.text[-1], line.text[0]
     cuts_number = last.isdigit() and first.isdigit() and not wrapped.text.isascii()

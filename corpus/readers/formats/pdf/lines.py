@@ -141,7 +141,8 @@ def _join_row(runs: list[_Run]) -> Line:
             parts.append(" ")
         parts.append(to_superscript(text) if is_raised else text)
     main = max(runs, key=lambda run: len(run.characters))
-    return Line(_repair("".join(parts)).strip(), runs[0].left, runs[-1].right, main.y, main.font_size)
+    is_row = any(run.left - before.right > 1.5 * main.font_size for before, run in pairwise(runs))
+    return Line(_repair("".join(parts)).strip(), runs[0].left, runs[-1].right, main.y, main.font_size, is_row)
 
 
 def _repair(text: str) -> str:

@@ -13,6 +13,7 @@ from corpus.readers.source import MAX_RECORD_CHARS
 
 MAX_PAGES = 5_000
 _MAX_PAGE_CHARS = 200_000
+_MIN_TEXT_SIZE = 0.1
 
 
 def read_pages(content: bytes) -> list[Page]:
@@ -31,7 +32,7 @@ def _read_document(document: Any) -> list[Page]:
         raise Unreadable(f"the PDF has more than {MAX_PAGES:,} pages. Split it.")
     pages, num_characters = [], 0
     for index in range(len(document)):
-        with closing(_load_page(document, index)) as page, closing(page.get_textpage()) as text_page:
+        with closing(_load_page(document, index)) as page, closing(_load_text(page)) as text_page:
             num_characters += text_page.count_chars()
             if text_page.count_chars() > _MAX_PAGE_CHARS or num_characters > MAX_RECORD_CHARS:
                 limits = f"{MAX_RECORD_CHARS:,} characters, or more than {_MAX_PAGE_CHARS:,} on one page"
@@ -49,6 +50,20 @@ def _load_page(document: Any, index: int) -> Any:
     pdfium.FPDFPage_Flatten(page, pdfium.FLAT_NORMALDISPLAY)
     page.close()
     return document[index]
+
+
+def _load_text(page: Any) -> Any:
+    """Load a page's characters, also those of a font that is neither embedded nor installed.
+
+    Such characters have no outline, and PDFium skips text that has no width. A stroke around the text gives it one.
+    """
+    for item in page.get_objects([pdfium.FPDF_PAGEOBJ_TEXT]):
+        left, bottom, right, top = item.get_bounds()
+        if min(right - left, top - bottom) < _MIN_TEXT_SIZE:
+            pdfium.FPDFTextObj_SetTextRenderMode(item, pdfium.FPDF_TEXTRENDERMODE_FILL_STROKE)
+            pdfium.FPDFPageObj_SetStrokeWidth(item, 1)
+            item.transform(pypdfium2.PdfMatrix())  # Makes PDFium measure it again.
+    return page.get_textpage()
 
 
 def _find_artwork(page: Any, page_area: float) -> Artwork:
