@@ -66,7 +66,7 @@ def _has_backslash_escapes(source: Source, settings: ReadSettings, header: Parse
         lines = _data_lines(source, settings, header)
         if has_escapes:
             lines = prepare_escapes(lines, header.delimiter)
-        reader = _csv_reader(lines, header.delimiter, strict=True, has_escapes=has_escapes)
+        reader = _strict_reader(lines, header.delimiter, has_escapes)
         return _count_well_formed_lines(reader, len(header.cells))
 
     return may_have_escapes(source, header.delimiter) and count_lines(has_escapes=True) > count_lines(has_escapes=False)
@@ -166,10 +166,14 @@ def check_quotes(row_lines: list[str], delimiter: str, has_escapes: bool = False
     """Raise `csv.Error` if a quote in the row is left open. Only the strict parser notices that."""
     if len(row_lines) == 1 and row_lines[0].count('"') % 2 == 0 and not has_escapes:
         return
+    list(_strict_reader(row_lines, delimiter, has_escapes))
+
+
+def _strict_reader(lines: Iterable[str], delimiter: str, has_escapes: bool) -> "Reader":
     # Spaces after a closing quote are harmless, but the strict parser refuses them.
-    trailing_spaces = rf'(?<=") +(?={re.escape(delimiter)}|[\r\n]|$)'
-    trimmed = [re.sub(trailing_spaces, "", line) for line in row_lines]
-    list(_csv_reader(trimmed, delimiter, strict=True, has_escapes=has_escapes))
+    trailing_spaces = re.compile(rf'(?<=") +(?={re.escape(delimiter)}|[\r\n]|$)')
+    trimmed = (trailing_spaces.sub("", line) for line in lines)
+    return _csv_reader(trimmed, delimiter, strict=True, has_escapes=has_escapes)
 
 
 def _csv_reader(lines: Iterable[str], delimiter: str, strict: bool = False, has_escapes: bool = False) -> "Reader":

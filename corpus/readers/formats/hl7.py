@@ -89,7 +89,7 @@ def _segments(message: str, separators: Separators) -> list[_Segment]:
             lines_by_segment.append([line.lstrip()])
         elif lines_by_segment:
             lines_by_segment[-1].append(line)
-    return [_Segment("\n".join(lines).split(separators.field)) for lines in lines_by_segment]
+    return [_Segment("\n".join(lines).rstrip().split(separators.field)) for lines in lines_by_segment]
 
 
 @dataclass

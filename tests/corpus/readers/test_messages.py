@@ -43,7 +43,7 @@ def encoded(content):
         ("a.HL7", "\r\n\r\n".join(["BHS|^~\\&|RIS", *REPORT, "BTS|1"]), "utf-8-sig"),
         ("a.hl7", "\x0b" + "\r".join(REPORT) + "\r\x1c\r", "gbk"),
         ("a.hl7", "12:00 received " + "<CR>".join(REPORT), "utf-8"),
-        ("a.hl7", "\n".join(REPORT).replace("|", "#"), "utf-8"),
+        ("a.hl7", " \n".join(REPORT).replace("|", "#"), "utf-8"),
         ("a.txt", "\r\n".join(REPORT), "utf-16"),
     ],
     ids=["plain", "batch", "framed", "log", "separator", "txt"],
