@@ -39,10 +39,7 @@ _PLACEHOLDER = re.compile("|".join(_PLACEHOLDER_FORMS), re.IGNORECASE)
 # A quick test that lets most notes skip the slower pattern.
 _PLACEHOLDER_START = re.compile(r"[{\[【<_＿]")
 # How databases and data frames write a missing value. In a note that joins several fields, it is a line of its own.
-# As one line among others, "None" is an answer.
-_MISSING_VALUE = re.compile(
-    r"^[ \t]*+(?:[(<\[]?(?:NULL|null|Null)[)>\]]?|\\N|nan|NaN|#N/A|<NA>)[ \t\r]*+$|\ANone\Z", re.MULTILINE
-)
+_MISSING_VALUE = re.compile(r"\n[ \t]*+(?:[(<\[]?(?:NULL|null|Null)[)>\]]?|\\N|nan|NaN|#N/A|<NA>)[ \t\r]*+(?![^\n])")
 
 # Lost characters, private-use characters, and runs of question marks.
 _GARBLED = re.compile(f"[{REPLACEMENT_CHARACTER}\ue000-\uf8ff]|\\?{{4,}}")
@@ -65,7 +62,10 @@ def _remove_placeholders(text: str) -> str:
 
 
 def _remove_missing_values(text: str) -> str:
-    return _MISSING_VALUE.sub("", text)
+    # As one line among others, "None" is an answer.
+    if text == "None":
+        return ""
+    return _MISSING_VALUE.sub("\n", "\n" + text)[1:]
 
 
 def _normalize_whitespace(text: str) -> str:

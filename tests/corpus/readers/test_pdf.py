@@ -104,7 +104,7 @@ def test_scans_are_counted_and_do_not_stop_the_corpus(tmp_path, build, capsys):
     (notes / "mixed.PDF").write_bytes(make_pdf(page("切口愈合良好。"), SCAN, ""))
     (notes / "no-characters.pdf").write_bytes(make_pdf(draw("右膝疼痛两周", font="Unknown")))
     (notes / "outlines.pdf").write_bytes(make_pdf("10 10 5 5 re f\n" * 60))
-    (notes / "stamped.pdf").write_bytes(make_pdf(SCAN + "\n" + draw("手机扫描", y=20)))
+    (notes / "stamped.pdf").write_bytes(make_pdf(SCAN + "\n" + page("副本", footer="病案室扫描归档" * 8)))
     corpus = build(notes)
     assert corpus.texts == ["切口愈合良好。"]
     assert corpus.report["dropped"] == {"needs_ocr": 4}

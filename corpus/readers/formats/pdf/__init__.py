@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from corpus.document import NEEDS_OCR, BadRecord
 from corpus.readers.encoding import common_share
-from corpus.readers.formats.pdf.layout import Page, join_wrapped_lines, split_running_lines
+from corpus.readers.formats.pdf.layout import Page, is_in_margin, join_wrapped_lines, split_running_lines
 from corpus.readers.records import Record, Records, Unreadable
 from corpus.readers.source import Source
 from corpus.settings import ReadSettings
 
 MAX_PDF_BYTES = 200_000_000
-# A scanner stamps a few words on the picture of each page.
+# A scanner or an archive stamps text on the picture of each page: in the margins, and a few words elsewhere.
 _MAX_STAMP_CHARS = 50
 _MIN_SCAN_SHARE = 0.5
 # A page without text that has this many drawn shapes has its letters as outlines. A blank form has fewer.
@@ -91,8 +91,8 @@ def extract_text(content: bytes) -> PdfText:
 
 def _is_scan(page: Page) -> bool:
     """Return whether a page, without its header and footer, shows its text only as a picture or as outlines."""
-    num_characters = sum(len(line.text) for line in page.lines)
-    if num_characters:
+    if page.lines:
+        num_characters = sum(len(line.text) for line in page.lines if not is_in_margin(line, page))
         return num_characters <= _MAX_STAMP_CHARS and page.artwork.picture_share >= _MIN_SCAN_SHARE
     return page.artwork.num_pictures > 0 or page.artwork.num_shapes >= _MIN_OUTLINES
 

@@ -133,6 +133,10 @@ def _distance_from_edge(line: Line, page: Page) -> float:
     return min(share, 1 - share)
 
 
+def is_in_margin(line: Line, page: Page) -> bool:
+    return _distance_from_edge(line, page) < _NARROW_MARGIN
+
+
 def _is_sentence(line: Line) -> bool:
     return line.text.endswith(_SENTENCE_END)
 
