@@ -29,13 +29,16 @@ _BYTES = re.compile(r"\\'([\da-fA-F]{2})")
 _BREAK_AFTER_BYTE = re.compile(rf"({_BYTE})[\r\n]+")
 # In GBK and Big5 a character's second byte may be ASCII, which writers leave as it is.
 _DOUBLE_BYTE = re.compile(rf"(\\'[89a-fA-F][\da-fA-F])(?:{_BYTE}|([@-\[\]-z|~]))")
+# An entry of the font table: its number, its charset, and the rest with its name.
 _FONT = re.compile(r"\\f(\d+)(?:\s?\\(?!f\d)[a-z]+\d*){0,8}?\s?\\fcharset(\d{1,3})(?!\d)([^;]{0,200})")
 _DEFAULT_FONT = re.compile(r"\\deff(\d+)")
 # Text that a tracked change has deleted, or that is hidden, up to where its format ends.
 _UNSEEN_RUN = re.compile(r"\\(deleted|v)(?![a-z\d])(?:(?!\\\1[0]|\\plain)[^{}])*+")
 _STATE_WORD = re.compile(r"\\(?:f|uc)\d+ ?")
+# The formatting that may stand between \super and its text.
 _OTHER_WORDS = r"(?:\s*\\(?!nosupersub|up0|plain|par|tab|cell|u-?\d)[a-z]+-?\d*+){0,20}+ ?"
 _SUPERSCRIPT_NUMBER = re.compile(rf"(\\(?:super|up[1-9]\d*+){_OTHER_WORDS})([\d+-]+)")
+# A change of font: its number, further formatting, and the text up to the next control word.
 _FONT_RUN = re.compile(rf"\\f(\d++)((?:\s*\\(?!f\d|plain|u-?\d)[a-z]+-?\d*+){{0,20}}+ ?)((?:{_BYTE}|[^\\{{}}])*+)")
 # Without these words, striprtf reads a text box like the body. It also spends cubic time on the links in fields.
 _GROUP_WORDS = re.compile(r"(?:\\\*)?\\(?:shp|shpinst|shptxt|field)(?![a-z]) ?")

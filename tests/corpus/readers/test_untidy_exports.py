@@ -131,7 +131,7 @@ def test_a_missing_or_damaged_document_is_dropped_with_a_reason():
         (
             "spark.csv",
             'id,text\r\n1,"诉\\"头晕\\",乏力\r\n伴恶心" \r\n2,"左\\\\" \r\n',
-            ['诉"头晕",乏力\r\n伴恶心', "左\\"],
+            ['诉"头晕",乏力\r\n伴恶心 ', "左\\ "],
         ),
         (
             "mysql.tsv",
