@@ -223,9 +223,9 @@ def lock_folder(out: Path) -> Iterator[None]:
         lock.release()
 
 
-def read_latest_manifest(out: Path, kind: StageKind) -> Manifest | None:
-    """Return the manifest of the finished run in `out`, or else of an interrupted one, or else None."""
-    return read_manifest(out, kind) or read_manifest(out / _WORK_FOLDER, kind)
+def previous_manifests(out: Path, kind: StageKind) -> list[Manifest]:
+    """Return the manifests of the published run and of the interrupted run in `out`, as far as they exist."""
+    return [manifest for folder in (out, out / _WORK_FOLDER) if (manifest := read_manifest(folder, kind))]
 
 
 def check_inputs_survive(inputs: Iterable[AnyPath | None], out: Path, kind: StageKind) -> None:

@@ -67,10 +67,10 @@ def check_models(data: TrainingData) -> dict[str, str]:
     return fingerprints
 
 
-def keep_first_release_encoder(data: TrainingData, earlier_run: Manifest | None) -> TrainingData:
+def keep_first_release_encoder(data: TrainingData, earlier_runs: Sequence[Manifest]) -> TrainingData:
     """Return `data` with the first release's default encoder, if the run that it continues was started with that."""
     uses_english_default = data.language == "en" and data.settings.model is None
-    if not uses_english_default or earlier_run is None or _DEFAULT_ENCODER_INPUT in earlier_run["inputs"]:
+    if not uses_english_default or not earlier_runs or _DEFAULT_ENCODER_INPUT in earlier_runs[0]["inputs"]:
         return data
     return replace(data, settings=data.settings.model_copy(update={"model": _FIRST_RELEASE_ENGLISH_ENCODER}))
 

@@ -25,7 +25,7 @@ from runkit.errors import UserError
 from runkit.files import AnyPath, write_json
 from runkit.manifest import StageKind, read_manifest
 from runkit.progress import say, warn
-from runkit.stage import check_inputs_survive, open_stage, read_latest_manifest
+from runkit.stage import check_inputs_survive, open_stage, previous_manifests
 from tagging.scores.spans import score_spans
 
 FIT = StageKind("fit", format_version=1, outputs=(DESCRIPTION, PROFILE, "report.json", *BUILT_IN_DETECTORS))
@@ -70,7 +70,7 @@ def fit(
     inputs = FitInputs.read(train, dev, settings)
     data = TrainingData(settings, inputs.language, inputs.train, inputs.carrier)
     if not overwrite:
-        data = keep_first_release_encoder(data, read_latest_manifest(out, FIT))
+        data = keep_first_release_encoder(data, previous_manifests(out, FIT))
 
     fingerprints = check_models(data) | inputs.fingerprints(settings)
     fingerprints |= {f"{kind} plug-in": plugin.fingerprint() for kind, plugin in plugins.items()}
