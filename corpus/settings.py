@@ -29,7 +29,9 @@ Rule = Literal[
     "template",
 ]
 
-AnnotationFormat = Literal["jsonl", "brat", "conll", "i2b2", "doccano", "label-studio", "hwamei"]
+AnnotationFormat = Literal["jsonl", "brat", "conll", "i2b2", "doccano", "label-studio", "hwamei", "datasets"]
+# What --label-key can name the key of.
+_LABEL_KEY_ROLES = ("text", "tokens", "tags", "spans", "start", "end", "type", "mention", "id", "patient")
 
 
 class FileSettings(Settings):
@@ -63,9 +65,53 @@ class AnnotationSettings(FileSettings):
     utf16_offsets: bool = Field(
         default=False, description="Read offsets as UTF-16 code units, which browser-based labelling tools use."
     )
+    span_ends: Literal["exclusive", "inclusive"] | None = Field(
+        default=None,
+        description="Whether a span's end is the offset after its last character, or that of its last character. "
+        "By default the quoted mentions or the format decide.",
+    )
+    crlf_width: Literal[1, 2] | None = Field(
+        default=None,
+        description="Whether offsets count CRLF as one character, as Doccano does, or as two. "
+        "By default the quoted mentions or the format decide.",
+    )
+    label_key: list[str] = Field(
+        default=[],
+        description="A key of your own label format, as ROLE=KEY. Repeat the flag for several. "
+        f"The roles are {', '.join(_LABEL_KEY_ROLES)}.",
+    )
+    tag_names: str | None = Field(
+        default=None, description="The names of numbered tags, in order: a list such as O,B-PER,I-PER, or a file."
+    )
 
     # A stage fingerprints the labelled notes after reading them, which already covers the effect of these fields.
-    runtime_fields = frozenset({"encoding", "label_map", "skip_bad_spans", "utf16_offsets"})
+    runtime_fields = frozenset(
+        {
+            "encoding",
+            "label_map",
+            "skip_bad_spans",
+            "utf16_offsets",
+            "span_ends",
+            "crlf_width",
+            "label_key",
+            "tag_names",
+        }
+    )
+
+    @field_validator("label_key")
+    @classmethod
+    def _check_label_keys(cls, entries: list[str]) -> list[str]:
+        roles = [entry.partition("=")[0] for entry in entries]
+        for entry, role in zip(entries, roles, strict=True):
+            if role not in _LABEL_KEY_ROLES or not entry.partition("=")[2]:
+                raise ValueError(f"'{entry}' is not ROLE=KEY with one of the roles {', '.join(_LABEL_KEY_ROLES)}")
+            if roles.count(role) > 1:
+                raise ValueError(f"the role '{role}' is given twice")
+        return entries
+
+    def label_keys(self) -> dict[str, str]:
+        """Return the keys of `label_key`, by their role."""
+        return dict(entry.split("=", 1) for entry in self.label_key)
 
 
 class ConvertSettings(AnnotationSettings):
@@ -79,7 +125,12 @@ class ConvertSettings(AnnotationSettings):
     """
 
     scheme: Literal["bio", "iob1", "bioes", "bmes"] = Field(
-        default="bio", description="Tagging scheme of CoNLL output."
+        default="bio", description="Tagging scheme of CoNLL and datasets output."
+    )
+    max_tokens: int | None = Field(
+        default=None,
+        ge=16,
+        description="For datasets output: cut longer notes into rows of at most this many tokens, between sentences.",
     )
 
 

@@ -4,8 +4,9 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from corpus.annotations.files import find_labelled
+from corpus.annotations.files import find_labelled, is_description
 from corpus.annotations.labels import LabelMap
+from corpus.annotations.layouts import user_keys_of
 from corpus.annotations.offsets import SpanValidator
 from corpus.document import Document
 from corpus.readers.fields import canonical_name
@@ -14,7 +15,10 @@ from runkit.errors import UserError
 from runkit.files import AnyPath
 from runkit.progress import say_once, warn_once
 
-_FORMAT_NAMES = "JSON Lines, HwaMei-Privacy, Doccano, Label Studio, BRAT, CoNLL or i2b2 XML"
+_FORMAT_NAMES = (
+    "spans or tagged tokens in JSON, Parquet or Arrow, BRAT, CoNLL, i2b2 XML, CCKS 2017, UER and PaddleNLP TSV, "
+    "UIMA XMI and WebAnno TSV"
+)
 
 
 def read_annotated(path: AnyPath, settings: AnnotationSettings | None = None) -> list[Document]:
@@ -23,7 +27,8 @@ def read_annotated(path: AnyPath, settings: AnnotationSettings | None = None) ->
     settings = settings or AnnotationSettings()
     label_map = LabelMap.load(settings.label_map) if settings.label_map else None
 
-    files, unlabelled = find_labelled(path, settings.encoding)
+    files, others = find_labelled(path, settings.encoding, user_keys=user_keys_of(settings))
+    unlabelled = [source for source in others if not is_description(source)]
     if files and unlabelled:
         warn_once(f"skipping {len(unlabelled)} file(s) without labels, such as {unlabelled[0]}")
 

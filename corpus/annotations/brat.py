@@ -8,9 +8,10 @@ import re
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
-from corpus.annotations.offsets import BOM, RawSpan, SpanValidator
+from corpus.annotations.conventions import RawSpan
+from corpus.annotations.offsets import SpanValidator
 from corpus.document import Document, Span
-from corpus.readers.encoding import decode, is_undecoded, open_text
+from corpus.readers.encoding import BOM, decode, is_undecoded, open_text
 from corpus.readers.fields import UNDECODED
 from corpus.readers.source import Source
 from runkit.errors import UserError

@@ -7,16 +7,23 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from corpus.annotations.brat import read_brat
-from corpus.annotations.conll_reader import is_conll, read_conll
+from corpus.annotations.ccks2017 import NOTE_MARK, read_ccks2017
+from corpus.annotations.conll_reader import read_conll
+from corpus.annotations.detection import LabelFormat, detect_format
 from corpus.annotations.i2b2 import read_i2b2
-from corpus.annotations.json_shapes import read_json_annotations
+from corpus.annotations.layouts import UserKeys
 from corpus.annotations.offsets import SpanValidator
+from corpus.annotations.record_files import read_record_file, starts_with_tags
+from corpus.annotations.sentence_table import read_sentence_table
+from corpus.annotations.tag_names import DESCRIPTION_FILES
+from corpus.annotations.uima import read_xmi
+from corpus.annotations.webanno import read_webanno
 from corpus.document import METADATA, Document
 from corpus.readers import translate_archive_errors
 from corpus.readers.discovery import all_sources
 from corpus.readers.encoding import open_text
-from corpus.readers.file_formats import is_read_by_plugin
 from corpus.readers.source import Source
+from corpus.settings import AnnotationSettings
 from runkit.errors import UserError
 from runkit.files import check_format
 
@@ -24,22 +31,23 @@ from runkit.files import check_format
 BRAT_METADATA_FILE = "notes.meta"
 
 _BRAT_SIDECAR_SUFFIXES = (".conf", ".meta")
-_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-_NEVER_LABELLED_SUFFIXES = (".md", ".html", ".htm", ".csv", ".xlsx", ".docx", ".parquet", ".pdf", ".dtd")
-_SAMPLE_CHARACTERS = 4096
+# These describe the labels beside them, and hold no notes.
+_DESCRIPTION_FILES = (*DESCRIPTION_FILES, "typesystem.xml")
+# The formats with one note to a file.
+_NOTE_READERS = {"i2b2": read_i2b2, "xmi": read_xmi, "webanno": read_webanno}
 
 
 @dataclass(frozen=True)
 class LabelledFile:
-    """A file of labelled notes. For BRAT, `source` is the `.ann` file."""
+    """A file of labelled notes. Where the note has a file of its own, `source` is the file of its spans."""
 
-    # brat, conll, i2b2 or json.
-    format: str
+    format: LabelFormat
     source: Source
     # The file's path inside the folder or archive that the user named, without its suffix.
     name: str
-    # BRAT only: the note's `.txt` file, and the folder's `notes.meta` if there is one.
+    # BRAT and CCKS 2017: the note's `.txt` file.
     text_file: Source | None = None
+    # BRAT: the folder's `notes.meta`, if there is one.
     notes_file: Source | None = None
 
     @property
@@ -47,17 +55,27 @@ class LabelledFile:
         """All the files that the notes are read from."""
         return [source for source in (self.source, self.text_file, self.notes_file) if source]
 
-    def documents(self, validator: SpanValidator, with_unlabelled: bool = False) -> list[Document]:
-        """Read the notes. `with_unlabelled` also accepts JSON records that have not been labelled."""
+    def documents(self, validator: SpanValidator) -> list[Document]:
+        """Read the notes."""
         with translate_archive_errors(self.source):
+            if self.text_file and self.format == "ccks2017":
+                return [read_ccks2017(self.name, self.text_file, self.source, validator)]
             if self.text_file:
                 document = read_brat(self.name, self.text_file, self.source, validator)
                 return [self._add_brat_metadata(document)]
-            if self.format == "i2b2":
-                return [read_i2b2(self.name, self.source, validator)]
+            if self.format in _NOTE_READERS:
+                return [_NOTE_READERS[self.format](self.name, self.source, validator)]
             if self.format == "conll":
                 return read_conll(self.name, self.source, validator.settings.encoding)
-            return read_json_annotations(self.source, validator, with_unlabelled)
+            if self.format == "sentence-table":
+                return read_sentence_table(self.source, validator)
+            return read_record_file(self.source, validator)
+
+    def has_tags(self, settings: AnnotationSettings) -> bool:
+        """Return whether the file gives each token a tag, and not each span its offsets."""
+        if self.format in ("json", "table"):
+            return starts_with_tags(self.source, settings)
+        return self.format in ("conll", "sentence-table")
 
     def _add_brat_metadata(self, document: Document) -> Document:
         if not self.notes_file:
@@ -70,7 +88,7 @@ class LabelledFile:
 
 
 def find_labelled(
-    path: Path, encoding: str | None, may_be_notes: bool = False
+    path: Path, encoding: str | None, may_be_notes: bool = False, user_keys: UserKeys | None = None
 ) -> tuple[list[LabelledFile], list[Source]]:
     """Divide the files at `path` into those that look labelled and the others.
 
@@ -88,8 +106,9 @@ def find_labelled(
     for source in sources:
         name = _relative_name(source, root)
         is_brat_text = source.suffix == ".txt" and find_beside(source, name, ".ann")
-        if is_brat_text or source.suffix in _BRAT_SIDECAR_SUFFIXES:
-            continue  # It is read together with the .ann file.
+        is_ccks_text = name.endswith(NOTE_MARK) and find_beside(source, name.removesuffix(NOTE_MARK), ".txt")
+        if is_brat_text or is_ccks_text or source.suffix in _BRAT_SIDECAR_SUFFIXES:
+            continue  # It is read together with the file of its spans.
         if source.suffix == ".ann":
             text_file = find_beside(source, name, ".txt")
             if not text_file:
@@ -97,19 +116,32 @@ def find_labelled(
             metadata_path = PurePosixPath(name).with_name(BRAT_METADATA_FILE)
             notes_file = find_beside(source, str(metadata_path.with_suffix("")), metadata_path.suffix)
             labelled.append(LabelledFile("brat", source, name, text_file, notes_file))
-        elif file_format := _detect_format(source, encoding, may_be_notes):
+        elif source.suffix == ".txt" and (text_file := find_beside(source, name + NOTE_MARK, ".txt")):
+            labelled.append(LabelledFile("ccks2017", source, name, text_file))
+        elif is_description(source):
+            others.append(source)
+        elif file_format := detect_format(source, encoding, may_be_notes, user_keys or {}):
             labelled.append(LabelledFile(file_format, source, name))
         else:
             others.append(source)
     return labelled, others
 
 
+def is_description(source: Source) -> bool:
+    """Return whether a file describes the labels beside it, as `dataset_info.json` and `TypeSystem.xml` do."""
+    return PurePosixPath(source.member or source.path.name).name.lower() in _DESCRIPTION_FILES
+
+
 def _list_sources(path: Path) -> list[Source]:
-    """List the files at `path`. Naming either file of a BRAT pair selects both, and their metadata."""
+    """List the files at `path`. Naming either file of a BRAT or CCKS pair selects both, and BRAT's metadata."""
     if path.suffix.lower() in (".ann", ".txt"):
         pair = [path.with_suffix(".ann"), path.with_suffix(".txt")]
         if all(file.is_file() for file in pair):
             return [Source(file) for file in (*pair, path.with_name(BRAT_METADATA_FILE)) if file.is_file()]
+        stem = path.stem.removesuffix(NOTE_MARK)
+        pair = [path.with_name(stem + mark + path.suffix) for mark in ("", NOTE_MARK)]
+        if all(file.is_file() for file in pair):
+            return list(map(Source, pair))
     return all_sources(path)
 
 
@@ -126,38 +158,6 @@ def _relative_name(source: Source, root: Path) -> str:
     else:
         name = source.path.as_posix()
     return str(PurePosixPath(name.removesuffix(".gz")).with_suffix(""))
-
-
-def _detect_format(source: Source, encoding: str | None, may_be_notes: bool) -> str | None:
-    """Return json, i2b2 or conll, from the suffix or else from the content. None means that it has no labels."""
-    if is_read_by_plugin(source):
-        # Its content may look like JSON or CoNLL, but only the plug-in knows where its notes are.
-        return None
-    if source.suffix in _JSON_SUFFIXES:
-        return "json"
-    if source.suffix == ".xml":
-        return "i2b2"
-    if source.suffix in _NEVER_LABELLED_SUFFIXES or not source.size:
-        return None
-
-    try:
-        with translate_archive_errors(source):
-            if is_conll(source, encoding, may_be_a_note=may_be_notes and source.suffix in (".txt", ".tsv")):
-                return "conll"
-            with open_text(source, encoding) as stream:
-                sample = stream.read(_SAMPLE_CHARACTERS)
-    except UserError:
-        # Among other files, one that is not text is reported with those that have no labels.
-        if may_be_notes:
-            return None
-        raise
-
-    if may_be_notes and source.suffix == ".txt":
-        return None
-    sample = "".join(sample.split())
-    if sample.startswith(('{"', '[{"')):
-        return "json"
-    return "i2b2" if sample.startswith("<") else None
 
 
 @lru_cache(maxsize=2)

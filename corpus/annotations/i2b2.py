@@ -10,8 +10,9 @@ import re
 from collections.abc import Iterator, Mapping
 from xml.sax.saxutils import escape, quoteattr
 
+from corpus.annotations.conventions import RawSpan
 from corpus.annotations.labels import LabelMap
-from corpus.annotations.offsets import RawSpan, SpanValidator, parse_raw_span
+from corpus.annotations.offsets import SpanValidator, parse_raw_span
 from corpus.document import METADATA, Document
 from corpus.readers.encoding import open_text
 from corpus.readers.formats.xml_events import BrokenXml, End, Start, xml_events

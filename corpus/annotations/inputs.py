@@ -6,13 +6,14 @@ from pathlib import Path
 
 import xxhash
 
-from corpus.annotations.files import LabelledFile, find_labelled
+from corpus.annotations.files import LabelledFile, find_labelled, is_description
 from corpus.annotations.i2b2 import is_i2b2
-from corpus.annotations.json_shapes import has_hidden_text
 from corpus.annotations.offsets import SpanValidator
+from corpus.annotations.record_files import has_hidden_text
 from corpus.document import Document
 from corpus.readers import InputFile, open_inputs, readable_sources, translate_archive_errors
 from corpus.readers.discovery import all_sources
+from corpus.readers.file_formats import JSON
 from corpus.readers.source import Source
 from corpus.settings import AnnotationSettings, ReadSettings
 from runkit.files import AnyPath, as_paths
@@ -44,8 +45,8 @@ def open_notes(inputs: Iterable[AnyPath], settings: ReadSettings, expects_named_
     is_all_labelled = labelled and not plain
     plain_files = [] if is_all_labelled else open_inputs(plain, settings, expects_named_fields)
 
-    validator = SpanValidator(AnnotationSettings(encoding=settings.encoding)).lenient()
-    labelled_notes = [note for file in labelled for note in file.documents(validator, with_unlabelled=True)]
+    validator = SpanValidator(AnnotationSettings(encoding=settings.encoding), is_text_only=True).lenient()
+    labelled_notes = [note for file in labelled for note in file.documents(validator)]
 
     sources = [file.source for file in plain_files]
     sources += [source for file in labelled for source in file.sources]
@@ -61,8 +62,9 @@ def _divide_inputs(paths: list[Path], settings: ReadSettings) -> tuple[list[Labe
         files, other_sources = find_labelled(path, settings.encoding, may_be_notes=True)
         # A dict, as an ordered set.
         selected = dict.fromkeys(file for file in files if _needs_annotation_reader(file, settings))
-        if selected:
+        if selected or (files and any(map(is_description, other_sources))):
             labelled += selected
+            other_sources = [source for source in other_sources if not is_description(source)]
             other_sources += [file.source for file in files if file not in selected]
             plain += readable_sources(other_sources)
         else:
@@ -75,7 +77,7 @@ def _needs_annotation_reader(file: LabelledFile, settings: ReadSettings) -> bool
     with translate_archive_errors(file.source):
         if file.format == "i2b2":
             return is_i2b2(file.source, settings.encoding)
-        if file.format == "json":
+        if file.format == "table" or (file.format == "json" and file.source.suffix in JSON.suffixes):
             return has_hidden_text(file.source, settings)
         return True
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from corpus.readers.file_formats import readable_suffixes
+from corpus.readers.formats.arrow import is_saved_dataset, saved_files
 from corpus.readers.source import Source, is_hidden, zip_members
 from corpus.store import document_files, is_corpus_folder
 from runkit.errors import UserError
@@ -52,6 +53,8 @@ def _walk(path: Path, visited_folders: set[Path]) -> Iterator[Source]:
         yield from zip_members(path) if path.suffix.lower() == ".zip" else [Source(path)]
     elif is_corpus_folder(path):
         yield from map(Source, document_files(path))
+    elif is_saved_dataset(path):
+        yield from map(Source, saved_files(path))
     elif path.resolve() not in visited_folders:
         visited_folders.add(path.resolve())
         for child in sorted(path.iterdir()):

@@ -6,6 +6,7 @@ Redaction uses the same table: `redaction.release.files.exports` pairs each form
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from corpus.readers.formats.arrow import read_arrow
 from corpus.readers.formats.delimited import read_delimited
 from corpus.readers.formats.docx import read_docx
 from corpus.readers.formats.html_page import read_html
@@ -36,11 +37,12 @@ DELIMITED = FileFormat((".csv", ".tsv"), read_delimited)
 XLSX = FileFormat((".xlsx",), read_xlsx)
 JSON = FileFormat((".jsonl", ".ndjson", ".json"), read_json_records)
 PARQUET = FileFormat((".parquet",), read_parquet)
+ARROW = FileFormat((".arrow",), read_arrow)
 XML = FileFormat((".xml",), read_xml)
 HTML = FileFormat((".html", ".htm"), read_html)
 DOCX = FileFormat((".docx",), read_docx, has_fields=False)
 
-BUILT_IN_FORMATS = (PLAIN_TEXT, DELIMITED, XLSX, JSON, PARQUET, XML, HTML, DOCX)
+BUILT_IN_FORMATS = (PLAIN_TEXT, DELIMITED, XLSX, JSON, PARQUET, ARROW, XML, HTML, DOCX)
 
 _BUILT_IN_BY_SUFFIX = {suffix: file_format for file_format in BUILT_IN_FORMATS for suffix in file_format.suffixes}
 # No plug-in can take these: installing a package must not change how files that bingli knows are read or redacted.

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from corpus.annotations import read_annotated
-from corpus.annotations.conll_reader import SpanWithoutBegin
 from corpus.annotations.files import find_labelled
 from corpus.annotations.labels import LabelMap
+from corpus.annotations.tags import SpanWithoutBegin
 from corpus.document import Document
 from runkit.errors import UserError
 from runkit.files import AnyPath
@@ -14,6 +14,15 @@ from runkit.progress import warn
 from tagging.scores.intervals import BootstrapScores, compare_systems, comparison_verdict
 from tagging.scores.spans import Predictions, score_notes
 from tagging.settings import ScoreSettings
+
+# These settings describe the gold file only.
+_GOLD_ONLY_DEFAULTS: dict[str, Any] = {
+    "encoding": None,
+    "utf16_offsets": False,
+    "span_ends": None,
+    "crlf_width": None,
+    "label_key": [],
+}
 
 
 def score(
@@ -65,8 +74,7 @@ def _read_predictions(path: AnyPath, gold_path: AnyPath, gold: list[Document], s
 
     Notes are matched by id if both files have the same unique ids, and by position otherwise.
     """
-    # These two settings describe the gold file only.
-    predicted = read_annotated(path, settings.model_copy(update={"utf16_offsets": False, "encoding": None}))
+    predicted = read_annotated(path, settings.model_copy(update=_GOLD_ONLY_DEFAULTS))
     predicted_by_id = {note.id: note for note in predicted}
     gold_ids = {note.id for note in gold}
 
@@ -89,7 +97,7 @@ def _read_predictions(path: AnyPath, gold_path: AnyPath, gold: list[Document], s
     if not any(isinstance(span, SpanWithoutBegin) for note in predicted for span in note.spans):
         return [note.spans for note in predicted]
     gold_files, _ = find_labelled(Path(gold_path), settings.encoding)
-    is_gold_iob2 = any(file.format == "conll" for file in gold_files) and _spans_start_with_begin(gold)
+    is_gold_iob2 = any(file.has_tags(settings) for file in gold_files) and _spans_start_with_begin(gold)
     if is_gold_iob2 or _spans_start_with_begin(predicted):
         return _drop_spans_without_begin(path, predicted, gold)
     warn(f"{path} is read as IOB1 or IO, because most of its spans start with an I tag")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, TextIO
 
+from corpus.annotations.tag_names import TagNames
 from corpus.readers.encoding import BOM, encoding_for_rewrite, open_text
 from corpus.readers.source import Source
 from redaction.release.editing import Editor, Text
@@ -18,6 +19,7 @@ class RewriteContext(RecordEditor):
     def __init__(self, source: Source, scopes: tuple[str, ...], settings: RedactSettings, editor: Editor) -> None:
         super().__init__(editor, settings, Text("", "", str(source), scopes=scopes))
         self.source = source
+        self.tag_names = TagNames(source)
 
     @contextmanager
     def text_streams(self, out: IO[bytes]) -> Iterator[tuple[TextIO, TextIO]]:

@@ -18,7 +18,7 @@ from redaction.release.files.delimited import rewrite_delimited
 from redaction.release.files.docx import rewrite_docx
 from redaction.release.files.html_files import rewrite_html
 from redaction.release.files.json_files import rewrite_json
-from redaction.release.files.labelled import rewrite_labelled
+from redaction.release.files.labelled import REWRITTEN_FORMATS, rewrite_labelled
 from redaction.release.files.names import Parts, Renamer, file_scopes, path_parts
 from redaction.release.files.outputs import OutputFiles
 from redaction.release.files.parquet import rewrite_parquet
@@ -81,6 +81,7 @@ class Exports:
     def from_settings(cls, inputs: Sequence[Path], settings: RedactSettings) -> Self:
         """Find the files that `inputs` name, and report those that are withheld."""
         files, labelled_files, other_sources = _split_off_labelled(inputs, settings)
+        labelled_files, withheld_labels = _withhold_other_label_formats(labelled_files)
         known = [source for source in other_sources if source.suffix in _REWRITTEN_SUFFIXES and source.size]
         for file in assign_formats(known, settings):
             files.append(FileToRewrite(file.source, REWRITERS[file.format], cast(RedactSettings, file.settings)))
@@ -88,6 +89,7 @@ class Exports:
         files += [FileToRewrite(source, rewrite_plain_text, settings) for source in messages]
 
         withheld = sorted(set(other_sources) - {*known, *messages}, key=str)
+        withheld += withheld_labels
         if not files and not labelled_files:
             reason = _describe_withheld(withheld) if withheld else "the input holds no file with notes."
             raise UserError(f"Nothing was written: {reason}")
@@ -155,6 +157,14 @@ class Exports:
         return (out if out is None or self.is_one_file else out.joinpath(*new_parts[:depth])), member
 
 
+def _withhold_other_label_formats(files: list[LabelledFile]) -> tuple[list[LabelledFile], list[Source]]:
+    """Return the labelled files that can be rewritten, and the sources of the others."""
+    withheld = [source for file in files if file.format not in REWRITTEN_FORMATS for source in file.sources]
+    if withheld:
+        warn(f"the labels of files such as {withheld[0]} cannot be moved. Run `bingli convert`, and redact its output.")
+    return [file for file in files if file.format in REWRITTEN_FORMATS], withheld
+
+
 def _split_off_labelled(
     inputs: Sequence[Path], settings: RedactSettings
 ) -> tuple[list[FileToRewrite], list[LabelledFile], list[Source]]:
@@ -179,7 +189,7 @@ def _split_off_labelled(
                 is_plain_xml = file.format == "i2b2" and not is_i2b2(source, settings.encoding)
             if file.format == "json" and source.suffix not in file_formats.JSON.suffixes:
                 json_files.append(FileToRewrite(source, rewrite_json, settings))
-            elif file.format == "json" or is_plain_xml:
+            elif file.format in ("json", "table") or is_plain_xml:
                 other_sources.append(source)
             else:
                 labelled_files.append(file)

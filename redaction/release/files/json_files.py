@@ -27,7 +27,7 @@ def rewrite_json(context: RewriteContext, out: IO[bytes]) -> None:
                 resource = deidentify_resource(value, context.editor, location, context.file)
                 writer.write(_dump_like(raw, resource or WITHHELD_RESOURCE) if resource or not is_by_line else "")
             else:
-                writer.write(patch_text(raw, value, rewrite_json_record(context, value, location)))
+                writer.write(patch_text(raw, value, rewrite_json_record(context, value, location, context.tag_names)))
 
 
 def _parse_and_copy_separators(reader: TextIO, writer: TextIO, file_name: str) -> Iterator[tuple[str, str, Any]]:

@@ -1,12 +1,18 @@
 """Keep the labels of a JSON note in step with its text: spans move, and quoted mentions are replaced."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from corpus.annotations.json_shapes import parse_entity
-from corpus.annotations.offsets import SpanValidator
+from corpus.annotations.convention_choice import UnsettledOffsets, choose_convention
+from corpus.annotations.conventions import OffsetConvention, matches_quote, resolve
+from corpus.annotations.entities import Entity, find_entity_keys, find_rules, holds_spans, parse_entity
+from corpus.annotations.layouts import SPAN_KEYS
+from corpus.annotations.offsets import strip_whitespace
+from corpus.annotations.quotes import NoteEntities, with_quotes
+from corpus.annotations.tag_names import TagNames
+from corpus.annotations.tags import decode_tags, is_tag, join_tokens, parse_tags
+from corpus.annotations.token_lists import TokenKeys, find_token_keys, name_tags
 from corpus.document import Span
 from corpus.folding import HAS_HAN
 from corpus.readers.field_names import canonical_name
@@ -15,85 +21,157 @@ from redaction.release.editing import Editor, Kind, Text
 from redaction.release.markup import Piece, separator
 from redaction.release.pages import edit_pieces
 from runkit.errors import UserError
+from runkit.progress import warn_once
 
-# The keys of an entity, in canonical spelling.
-_START_KEYS = ("start", "startoffset", "offset")
-_END_KEYS = ("end", "endoffset")
-_MENTION_KEYS = ("text", "mention")
-# The values of these are written anew with the note.
-MOVED_KEYS = (*_START_KEYS, *_END_KEYS, *_MENTION_KEYS)
-_TAG = re.compile(r"[BIMES]-(?P<type>.+)")
+JsonObject = dict[str, Any]
+# The values that hold a note's labels, by their key.
+Labels = dict[str, Any]
 
-# With these settings a bad span is left out, so that the error below can name its entity.
-_SKIP_BAD_SPANS = AnnotationSettings(skip_bad_spans=True)
+# These hold tokens even without a list of tags beside them.
+_TOKEN_KEYS = ("tokens", "words", "chars", "characters")
+_DEFAULT_SETTINGS = AnnotationSettings()
+
+
+def find_labels(record: JsonObject) -> Labels:
+    """Return the values of a record that may hold spans."""
+    return {key: item for key, item in record.items() if canonical_name(key) in SPAN_KEYS or holds_spans(key, item)}
 
 
 def find_entities(value: Any) -> Iterator[Any]:
-    """Yield each entity at any depth: an object with a start offset, or a list [start, end, type]."""
-    is_object = isinstance(value, dict) and any(canonical_name(key) in _START_KEYS for key in value)
-    is_triple = isinstance(value, list) and len(value) == 3 and isinstance(value[0], int) and isinstance(value[2], str)
-    if is_object or is_triple:
+    """Yield each entity at any depth: an object with a start offset, or a list such as [start, end, type]."""
+    keys = find_entity_keys(value, {})
+    # A list of strings is not a span, even if two of them are numbers.
+    if keys and (isinstance(value, dict) or not isinstance(value[keys.start], str) or len(value) == 3):
         yield value
     else:
         for child in _children(value):
             yield from find_entities(child)
 
 
-def rewrite_labelled_note(editor: Editor, note: Text, entities: list[Any], location: str) -> str:
-    """Return the note's de-identified text, and update `entities` in place to match it."""
-    old_spans = _spans_of(entities, note.text, location)
+def rewrite_labelled_note(
+    editor: Editor, note: Text, record: JsonObject, labels: Labels, location: str, tag_names: TagNames | None
+) -> tuple[str, dict[int, set[Any]]]:
+    """Return the note's de-identified text, and update the entities in `labels` in place to match it.
+
+    The second result has the keys that were written anew in each entity, by the entity's `id()`.
+    """
+    groups = [_read_spans(note.text, record, key, value, location) for key, value in labels.items()]
+    entities = [item for group in groups for item in group]
+    old_spans = [_with_type_name(span, entity, tag_names) for entity, span, _ in entities]
     anonymized = editor.deidentify(replace(note, spans=tuple(old_spans)))
-    for entity, old_span in zip(entities, old_spans, strict=True):
+
+    moved_keys = {}
+    for entity, old_span, convention in entities:
         new_span = anonymized.map_span(old_span)
-        if isinstance(entity, list):
-            entity[:2] = new_span.start, new_span.end
-            continue
-        new_mention = anonymized.text[new_span.start : new_span.end]
-        new_values = {
-            **dict.fromkeys(_START_KEYS, new_span.start),
-            **dict.fromkeys(_END_KEYS, new_span.end),
-            **dict.fromkeys(_MENTION_KEYS, new_mention),
-        }
-        for key, old_value in entity.items():
-            if (name := canonical_name(key)) in new_values and old_value is not None:
+        old_mention = note.text[old_span.start : old_span.end]
+        new_values = dict.fromkeys(_quote_keys(entity, old_mention), anonymized.text[new_span.start : new_span.end])
+        new_offsets = convention.from_exclusive(new_span.start, new_span.end)
+        for key, offset in zip((entity.keys.start, entity.keys.end), new_offsets, strict=True):
+            if key is not None:
                 # An offset that was written as a string stays a string.
-                is_offset = name not in _MENTION_KEYS
-                entity[key] = type(old_value)(new_values[name]) if is_offset else new_mention
-    return anonymized.text
+                new_values[key] = type(entity.value[key])(offset)
+        for key, new_value in new_values.items():
+            entity.value[key] = new_value
+        moved_keys[id(entity.value)] = set(new_values)
+    return anonymized.text, moved_keys
 
 
-def rewrite_tokens(editor: Editor, record: Text, note: dict[str, Any], key: str, kind: Kind = Kind.NOTE) -> list[str]:
+def _read_spans(
+    text: str, record: JsonObject, key: str, value: Any, location: str
+) -> list[tuple[Entity, Span, OffsetConvention]]:
+    """Return the entities under one key, each with its checked span and the convention of its offsets."""
+    values = enumerate(find_entities(value), 1)
+    entities = [parse_entity(entity, f"{location}: entity {number}", text, {}) for number, entity in values]
+    if not entities:
+        return []
+    (raw_note,) = with_quotes([NoteEntities(text, entities, find_rules(record, key, entities[0]), record)])
+    try:
+        # A guess could leave a part of a labelled name in the text.
+        convention = choose_convention([raw_note], _DEFAULT_SETTINGS, may_weigh_edges=False)
+    except UnsettledOffsets as error:
+        raise UserError(f"{error} `redact` has no such flag: run `bingli convert`, and redact its output.") from error
+
+    checked = []
+    for entity, span in zip(entities, resolve(text, raw_note.spans, convention), strict=True):
+        if span is None:
+            raise UserError(
+                f"{entity.span.place} does not fit its note. Fix it, or run `bingli convert --skip-bad-spans`."
+            )
+        checked.append((entity, strip_whitespace(text, span), convention))
+    return checked
+
+
+def _quote_keys(entity: Entity, mention: str) -> list[Any]:
+    """Return the keys under which an entity quotes its mention."""
+    start, end, type_key, quote_key, _ = entity.keys
+    items = entity.value.items() if isinstance(entity.value, dict) else enumerate(entity.value)
+    strings = {key: item for key, item in items if isinstance(item, str) and key not in (start, end, type_key)}
+    keys = [key for key, item in strings.items() if matches_quote(mention, item)]
+    return keys if quote_key is None else [quote_key, *keys]
+
+
+def _with_type_name(span: Span, entity: Entity, tag_names: TagNames | None) -> Span:
+    number = entity.value[entity.keys.type]
+    if type(number) is not int:
+        return span
+    names = _name_numbers([number], entity.keys.type, tag_names)
+    return span._replace(type=names[0]) if names else span
+
+
+def _name_numbers(tags: list[Any], key: str, tag_names: TagNames | None) -> list[str] | None:
+    """Return the names of tags or types that may be numbers, or None if they are not known."""
+    names = name_tags(tags, None)
+    if names is None and tag_names:
+        names = name_tags(tags, tag_names.of(key))
+    if names is None:
+        warn_once(
+            "some labels are numbers without names, so they do not show what to hide, and only the detectors do. "
+            "To use them, run `bingli convert` with --tag-names or --label-map, and redact its output."
+        )
+    return names
+
+
+def find_token_lists(record: JsonObject) -> dict[str, TokenKeys | None]:
+    """Return the key of each list of tokens in a record, with the keys of the pair if it has tags."""
+    pairs: dict[str, TokenKeys | None] = {keys.tokens: keys for keys in find_token_keys(record, {})}
+    untagged = [key for key in _TOKEN_KEYS if _is_list_of_strings(record.get(key))]
+    return {key: pairs.get(key) for key in (*pairs, *untagged) if record[key]}
+
+
+def rewrite_tokens(
+    editor: Editor, record: Text, note: JsonObject, key: str, tag_names: TagNames | None, kind: Kind = Kind.NOTE
+) -> list[str]:
     """De-identify the tokens in `note[key]` as one text. Their number stays the same, so their tags still fit."""
     tokens: list[str] = note[key]
-    gap = "" if any(map(HAS_HAN.search, tokens)) or all(len(token) == 1 for token in tokens) else " "
-    pieces, starts = [], [0]
-    for token in tokens:
-        pieces += [Piece(0, 0, token), separator(gap)]
-        starts.append(starts[-1] + len(token) + len(gap))
+    has_spaces = not any(map(HAS_HAN.search, tokens)) and any(len(token) > 1 for token in tokens)
+    text, token_ranges = join_tokens(tokens, [has_spaces] * len(tokens))
+    pieces, previous_end = [], 0
+    for token, (start, end) in zip(tokens, token_ranges, strict=True):
+        pieces += [separator(text[previous_end:start]), Piece(0, 0, token)]
+        previous_end = end
 
     spans: list[Span] = []
-    for tags in (item for name, item in note.items() if name != key and isinstance(item, list)):
-        for index, tag in enumerate(tags if len(tags) == len(tokens) else ()):
-            if match := _TAG.fullmatch(str(tag)):
-                continues = tag[0] in "IME" and spans and spans[-1].end + len(gap) == starts[index]
-                start = spans.pop().start if continues else starts[index]
-                spans.append(Span(start, starts[index] + len(tokens[index]), match["type"]))
+    for names, joins_bare_tags in _tag_lists(note, key, tag_names):
+        spans += decode_tags(map(parse_tags(names).__getitem__, names), token_ranges, joins_bare_tags)
     edit_pieces(pieces, replace(record, kind=kind, spans=tuple(spans)), editor)
-    return [piece.text if piece.new_text is None else piece.new_text for piece in pieces[::2]]
+    return [piece.text if piece.new_text is None else piece.new_text for piece in pieces[1::2]]
 
 
-def _spans_of(entities: list[Any], text: str, location: str) -> list[Span]:
-    validator = SpanValidator(_SKIP_BAD_SPANS)
-    spans: list[Span] = []
-    for number, entity in enumerate(entities, 1):
-        raw_span = parse_entity(entity, f"{location}: entity {number}")
-        checked_spans = validator.validate(text, [raw_span])
-        if not checked_spans:
-            raise UserError(
-                f"{raw_span.place} does not fit its note. Fix it, or run `bingli convert --skip-bad-spans`."
-            )
-        spans += checked_spans
-    return spans
+def _tag_lists(note: JsonObject, token_key: str, tag_names: TagNames | None) -> Iterator[tuple[Sequence[str], bool]]:
+    """Yield each list of tags that fits the tokens, and whether its bare tags in a row are one mention."""
+    pair = find_token_lists(note)[token_key]
+    for key, tags in note.items():
+        if key == token_key or not isinstance(tags, list) or len(tags) != len(note[token_key]):
+            continue
+        if pair and key == pair.tags:
+            if names := _name_numbers(tags, key, tag_names):
+                yield names, pair.joins_bare_tags
+        elif _is_list_of_strings(tags):
+            yield [tag if is_tag(tag) else "O" for tag in tags], True
+
+
+def _is_list_of_strings(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
 
 
 def _children(value: Any) -> Iterable[Any]:

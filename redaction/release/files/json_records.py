@@ -7,7 +7,9 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
-from corpus.annotations.json_shapes import SPAN_KEYS, is_label_studio_task
+from corpus.annotations.label_studio import ANNOTATION_KEYS, is_label_studio_task
+from corpus.annotations.records import find_text_key
+from corpus.annotations.tag_names import TagNames
 from corpus.readers.field_names import canonical_name, is_person_field
 from corpus.readers.fields import is_inherited_field
 from corpus.readers.formats.json_records import get_dotted
@@ -16,7 +18,14 @@ from redaction.identity import field_type
 from redaction.release.editing import Kind, Text
 from redaction.release.fhir.resources import deidentify_resource
 from redaction.release.files import json_shapes
-from redaction.release.files.json_labels import MOVED_KEYS, find_entities, rewrite_labelled_note, rewrite_tokens
+from redaction.release.files.json_labels import (
+    Labels,
+    find_entities,
+    find_labels,
+    find_token_lists,
+    rewrite_labelled_note,
+    rewrite_tokens,
+)
 from redaction.release.grids import learn_from_grid
 from redaction.release.records import RecordEditor, as_own_note
 from runkit.errors import UserError
@@ -25,17 +34,19 @@ JsonObject = dict[str, Any]
 
 # More objects than this side by side are separate records, and not the parts of one.
 _MAX_PARTS = 50
-_TOKEN_KEYS = ("tokens", "words", "chars", "characters")
 # Inside a field such as "address", these say what kind of value it is.
 _QUALIFIER_KEYS = ("use", "vr", "type", "system", "relation", "relationship", "sex", "gender", "类型", "关系", "性别")
 
 
-def rewrite_json_record(records: RecordEditor, value: Any, location: str) -> Any:
-    """Return the de-identified form of a top-level value, and leave `value` unchanged."""
+def rewrite_json_record(records: RecordEditor, value: Any, location: str, tag_names: TagNames | None = None) -> Any:
+    """Return the de-identified form of a top-level value, and leave `value` unchanged.
+
+    `tag_names` says which of the labels that are numbers mean PHI.
+    """
     if isinstance(value, dict) and any(map(_is_nested, value.values())):
         # Labels are updated in place.
         value = deepcopy(value)
-    return _RecordRewriter(records, location).rewrite(value, _Place())
+    return _RecordRewriter(records, location, tag_names).rewrite(value, _Place())
 
 
 @dataclass(frozen=True)
@@ -59,14 +70,15 @@ class _Place:
 class _RecordRewriter:
     """Walks one top-level value."""
 
-    def __init__(self, records: RecordEditor, location: str) -> None:
+    def __init__(self, records: RecordEditor, location: str, tag_names: TagNames | None) -> None:
         self._records = records
+        self._tag_names = tag_names
         self._location = location
         settings = records.settings
         named_fields = (*settings.named_fields(), *settings.also_field, *settings.keep_field)
         self._dotted_names = [name for name in named_fields if "." in name]
-        # The `id()` of each entity whose offsets and mention have been moved with its note.
-        self._moved_entities = set[int]()
+        # The keys of the offsets and mentions that have been moved with their note, by the `id()` of their entity.
+        self._moved_keys: dict[int, set[Any]] = {}
         # The new text of each run of rich text, by the `id()` of its object.
         self._edited_runs: dict[int, JsonObject] = {}
 
@@ -79,19 +91,18 @@ class _RecordRewriter:
         if isinstance(value.get("resourceType"), str):
             return deidentify_resource(value, self._records.editor, self._location, self._records.file)
         if is_label_studio_task(value):
-            labels = [value.get("annotations"), value.get("predictions"), value.get("drafts")]
+            labels = {key: value.get(key) for key in (*ANNOTATION_KEYS, "predictions", "drafts")}
             inherited = (place.inherited or {}) | _flat(value)
             record = self._records.record(inherited | _flat(value["data"]), self._location)
             place = replace(place, record=record, is_part=True, inherited=inherited)
             data = self._rewrite_object(value["data"], labels, replace(place, path="data."))
-            return self._rewrite_object(value, [], place, done={"data": data})
-        labels = [item for key, item in value.items() if canonical_name(key) in SPAN_KEYS]
-        return self._rewrite_object(value, labels, place)
+            return self._rewrite_object(value, {}, place, done={"data": data})
+        return self._rewrite_object(value, find_labels(value), place)
 
     def _rewrite_list(self, items: list[Any], place: _Place) -> list[Any]:
         record = place.record or self._records.file
-        if id(items) in self._moved_entities:
-            return [*items[:2], self._records.rewrite_name(items[2])]
+        if moved := self._moved_keys.get(id(items)):
+            return [item if index in moved else self._records.rewrite_name(item) for index, item in enumerate(items)]
         if items and type(items[0]) is int:
             new_items = json_shapes.rewrite_date_list(items, record, self._records)
             new_items = new_items or json_shapes.rewrite_byte_list(items, record, self._records, place.is_buffer)
@@ -108,13 +119,12 @@ class _RecordRewriter:
         return [self.rewrite(item, place) for item in items]
 
     def _rewrite_object(
-        self, value: JsonObject, labels: list[Any], place: _Place, done: JsonObject | None = None
+        self, value: JsonObject, labels: Labels, place: _Place, done: JsonObject | None = None
     ) -> JsonObject:
         """Rewrite each field of an object, except those in `done`. The spans in `labels` move with its first note."""
         records = self._records
         done = (done or {}) | self._edited_runs.get(id(value), {})
-        if id(value) in self._moved_entities:
-            done |= {key: item for key, item in value.items() if canonical_name(key) in MOVED_KEYS}
+        done |= {key: value[key] for key in self._moved_keys.get(id(value), ())}
         names = {key: place.path + key if place.path + key in self._dotted_names else key for key in value}
         fields = {names[key]: item for key, item in _flat(value).items() if key not in done}
         known_fields = (place.inherited or {}) | (self._dotted_metadata(value) if not place.path else {}) | fields
@@ -126,9 +136,8 @@ class _RecordRewriter:
         records.column_titles.learn(fields, record)
         done |= json_shapes.rewrite_date_fields(value, record, records) if len(value) >= 3 else {}
 
-        entities = list(find_entities(labels))
         text_key = next((key for key in value if names[key] in text_fields[:1] and names[key] not in types), None)
-        done |= self._rewrite_labelled_text(value, text_key, entities, record, any(map(_may_hold_spans, labels)))
+        done |= self._rewrite_labelled_text(value, text_key, labels, record)
 
         inherited = {
             name: item for name, item in known_fields.items() if records.is_id_field(name) or is_inherited_field(name)
@@ -180,28 +189,34 @@ class _RecordRewriter:
         return outer_type if outer_type and (is_row_number or fits_type(str(item), outer_type)) else None
 
     def _rewrite_labelled_text(
-        self, value: JsonObject, text_key: str | None, entities: list[Any], record: Text, has_unknown_labels: bool
+        self, value: JsonObject, text_key: str | None, labels: Labels, record: Text
     ) -> JsonObject:
-        """Return the new values of an object's labelled note and of its tokens, and update `entities` in place."""
+        """Return the new values of an object's labelled note and of its tokens, and update `labels` in place."""
         editor = self._records.editor
-        token_key = next((key for key in _TOKEN_KEYS if _is_list_of_strings(value.get(key))), None)
-        if text_key is None and entities:
-            # HwaMei keeps the text of a labelled note under "tokens", and doccano under "data".
-            text_key = next((key for key in ("tokens", "data") if value.get(key) and not _is_nested(value[key])), None)
-        if text_key and has_unknown_labels and not entities:
-            raise UserError(f"{self._location}: the labels are in a shape whose spans cannot be moved. Remove them.")
+        entities = [entity for label in labels.values() for entity in find_entities(label)]
+        token_keys = find_token_lists(value)
+        if text_key is None and (entities or any(map(_may_hold_spans, labels.values()))):
+            text_key = _find_labelled_text(value, labels, entities, self._location)
+        if text_key and any(map(_cannot_move, labels.values())):
+            raise UserError(
+                f"{self._location}: the labels are in a shape whose spans cannot be moved. "
+                "Remove them, or run `bingli convert` and redact its output."
+            )
         if text_key is None or not entities:
-            return {token_key: rewrite_tokens(editor, record, value, token_key)} if token_key else {}
+            return {key: rewrite_tokens(editor, record, value, key, self._tag_names) for key in token_keys}
 
         old_value = value[text_key]
-        old_text = "".join(map(str, old_value)) if isinstance(old_value, list) else str(old_value)
-        new_text = rewrite_labelled_note(editor, as_own_note(record, old_text), entities, self._location)
-        self._moved_entities.update(map(id, entities))
+        old_text = _join_lines_or_tokens(old_value, text_key)
+        note = as_own_note(record, old_text)
+        new_text, moved_keys = rewrite_labelled_note(editor, note, value, labels, self._location, self._tag_names)
+        self._moved_keys |= moved_keys
         self._records.count_field(text_key, "unchanged" if new_text == old_text else "rewritten")
-        new_values: JsonObject = {text_key: list(new_text) if isinstance(old_value, list) else new_text}
-        if token_key and token_key != text_key:
-            old_tokens = rewrite_tokens(editor, record, value, token_key, Kind.VALUE)
-            new_values[token_key] = old_tokens if new_text == old_text else _tokenize_like(value[token_key], new_text)
+        new_values: JsonObject = {text_key: _split_like(old_value, new_text, text_key)}
+        for key in (key for key in token_keys if key != text_key):
+            tokens = rewrite_tokens(editor, record, value, key, self._tag_names, Kind.VALUE)
+            # Tokens with tags must keep their number.
+            keeps_number = new_text == old_text or token_keys[key]
+            new_values[key] = tokens if keeps_number else _tokenize_like(value[key], new_text)
         return new_values
 
     def _rewrite_note(self, name: str, value: Any, record: Text) -> Any:
@@ -219,13 +234,30 @@ def _flat(value: JsonObject) -> JsonObject:
     return {key: item for key, item in value.items() if not _is_nested(item)}
 
 
+def _find_labelled_text(value: JsonObject, labels: Labels, entities: list[Any], location: str) -> str | None:
+    """Return the key of the text that the entities point into, if it is not a usual text field."""
+    # HwaMei keeps the text of a labelled note under "tokens".
+    if value.get("tokens") and not _is_nested(value["tokens"]):
+        return "tokens"
+    return find_text_key({key: item for key, item in _flat(value).items() if key not in labels}, entities, location)
+
+
+def _join_lines_or_tokens(value: Any, key: str) -> str:
+    if not isinstance(value, list):
+        return str(value)
+    return ("" if key == "tokens" else "\n").join(map(str, value))
+
+
+def _split_like(old_value: Any, text: str, key: str) -> Any:
+    """Do the opposite of `_join_lines_or_tokens`."""
+    if not isinstance(old_value, list):
+        return text
+    return list(text) if key == "tokens" else text.split("\n")
+
+
 def _tokenize_like(old_tokens: list[Any], text: str) -> list[str]:
     """Split `text` into characters if the old tokens were characters, or else into words."""
     return list(text) if all(len(str(token)) == 1 for token in old_tokens) else text.split()
-
-
-def _is_list_of_strings(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and all(isinstance(item, str) for item in value)
 
 
 def _is_nested(value: Any) -> bool:
@@ -238,3 +270,11 @@ def _is_nested(value: Any) -> bool:
 def _may_hold_spans(label: Any) -> bool:
     """Return whether `label` is an object of lists or objects, such as {"name": {"赵敏": [[0, 1]]}}."""
     return isinstance(label, dict) and any(isinstance(item, dict | list) for item in label.values())
+
+
+def _cannot_move(label: Any) -> bool:
+    """Return whether `label` has the mentions as keys, or the offsets of all its spans in one list."""
+    if not _may_hold_spans(label):
+        return False
+    first = next(find_entities(label), None)
+    return first is None or first is label

@@ -17,6 +17,9 @@ from redaction.release.files.context import RewriteContext
 from redaction.release.records import as_own_note
 from runkit.progress import warn_once
 
+# Labelled files in the other formats that are not JSON or tables are withheld.
+REWRITTEN_FORMATS = ("brat", "i2b2", "conll")
+
 
 def rewrite_labelled(
     files: Sequence[LabelledFile], open_context: Callable[[Source], RewriteContext], new_stem: Callable[[Source], str]

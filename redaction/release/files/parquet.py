@@ -47,7 +47,7 @@ def _rewrite_file(context: RewriteContext, file: pq.ParquetFile, out: IO[bytes])
             for row in decoded_rows(batch, encodings):
                 row_number += 1
                 record = {name: _to_json(context, value) for name, value in row.items()}
-                new_record = rewrite_json_record(context, record, f"{file_name}:{row_number}")
+                new_record = rewrite_json_record(context, record, f"{file_name}:{row_number}", context.tag_names)
                 for column, field, old, before, after in zip(
                     columns, schema, row.values(), record.values(), new_record.values(), strict=True
                 ):
