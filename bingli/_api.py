@@ -46,4 +46,5 @@ from tagging.settings import PredictSettings as PredictSettings
 from tagging.settings import ScoreSettings as ScoreSettings
 from tagging.tagger import Tagger as Tagger
 from tokenization.build import tokenize_corpus as tokenize_corpus
+from tokenization.dataset import load_tokens as load_tokens
 from tokenization.settings import TokenizeSettings as TokenizeSettings

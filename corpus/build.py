@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from corpus.chain import chain_links
+from corpus.hf_datasets import accepts_datasets
 from corpus.index import INDEX_FOLDER
 from corpus.inputs import CorpusInputs
 from corpus.readers import InputFile, open_inputs
@@ -20,7 +21,7 @@ from corpus.steps.decide import finalize_verdicts, find_duplicates
 from corpus.steps.read import QUERY_FILE, collect_shards, plan_reading, read_file_group, save_file_groups
 from corpus.steps.workspace import Workspace
 from corpus.steps.write import write_shard
-from corpus.store import CORPUS
+from corpus.store import CORPUS, describe_for_datasets
 from runkit.errors import UserError
 from runkit.files import AnyPath, as_paths
 from runkit.progress import say
@@ -28,6 +29,7 @@ from runkit.shards.runner import ShardRunner
 from runkit.stage import Stage, check_inputs_survive, lock_folder, open_locked_stage
 
 
+@accepts_datasets
 def build_corpus(
     inputs: Sequence[AnyPath], out: AnyPath, settings: CorpusSettings | None = None, *, overwrite: bool = False
 ) -> Path:
@@ -95,6 +97,7 @@ def _build_and_publish(stage: Stage, inputs: CorpusInputs, settings: CorpusSetti
 
     stage.add_to_draft("documents", "dropped", INDEX_FOLDER)
     write_report(report, stage.draft)
+    describe_for_datasets(stage.draft)
     stage.publish(
         after=chain_links(inputs.earlier, stage.out), merged=[corpus.fingerprint for corpus in inputs.input_corpora]
     )

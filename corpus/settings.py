@@ -1,11 +1,11 @@
 """Settings for reading notes and labels, and for the `corpus`, `convert` and `split` commands."""
 
 import codecs
-from pathlib import Path
 from typing import ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from corpus.hf_basics import NotesPaths
 from runkit.settings import Paths, Settings
 from runkit.shards.settings import ShardSettings
 
@@ -30,6 +30,8 @@ Rule = Literal[
 ]
 
 AnnotationFormat = Literal["jsonl", "brat", "conll", "i2b2", "doccano", "label-studio", "hwamei", "datasets"]
+# The settings that say how to read offsets.
+OFFSET_FIELDS = ("utf16_offsets", "span_ends", "crlf_width")
 # What --label-key can name the key of.
 _LABEL_KEY_ROLES = ("text", "tokens", "tags", "spans", "start", "end", "type", "mention", "id", "patient")
 
@@ -85,18 +87,7 @@ class AnnotationSettings(FileSettings):
     )
 
     # A stage fingerprints the labelled notes after reading them, which already covers the effect of these fields.
-    runtime_fields = frozenset(
-        {
-            "encoding",
-            "label_map",
-            "skip_bad_spans",
-            "utf16_offsets",
-            "span_ends",
-            "crlf_width",
-            "label_key",
-            "tag_names",
-        }
-    )
+    runtime_fields = frozenset({"encoding", "label_map", "label_key", "tag_names", "skip_bad_spans", *OFFSET_FIELDS})
 
     @field_validator("label_key")
     @classmethod
@@ -203,7 +194,7 @@ class CorpusSettings(ShardSettings, ReadSettings):
         repr=False,
         description="Database for --query: a SQLAlchemy URL or a SQLite file. You can also set BINGLI_DATABASE.",
     )
-    exclude: list[Path] = Field(
+    exclude: NotesPaths = Field(
         default=[],
         description="A dev or test set to keep out of the corpus. "
         "Notes that share a patient or a long passage with it are dropped.",

@@ -8,11 +8,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from corpus.document import METADATA, Document
+from corpus.hf_basics import DATASET_CONFIG, write_dataset_config
 from runkit.errors import UserError
 from runkit.files import read_json
 from runkit.manifest import StageKind, content_fingerprint, manifest_files, open_finished, was_written_by
 
-CORPUS = StageKind("corpus", format_version=1, outputs=("documents", "dropped", "index", "report.json", "report.html"))
+CORPUS = StageKind(
+    "corpus", format_version=1, outputs=("documents", "dropped", "index", "report.json", "report.html", DATASET_CONFIG)
+)
 # The columns of `documents/*.parquet` and of `dropped/*.parquet`.
 DOCUMENTS = pa.schema([(name, pa.string()) for name in ("id", "text", *METADATA, "source")])
 DROPPED = pa.schema(
@@ -51,6 +54,11 @@ def is_corpus_folder(folder: Path) -> bool:
     with suppress(UserError):
         return was_written_by(folder, CORPUS)
     return False
+
+
+def describe_for_datasets(folder: Path) -> None:
+    """Let `load_dataset` open a corpus folder: it reads the documents, and nothing else there."""
+    write_dataset_config(folder, {"train": "documents/*.parquet"})
 
 
 def document_files(folder: Path) -> list[Path]:

@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from corpus.hf_basics import NotesPaths, OptionalNotesPath
 from corpus.settings import AnnotationSettings, ReadSettings
 from runkit.plugins import DETECTORS, plugin_names
 from runkit.settings import Settings
@@ -64,8 +65,8 @@ class FitSettings(ListSettings, AnnotationSettings):
     epochs: int | None = Field(
         default=None, ge=1, description="Passes over the labelled notes. The default is 2 to 8, more for fewer notes."
     )
-    carrier: list[Path] = Field(default=[], description="Clinical text without PHI, to insert synthetic PHI into.")
-    unlabelled: list[Path] = Field(
+    carrier: NotesPaths = Field(default=[], description="Clinical text without PHI, to insert synthetic PHI into.")
+    unlabelled: NotesPaths = Field(
         default=[], description="Unlabelled notes from the target hospital. The tagger adapts to them by self-training."
     )
     text_field: list[str] = Field(default=[], description="The field that holds the text in --carrier or --unlabelled.")
@@ -78,7 +79,7 @@ class FitSettings(ListSettings, AnnotationSettings):
         lt=1,
         description="The share of a patient's PHI characters to hide on average, such as 0.95.",
     )
-    calibration: Path | None = Field(
+    calibration: OptionalNotesPath = Field(
         default=None, description="Labelled notes used only for --target-recall. The default is half of --dev."
     )
     without: list[OptionalComponent] = Field(

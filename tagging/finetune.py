@@ -7,6 +7,7 @@ from corpus.annotations import read_annotated
 from corpus.annotations.inputs import notes_fingerprint
 from corpus.annotations.splitting import warn_about_overlap
 from corpus.document import Document, without_overlaps
+from corpus.hf_datasets import accepts_datasets
 from corpus.settings import AnnotationSettings
 from runkit.errors import UserError
 from runkit.files import AnyPath, write_json
@@ -38,6 +39,7 @@ TAGGER_FILES = (
 FINETUNE = StageKind("finetune", format_version=1, outputs=(*TAGGER_FILES, "report.json"))
 
 
+@accepts_datasets
 def finetune(
     train: AnyPath,
     dev: AnyPath,

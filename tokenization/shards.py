@@ -4,7 +4,7 @@ A shard is four NumPy files, `shards/NAME.FIELD.npy`, one per field of `TokenSha
 training example: a whole document, or a part of a document that is too long for the model.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -113,6 +113,11 @@ class TokenStore:
         start = self._piece_starts[index]
         end = start + self.lengths[index]
         return ids[start:end].astype(np.int64), word_starts[start:end]
+
+    def shards(self) -> Iterator[TokenShard]:
+        """Yield each shard, memory-mapped."""
+        for prefix in self._shard_prefixes:
+            yield TokenShard(*(_memory_map(f"{prefix}.{field.name}.npy") for field in fields(TokenShard)))
 
     def check_unchanged(self, prefix: str = "") -> None:
         """Raise a `UserError` if a shard file whose path starts with `prefix` has changed since the store opened."""

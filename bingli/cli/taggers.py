@@ -20,7 +20,7 @@ def convert(
     /,
     *,
     to: Annotated[AnnotationFormat, Parameter(help="Format to write.")] = "jsonl",
-    out: Annotated[Path, Parameter(help="File to write, or a new folder for brat and i2b2.")],
+    out: Annotated[Path, Parameter(help="File to write, or a new folder for brat, i2b2 and datasets.")],
     settings: Annotated[ConvertSettings | None, AS_FLAGS] = None,
     overwrite: Annotated[bool, Parameter(negative=(), help="Replace the file if it exists.")] = False,
 ) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from bingli.pipeline.recipe_files import BENCHMARK_RECIPES, read_recipe
+from corpus.hf_datasets import accepts_datasets
 from runkit.errors import UserError
 from runkit.files import AnyPath, as_paths
 from tagging.benchmark.settings import BenchmarkRecipe, BenchmarkSettings, Labels, ModelEntry
@@ -14,6 +15,7 @@ from tagging.settings import FinetuneSettings
 _PER_MODEL_FIELDS = {"heads", "methods", "seeds"}
 
 
+@accepts_datasets
 def benchmark(
     out: AnyPath,
     recipe: AnyPath | None = None,

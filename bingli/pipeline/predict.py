@@ -6,6 +6,7 @@ from pathlib import Path
 
 from corpus.annotations.inputs import open_notes
 from corpus.annotations.json_shapes import annotated_line
+from corpus.hf_datasets import accepts_datasets
 from redaction.deidentifier import DESCRIPTION, Deidentifier
 from redaction.release.spans import find_spans
 from runkit.errors import UserError
@@ -14,6 +15,7 @@ from runkit.progress import Progress
 from tagging.settings import PredictSettings
 
 
+@accepts_datasets
 def predict(tagger: AnyPath, inputs: Sequence[AnyPath], out: AnyPath, settings: PredictSettings | None = None) -> Path:
     """Find the PHI in notes, and write them with their spans as annotated JSON Lines.
 

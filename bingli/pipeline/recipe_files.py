@@ -19,7 +19,7 @@ BASE, ADAPTED, WORD2VEC_VECTORS = "$base", "$adapted", "$word2vec"
 
 _FORMAT_VERSION = 1
 # Keys whose value is either a name, such as that of a model on the Hub, or a path.
-_NAME_OR_PATH_KEYS = ("model", "models", "label_map", "coarse", "deepspeed")
+_NAME_OR_PATH_KEYS = ("model", "models", "label_map", "tag_names", "coarse", "deepspeed")
 
 AnyRecipe = TypeVar("AnyRecipe", bound=BaseModel)
 

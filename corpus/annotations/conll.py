@@ -32,8 +32,8 @@ def conll_lines(documents: Sequence[Document], scheme: str) -> Iterator[str]:
     by_character = _is_chinese(documents)
     for document in documents:
         text = document.text
-        tokens = [(index, index + 1) for index in range(len(text))] if by_character else _split_words(document)
-        tags = _encode_tags(document.spans, tokens, scheme)
+        tokens = [(index, index + 1) for index in range(len(text))] if by_character else split_words(document)
+        tags = encode_tags(document.spans, tokens, scheme)
         previous_end = 0
         for (start, end), tag in zip(tokens, tags, strict=True):
             columns = [_escape_token(text[start:end])]
@@ -62,7 +62,7 @@ def _is_chinese(documents: Sequence[Document]) -> bool:
     return len(HAS_HAN.findall(sample)) > 0.1 * len(sample)
 
 
-def _split_words(document: Document) -> list[TokenRange]:
+def split_words(document: Document) -> list[TokenRange]:
     """Split a note into tokens, such that every span starts and ends at a token's edge.
 
     Every character is in a token, except a single space between two tokens: the middle column records that.
@@ -84,7 +84,7 @@ def _split_words(document: Document) -> list[TokenRange]:
     return sorted(words + spaces)
 
 
-def _encode_tags(spans: Iterable[Span], tokens: list[TokenRange], scheme: str) -> list[str]:
+def encode_tags(spans: Iterable[Span], tokens: list[TokenRange], scheme: str) -> list[str]:
     """Return the tag of each token in `scheme`: bio, iob1, bioes or bmes."""
     token_starting_at = {start: index for index, (start, _) in enumerate(tokens)}
     token_ending_at = {end: index for index, (_, end) in enumerate(tokens)}

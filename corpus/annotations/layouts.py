@@ -92,4 +92,4 @@ def keys_by_name(record: Mapping[str, Any]) -> dict[str, str]:
 
 def first_key(keys: Mapping[str, str], names: Iterable[str | None]) -> str | None:
     """Return the key for the first of `names` that is among `keys`, the result of `keys_by_name`."""
-    return next((keys[name] for name in names if name in keys), None)
+    return next((keys[name] for name in names if name and name in keys), None)

@@ -99,7 +99,7 @@ def strip_whitespace(text: str, span: Span) -> Span:
     if not mention.strip():
         return span
     start = span.end - len(mention.lstrip())
-    return Span(start, start + len(mention.strip()), span.type)
+    return span._replace(start=start, end=start + len(mention.strip()))
 
 
 def _warn_if_utf16_matters(text: str, raw_spans: Sequence[RawSpan]) -> None:

@@ -8,14 +8,14 @@ from typing import Any
 from corpus.annotations.label_studio import is_label_studio_task
 from corpus.annotations.layouts import SPAN_KEYS, UserKeys, user_keys_of
 from corpus.annotations.offsets import SpanValidator
-from corpus.annotations.record_keys import is_labelled
+from corpus.annotations.record_keys import is_labelled, is_list_of_characters
 from corpus.annotations.records import read_records
 from corpus.annotations.token_lists import find_token_keys
 from corpus.document import BadRecord, Document
 from corpus.readers.fields import canonical_name, find_fields
 from corpus.readers.file_formats import format_of
 from corpus.readers.formats.arrow import TABLE_SUFFIXES
-from corpus.readers.formats.json_records import json_values
+from corpus.readers.formats.json_records import JsonValues, json_values
 from corpus.readers.records import Record
 from corpus.readers.source import Source
 from corpus.settings import AnnotationSettings, ReadSettings
@@ -50,11 +50,19 @@ def has_hidden_text(source: Source, settings: ReadSettings) -> bool:
         return False
     first = records[0]
     if text_fields := find_fields(first, settings, str(source)).text:
-        return any(keys.tokens in text_fields for keys in find_token_keys(first, {}))
+        text = first[text_fields[0]]
+        is_list_of_tokens = isinstance(text, list) and (is_list_of_characters(text) or find_token_keys(first, {}))
+        return bool(is_list_of_tokens and is_labelled(first, {})) or _is_medcat_export(source, settings.encoding)
     is_old_doccano = isinstance(first.get("data"), str) and "label" in first
     if is_old_doccano or is_label_studio_task(first) or isinstance(first.get("tokens"), list):
         return True
     return not settings.text_field and any(is_labelled(record, {}) for record in records)
+
+
+def _is_medcat_export(source: Source, encoding: str | None) -> bool:
+    """Return whether the notes are inside projects. The plain reader would take an empty project for a bad note."""
+    first = next(read_values(source, encoding))
+    return not isinstance(first, BadRecord) and "projects" in first[1]
 
 
 def _peek(source: Source, encoding: str | None, user_keys: UserKeys) -> list[dict[str, Any]]:
@@ -66,13 +74,16 @@ def _peek(source: Source, encoding: str | None, user_keys: UserKeys) -> list[dic
     return records
 
 
+def read_values(source: Source, encoding: str | None) -> JsonValues:
+    """Yield each row of a table, or each top-level value of a JSON file, with its place."""
+    if source.suffix in TABLE_SUFFIXES:
+        return format_of(source).read(source, ReadSettings(encoding=encoding))
+    return json_values(source, encoding)
+
+
 def _records(source: Source, encoding: str | None, user_keys: UserKeys) -> Iterator[Record]:
     """Yield each record with its place in the file."""
-    is_table = source.suffix in TABLE_SUFFIXES
-    items = (
-        format_of(source).read(source, ReadSettings(encoding=encoding)) if is_table else json_values(source, encoding)
-    )
-    for item in items:
+    for item in read_values(source, encoding):
         if isinstance(item, BadRecord):
             raise UserError(str(item))
         place, value = item
@@ -81,7 +92,7 @@ def _records(source: Source, encoding: str | None, user_keys: UserKeys) -> Itera
                 f'{place}: the record is not a JSON object. Write it as {{"text": ..., "entities": [...]}}.'
             )
         record = Record(place, value)
-        yield from [record] if is_table else _unwrap(record, user_keys, _MAX_WRAPPER_DEPTH) or [record]
+        yield from _unwrap(record, user_keys, _MAX_WRAPPER_DEPTH) or [record]
 
 
 def _unwrap(record: Record, user_keys: UserKeys, depth_left: int) -> list[Record] | None:

@@ -20,7 +20,14 @@ from corpus.annotations.offsets import SpanValidator, strip_whitespace
 from corpus.annotations.quotes import NoteEntities, with_quotes
 from corpus.annotations.record_keys import find_label_keys, find_text_key, join_characters, possible_texts
 from corpus.annotations.tag_names import TagNames
-from corpus.annotations.token_lists import TaggedTokens, TokenKeys, are_numbers, decode_token_lists, read_tagged_tokens
+from corpus.annotations.token_lists import (
+    TaggedTokens,
+    TokenKeys,
+    are_numbers,
+    decode_token_lists,
+    read_tagged_tokens,
+    split_tokens,
+)
 from corpus.document import BadRecord, Document
 from corpus.readers.fields import canonical_name, find_fields, metadata_role
 from corpus.readers.records import Record
@@ -41,7 +48,7 @@ class _Note:
     # What is left of the record without its labels.
     values: dict[str, Any]
     is_from_label_studio: bool
-    span_keys: list[str] = field(default_factory=list)
+    span_keys: list[str]
     entities: list[Any] = field(default_factory=list)
     tagged: TaggedTokens | None = None
     text_key: str | None = None
@@ -101,15 +108,14 @@ class _RecordReader:
         return finished
 
     def _separate_labels(self, place: str, record: dict[str, Any]) -> _Note:
-        if label_studio.is_label_studio_task(record):
+        token_keys: list[TokenKeys] = []
+        if is_task := label_studio.is_label_studio_task(record):
             record = label_studio.flatten_task(record, place)
-            note = _Note(place, record, dict(record), is_from_label_studio=True)
-            span_keys, token_keys = ["annotations"] if "annotations" in record else [], []
+            span_keys = ["annotations"] if "annotations" in record else []
         else:
-            note = _Note(place, record, dict(record), is_from_label_studio=False)
             span_keys, token_keys = find_label_keys(record, self._user_keys)
 
-        note.span_keys = span_keys
+        note = _Note(place, record, dict(record), is_task, span_keys)
         for key in span_keys:
             note.entities += list_entities(note.values.pop(key), key, place)
         for keys in token_keys:
@@ -129,9 +135,10 @@ class _RecordReader:
         return note
 
     def _read_tags(self, note: _Note, keys: TokenKeys) -> TaggedTokens:
-        tokens, tags = note.record[keys.tokens], note.record[keys.tags]
-        text = note.values.get(note.text_key or "")
-        text = text if isinstance(text, str) else None
+        tags = note.record[keys.tags]
+        tokens = split_tokens(note.record[keys.tokens], len(tags))
+        texts = (note.record[keys.tokens], note.values.get(note.text_key or ""))
+        text = next((value for value in texts if isinstance(value, str)), None)
         if self._validator.is_text_only:
             return TaggedTokens(tokens, ["O"] * len(tokens), keys.joins_bare_tags, text)
         names = self._tag_names.of(keys.tags) if are_numbers(tags) else None

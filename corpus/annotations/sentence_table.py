@@ -46,6 +46,8 @@ def _records(source: Source, encoding: str | None) -> Iterator[Record]:
                 has_tags_first = canonical_name(cells[0]) == "label"
             elif len(cells) == 2:
                 tokens, tags = map(_split_items, reversed(cells) if has_tags_first else cells)
+                if len(tokens) == 1 and len(tokens[0]) == len(tags):  # A sentence whose characters are not separated.
+                    tokens = list(tokens[0])
                 yield Record(f"{file_name}:{number}", {"tokens": tokens, "tags": tags})
             elif cells:
                 raise UserError(f"{file_name}:{number} is not a sentence, a tab and its tags. Correct the line.")

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 from typing import Any
 
 from corpus.readers.encoding import open_text
@@ -60,17 +60,19 @@ def _read_stored_names(source: Source) -> dict[str, list[str]]:
 
 
 def _descriptions_beside(source: Source) -> list[Source]:
-    """Return the description files in the folder of `source`, and then those in the folder above."""
+    """Return the description files that belong to `source`."""
     if source.member:
-        members = {PurePosixPath(member.member or ""): member for member in zip_members(source.path)}
-        inner_paths = [
-            folder / name for folder in PurePosixPath(source.member).parents[:2] for name in DESCRIPTION_FILES
-        ]
-        return [members[path] for path in inner_paths if path in members]
+        members: dict[PurePath, Source] = {
+            PurePosixPath(member.member or ""): member for member in zip_members(source.path)
+        }
+        return [members[path] for path in _description_paths(PurePosixPath(source.member)) if path in members]
+    return [Source(path) for path in map(Path, _description_paths(source.path.absolute())) if path.is_file()]
+
+
+def _description_paths(file: PurePath) -> list[PurePath]:
     # The Hugging Face Hub keeps the files of a data set in data/. Any other folder above may hold another data set.
-    folder = source.path.absolute().parent
-    folders = [folder, folder.parent] if folder.name == "data" else [folder]
-    return [Source(folder / name) for folder in folders for name in DESCRIPTION_FILES if (folder / name).is_file()]
+    folders = [file.parent, file.parent.parent] if file.parent.name == "data" else [file.parent]
+    return [folder / name for folder in folders for name in DESCRIPTION_FILES]
 
 
 def _class_labels(value: Any, column: str = "") -> Iterator[tuple[str, list[str]]]:

@@ -48,7 +48,7 @@ def find_token_keys(record: dict[str, Any], user_keys: UserKeys) -> list[TokenKe
     if not keys:
         return []
     token_keys = {name: key for name, key in keys.items() if _has_only(record[key], str)}
-    layouts = TOKEN_LAYOUTS
+    layouts: Sequence[TokenLayout] = TOKEN_LAYOUTS
     if user_keys.get("tokens") in keys or user_keys.get("tags") in keys:
         token_names = (user_keys.get("tokens", ""), *TOKEN_KEYS)
         layouts = (TokenLayout(token_names, (user_keys.get("tags", ""), *layouts[-1].tags)),)
@@ -64,7 +64,22 @@ def find_token_keys(record: dict[str, Any], user_keys: UserKeys) -> list[TokenKe
         may_be_lines = tokens_key in map(token_keys.get, _AMBIGUOUS_TOKEN_KEYS)
         if not may_be_lines or _look_like_tags(record[tags_key], record[tokens_key]):
             pairs.setdefault(tokens_key, TokenKeys(tokens_key, tags_key, layout.joins_bare_tags))
-    return list(pairs.values())
+    return list(pairs.values()) or _find_tagged_text(record, keys)
+
+
+def _find_tagged_text(record: dict[str, Any], list_keys: dict[str, str]) -> list[TokenKeys]:
+    """Find a text that is one string, beside a tag for each of its characters or of its words."""
+    strings = keys_by_name({key: value for key, value in record.items() if isinstance(value, str)})
+    text_key, tags_key = first_key(strings, _AMBIGUOUS_TOKEN_KEYS), first_key(list_keys, TOKEN_LAYOUTS[-1].tags)
+    if not text_key or not tags_key or not record[tags_key] or not _has_only(record[tags_key], str):
+        return []
+    tags = record[tags_key]
+    return [TokenKeys(text_key, tags_key)] if _fit_as_tags(tags, split_tokens(record[text_key], len(tags))) else []
+
+
+def split_tokens(value: str | list[str], num_tags: int) -> list[str]:
+    """Return the tokens in a list, or in a string that has a tag for each character or for each word."""
+    return list(value) if isinstance(value, list) or len(value) == num_tags else value.split()
 
 
 def _has_only(items: list[Any], kind: Any) -> bool:
@@ -100,7 +115,8 @@ def read_tagged_tokens(
     record: dict[str, Any], keys: TokenKeys, names: Sequence[str] | None, text: str | None, place: str
 ) -> TaggedTokens:
     """Check a record's tokens and tags. `names` are those of numbered tags."""
-    tokens, tags = record[keys.tokens], record[keys.tags]
+    tags = record[keys.tags]
+    tokens = split_tokens(record[keys.tokens], len(tags))
     if len(tokens) != len(tags):
         raise UserError(f"{place} has {len(tokens)} tokens, but {len(tags)} tags. Give each token one tag.")
     tag_names = name_tags(tags, names)

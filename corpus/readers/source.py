@@ -19,6 +19,8 @@ MAX_RECORD_CHARS = 20_000_000
 # Larger than a record, because a JSON value is parsed whole and may be a bundle of many records.
 MAX_LINE_CHARS = 100_000_000
 MAX_NESTING_DEPTH = 200
+# The suffix of a folder of temporary copies of data sets. Messages and ids name such a copy by its stem alone.
+COPIES_SUFFIX = ".bingli-datasets"
 # Notes compress about 5 times, and the most repetitive exports about 100 times.
 _MAX_COMPRESSION_RATIO = 400
 # An archive may always unpack to this size, whatever its ratio.
@@ -40,6 +42,8 @@ class Source:
     repeat: int = 0
 
     def __str__(self) -> str:
+        if self.path.parent.suffix == COPIES_SUFFIX:
+            return self.path.stem
         name = f"{self.path}/{self.member_name}" if self.member else str(self.path)
         # A name that was saved in another encoding must still fit in a UTF-8 table.
         return os.fsencode(name).decode("utf-8", "backslashreplace")

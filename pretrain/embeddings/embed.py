@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from corpus.document import Document
+from corpus.hf_datasets import accepts_datasets
 from corpus.readers import InputFile, open_inputs
 from pretrain.embeddings.embedder import Embedder
 from pretrain.embeddings.settings import EmbedSettings
@@ -29,6 +30,7 @@ _CHUNK_CHARACTERS = 50_000
 _CHARACTERS_PER_NOTE = 10
 
 
+@accepts_datasets
 def embed(
     model: AnyPath,
     inputs: Sequence[AnyPath],

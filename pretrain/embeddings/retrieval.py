@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.preprocessing import normalize
 
+from corpus.hf_datasets import accepts_datasets
 from corpus.store import Corpus
 from pretrain.ancestry import history_of
 from pretrain.embeddings.bm25 import bm25_scorer
@@ -28,6 +29,7 @@ _NUM_RESAMPLES = 2000
 _Scorer = Callable[[slice], np.ndarray]
 
 
+@accepts_datasets
 def evaluate_retrieval(
     data: AnyPath, models: Sequence[AnyPath], settings: RetrievalSettings | None = None
 ) -> dict[str, Any]:

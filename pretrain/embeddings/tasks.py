@@ -9,12 +9,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from corpus.annotations.record_files import read_values
 from corpus.document import BadRecord, Document, group_hash
 from corpus.readers.encoding import bounded_lines, is_undecoded, open_text
 from corpus.readers.field_names import canonical_name
 from corpus.readers.file_formats import JSON
+from corpus.readers.formats.arrow import TABLE_SUFFIXES
 from corpus.readers.formats.delimited import UNCLOSED_QUOTE
-from corpus.readers.formats.json_records import json_values
 from corpus.readers.source import MAX_LINE_CHARS, Source, translate_archive_errors
 from corpus.sampling import PatientSampler
 from corpus.store import Corpus
@@ -70,11 +71,11 @@ class RetrievalTask:
 
 
 def read_pair_file(path: Path, settings: RetrievalSettings) -> RetrievalTask:
-    """Read pairs from CSV, TSV or JSON. The second text of a pair that is labelled 0 is only a candidate."""
+    """Read pairs from CSV, TSV, JSON or Parquet. The second text of a pair that is labelled 0 is only a candidate."""
     source = Source(require_file(path))
     with translate_archive_errors(source):
-        is_json = source.suffix in JSON.suffixes
-        rows = list(_json_rows(source, settings) if is_json else _table_rows(source, settings))
+        has_records = source.suffix in (*JSON.suffixes, *TABLE_SUFFIXES)
+        rows = list(_record_rows(source, settings) if has_records else _table_rows(source, settings))
     pairs, other_candidates = [], []
     for location, values in rows:
         fields = _find_text_fields(list(values), settings)
@@ -124,8 +125,8 @@ def _find_text_fields(names: list[str], settings: RetrievalSettings) -> tuple[st
     return None
 
 
-def _json_rows(source: Source, settings: RetrievalSettings) -> Iterator[_Row]:
-    for item in json_values(source, settings.encoding):
+def _record_rows(source: Source, settings: RetrievalSettings) -> Iterator[_Row]:
+    for item in read_values(source, settings.encoding):
         if isinstance(item, BadRecord):
             raise UserError(str(item))
         location, value = item

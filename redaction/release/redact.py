@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from corpus.hf_datasets import DatasetCopies, accepts_datasets
 from corpus.languages import LanguageCounter
 from corpus.store import CORPUS, Corpus
 from redaction.anonymization.anonymizer import AnonymizedText
@@ -18,6 +19,7 @@ from redaction.release.batches import open_journal
 from redaction.release.editing import Editor, Kind, Text
 from redaction.release.files.corpus_folder import is_corpus, rewrite_corpus
 from redaction.release.files.exports import Exports
+from redaction.release.files.saved_datasets import copy_if_saved_dataset
 from redaction.release.outputs import (
     audit_log_path,
     check_draft,
@@ -56,6 +58,7 @@ class _Job(NamedTuple):
     journal: Path
 
 
+@accepts_datasets
 def redact(
     inputs: Sequence[AnyPath],
     out: AnyPath,
@@ -94,7 +97,8 @@ def redact(
     if not paths:
         raise UserError("No input was given. Pass at least one file or folder of notes.")
     model_folder = None if deidentifier is None else Path(deidentifier)
-    with exit_on_sigterm():
+    with exit_on_sigterm(), DatasetCopies(out) as copies:
+        paths = copy_if_saved_dataset(paths, Path(out), copies)
         if is_corpus(paths):
             return _redact_corpus(paths[0], Path(out), model_folder, settings, overwrite)
         return _redact_files(paths, Path(out), model_folder, settings, overwrite)

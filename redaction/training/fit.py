@@ -7,6 +7,7 @@ from typing import Any
 
 from corpus.annotations.inputs import named_files
 from corpus.document import Document
+from corpus.hf_datasets import accepts_datasets
 from redaction.deidentifier import DESCRIPTION, write_deidentifier
 from redaction.detection.detectors.tagger import TaggerDetector
 from redaction.detection.ensemble import DetectorEnsemble
@@ -32,6 +33,7 @@ FIT = StageKind("fit", format_version=1, outputs=(DESCRIPTION, PROFILE, "report.
 _MAX_SELF_TRAINING_TOKENS = 80_000
 
 
+@accepts_datasets
 def fit(
     out: AnyPath,
     train: AnyPath | None = None,

@@ -8,6 +8,8 @@ from corpus.annotations.files import find_labelled
 from corpus.annotations.labels import LabelMap
 from corpus.annotations.tags import SpanWithoutBegin
 from corpus.document import Document
+from corpus.hf_datasets import accepts_datasets
+from corpus.settings import OFFSET_FIELDS
 from runkit.errors import UserError
 from runkit.files import AnyPath
 from runkit.progress import warn
@@ -16,15 +18,10 @@ from tagging.scores.spans import Predictions, score_notes
 from tagging.settings import ScoreSettings
 
 # These settings describe the gold file only.
-_GOLD_ONLY_DEFAULTS: dict[str, Any] = {
-    "encoding": None,
-    "utf16_offsets": False,
-    "span_ends": None,
-    "crlf_width": None,
-    "label_key": [],
-}
+_GOLD_ONLY_FIELDS = ("encoding", "label_key", *OFFSET_FIELDS)
 
 
+@accepts_datasets
 def score(
     gold: AnyPath, predicted: AnyPath, settings: ScoreSettings | None = None, *, against: AnyPath | None = None
 ) -> dict[str, Any]:
@@ -74,7 +71,8 @@ def _read_predictions(path: AnyPath, gold_path: AnyPath, gold: list[Document], s
 
     Notes are matched by id if both files have the same unique ids, and by position otherwise.
     """
-    predicted = read_annotated(path, settings.model_copy(update=_GOLD_ONLY_DEFAULTS))
+    defaults = {name: value for name, value in settings.defaults().items() if name in _GOLD_ONLY_FIELDS}
+    predicted = read_annotated(path, settings.model_copy(update=defaults))
     predicted_by_id = {note.id: note for note in predicted}
     gold_ids = {note.id for note in gold}
 

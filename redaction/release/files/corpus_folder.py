@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 
 from corpus.document import METADATA, Document
 from corpus.report import write_report
-from corpus.store import CORPUS, DOCUMENTS, Corpus, read_part
+from corpus.store import CORPUS, DOCUMENTS, Corpus, describe_for_datasets, read_part
 from redaction.release.editing import Editor, Kind, Text
 from redaction.release.records import RecordEditor
 from redaction.settings import RedactSettings
@@ -36,6 +36,7 @@ def rewrite_corpus(folder: Path, corpus: Corpus, settings: RedactSettings, edito
     if out:
         # The clusters are left out because they list note ids. The dropped records stay in the first folder.
         write_report(report | {"characters": num_characters, "departments": departments, "largest_clusters": []}, out)
+        describe_for_datasets(out)
 
 
 def _rewrite_row(note: Document, records: RecordEditor) -> dict[str, str | None]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from corpus.annotations.label_studio import ANNOTATION_KEYS, is_label_studio_task
-from corpus.annotations.records import find_text_key
+from corpus.annotations.record_keys import find_text_key, is_list_of_characters
 from corpus.annotations.tag_names import TagNames
 from corpus.readers.field_names import canonical_name, is_person_field
 from corpus.readers.fields import is_inherited_field
@@ -125,6 +125,9 @@ class _RecordRewriter:
         records = self._records
         done = (done or {}) | self._edited_runs.get(id(value), {})
         done |= {key: value[key] for key in self._moved_keys.get(id(value), ())}
+        if value.get("_type") == "ClassLabel" and isinstance(value.get("names"), list):
+            # In a dataset_info.json, these are the names of tags, and not of people.
+            done["names"] = [records.rewrite_name(str(name)) for name in value["names"]]
         names = {key: place.path + key if place.path + key in self._dotted_names else key for key in value}
         fields = {names[key]: item for key, item in _flat(value).items() if key not in done}
         known_fields = (place.inherited or {}) | (self._dotted_metadata(value) if not place.path else {}) | fields
@@ -197,7 +200,11 @@ class _RecordRewriter:
         token_keys = find_token_lists(value)
         if text_key is None and (entities or any(map(_may_hold_spans, labels.values()))):
             text_key = _find_labelled_text(value, labels, entities, self._location)
-        if text_key and any(map(_cannot_move, labels.values())):
+        # Tags fit only as long as the number of tokens stays the same.
+        loses_tags = any(
+            pair and (isinstance(value[key], str) or (entities and key == text_key)) for key, pair in token_keys.items()
+        )
+        if loses_tags or (text_key and any(map(_cannot_move, labels.values()))):
             raise UserError(
                 f"{self._location}: the labels are in a shape whose spans cannot be moved. "
                 "Remove them, or run `bingli convert` and redact its output."
@@ -206,12 +213,12 @@ class _RecordRewriter:
             return {key: rewrite_tokens(editor, record, value, key, self._tag_names) for key in token_keys}
 
         old_value = value[text_key]
-        old_text = _join_lines_or_tokens(old_value, text_key)
+        old_text = _join_lines_or_characters(old_value)
         note = as_own_note(record, old_text)
         new_text, moved_keys = rewrite_labelled_note(editor, note, value, labels, self._location, self._tag_names)
         self._moved_keys |= moved_keys
         self._records.count_field(text_key, "unchanged" if new_text == old_text else "rewritten")
-        new_values: JsonObject = {text_key: _split_like(old_value, new_text, text_key)}
+        new_values: JsonObject = {text_key: _split_like(old_value, new_text)}
         for key in (key for key in token_keys if key != text_key):
             tokens = rewrite_tokens(editor, record, value, key, self._tag_names, Kind.VALUE)
             # Tokens with tags must keep their number.
@@ -238,21 +245,23 @@ def _find_labelled_text(value: JsonObject, labels: Labels, entities: list[Any], 
     """Return the key of the text that the entities point into, if it is not a usual text field."""
     # HwaMei keeps the text of a labelled note under "tokens".
     if value.get("tokens") and not _is_nested(value["tokens"]):
+        if isinstance(value["tokens"], list) and not is_list_of_characters(value["tokens"]):
+            raise UserError(f"{location}: the offsets may count words, so the spans cannot be moved. Remove them.")
         return "tokens"
     return find_text_key({key: item for key, item in _flat(value).items() if key not in labels}, entities, location)
 
 
-def _join_lines_or_tokens(value: Any, key: str) -> str:
+def _join_lines_or_characters(value: Any) -> str:
     if not isinstance(value, list):
         return str(value)
-    return ("" if key == "tokens" else "\n").join(map(str, value))
+    return ("" if is_list_of_characters(value) else "\n").join(map(str, value))
 
 
-def _split_like(old_value: Any, text: str, key: str) -> Any:
-    """Do the opposite of `_join_lines_or_tokens`."""
+def _split_like(old_value: Any, text: str) -> Any:
+    """Do the opposite of `_join_lines_or_characters`."""
     if not isinstance(old_value, list):
         return text
-    return list(text) if key == "tokens" else text.split("\n")
+    return list(text) if is_list_of_characters(old_value) else text.split("\n")
 
 
 def _tokenize_like(old_tokens: list[Any], text: str) -> list[str]:
