@@ -69,7 +69,7 @@ def _find_layout(keys: dict[str, str], user_keys: UserKeys) -> SpanLayout | None
             layout = layout._replace(start=user_keys["start"])
         if user_keys.get("end") in keys:
             layout = layout._replace(end=user_keys["end"])
-        if layout.start in keys and (layout.end is None or layout.end in keys):
+        if all(name in keys for name in (layout.start, layout.end, layout.marker) if name):
             return layout
     return None
 
@@ -85,10 +85,15 @@ def _find_indices(entity: list[Any], text: str) -> EntityKeys | None:
     start, end = offsets
     if len(others) == 1:
         return EntityKeys(start, end, others[0], None, OffsetRules())
-    type_index, quote_index = others
     offset = parse_integer(entity[start]) or 0
-    if is_near(entity[type_index], text, offset) and not is_near(entity[quote_index], text, offset):
-        type_index, quote_index = quote_index, type_index
+    length = (parse_integer(entity[end]) or 0) - offset
+
+    def likeness_to_mention(index: int) -> tuple[bool, bool, bool]:
+        # A type such as 姓名 can stand in the text too.
+        value = entity[index]
+        return is_near(value, text, offset), abs(len(value) - length) <= 1, text.startswith(value, offset)
+
+    type_index, quote_index = sorted(others, key=likeness_to_mention)
     return EntityKeys(start, end, type_index, quote_index, OffsetRules())
 
 
@@ -133,11 +138,14 @@ def find_span_keys(record: dict[str, Any], user_keys: UserKeys) -> list[str]:
 
 def holds_spans(key: str, value: Any) -> bool:
     """Return whether a key that is not in `SPAN_KEYS` holds spans. Under an unknown key they must quote their text."""
-    if not isinstance(value, list) or not value or not (keys := find_entity_keys(value[0], {})):
+    if not isinstance(value, list) or not value:
         return False
-    is_span = keys.type is not None and type(value[0][keys.start]) is int
-    is_quoted = isinstance(value[0], dict) and keys.quote is not None
-    return is_span and (is_quoted or canonical_name(key) in OTHER_SPAN_KEYS or _is_from_label_studio(value))
+    if _is_from_label_studio(value):
+        return True
+    keys = find_entity_keys(value[0], {})
+    if keys is None or keys.type is None or type(value[0][keys.start]) is not int:
+        return False
+    return canonical_name(key) in OTHER_SPAN_KEYS or (isinstance(value[0], dict) and keys.quote is not None)
 
 
 def is_nested(value: Any) -> bool:
@@ -147,7 +155,8 @@ def is_nested(value: Any) -> bool:
 
 
 def _is_from_label_studio(value: Any) -> bool:
-    return isinstance(value, list) and isinstance(value[0], dict) and isinstance(value[0].get("labels"), list)
+    first = value[0] if isinstance(value, list) else None
+    return isinstance(first, dict) and "end" in first and isinstance(first.get("labels"), list)
 
 
 def list_entities(value: Any, key: str, place: str) -> list[Any]:

@@ -23,6 +23,8 @@ class SpanLayout(NamedTuple):
     rules: OffsetRules = OffsetRules()
     # The keys that always quote the mention in this format, apart from `QUOTE_KEYS`.
     quotes: tuple[str, ...] = ()
+    # A further key that tells this format from others with the same offsets.
+    marker: str | None = None
 
 
 class TokenLayout(NamedTuple):
@@ -41,7 +43,8 @@ UIMA_RULES = OffsetRules(utf16="always")
 
 # The first row whose keys a span has is used.
 SPAN_LAYOUTS = (
-    SpanLayout("start", "end"),  # bingli, HwaMei-Privacy, Label Studio, MedCATtrainer, Prodigy
+    SpanLayout("start", "end", quotes=("value",), marker="validated"),  # MedCATtrainer
+    SpanLayout("start", "end"),  # bingli, HwaMei-Privacy, Label Studio, Prodigy
     SpanLayout("startoffset", "endoffset", DOCCANO_RULES),  # Doccano
     # CMeEE's ends are inclusive, and those of CMeEE-V2 are exclusive.
     SpanLayout("startidx", "endidx", OffsetRules(ends="either"), quotes=("entity",)),
@@ -60,7 +63,7 @@ SPAN_LAYOUTS = (
 # The keys of a span, in order of preference.
 TYPE_KEYS = ("type", "label", "labels", "labeltype", "entitytype", "entitygroup", "tag", "category", "cui", "entity")
 QUOTE_KEYS = ("text", "mention")
-# Any other key can quote the mentions too. If one of these does so for most spans, it must for all.
+# Any other key can quote the mentions too. For these, it is enough that most values are as long as their span.
 LIKELY_QUOTE_KEYS = ("entity", "word", "span", "surface", "spantext", "entitytext", "mentiontext", "mentions")
 # MedCATtrainer keeps the spans that an annotator rejected, with one of these set.
 REJECTED_KEYS = ("deleted", "killed", "irrelevant")

@@ -31,7 +31,7 @@ def with_quotes(notes: Sequence[NoteEntities]) -> list[RawNote]:
         for note, note_candidates in zip(notes, candidates, strict=True)
         for entity, values in zip(note.entities, note_candidates, strict=True)
         for key, value in values.items()
-        if _could_be_mention(value, note.text, entity.span)
+        if _could_be_mention(key, value, note.text, entity.span)
     )
     plain_notes = [RawNote(note.text, [entity.span for entity in note.entities], note.rules) for note in notes]
     num_unquoted = sum(raw.quote is None for note in plain_notes for raw in note.spans)
@@ -74,9 +74,11 @@ def _candidates(note: NoteEntities) -> Iterator[dict[str, str]]:
         yield {key: item for key, item in values.items() if isinstance(item, str) and span.quote is None}
 
 
-def _could_be_mention(value: str, text: str, span: RawSpan) -> bool:
+def _could_be_mention(key: str, value: str, text: str, span: RawSpan) -> bool:
     if not value.strip() or value == span.type:
         return False
     # The conventions differ by one at the end, and by one for each line end or character above U+FFFF.
     tolerance = 1 + sum(character == "\n" or character > "\uffff" for character in value)
-    return abs(span.end - span.start - len(value)) <= tolerance and is_near(value, text, span.start)
+    if abs(span.end - span.start - len(value)) > tolerance:
+        return False
+    return is_near(value, text, span.start) or canonical_name(key) in LIKELY_QUOTE_KEYS

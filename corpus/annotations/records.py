@@ -71,12 +71,8 @@ class _RecordReader:
 
     def read(self, records: Iterable[Record]) -> list[Document]:
         notes = self._drop_unfinished([self._separate_labels(*record) for record in records])
-        has_labels = any(note.span_keys or note.tagged for note in notes)
-        if notes and not has_labels and not self._validator.is_text_only:
-            raise UserError(
-                f"{self._source} has no 'entities', and no tokens with tags, in any record. Pass a file of labelled "
-                "notes, or name their keys with --label-key, as in --label-key spans=KEY."
-            )
+        if not self._validator.is_text_only:
+            self._check_has_labels(notes)
         self._warn_about_unused_keys(notes)
 
         tagged = {number: note.tagged for number, note in enumerate(notes) if note.tagged}
@@ -106,6 +102,17 @@ class _RecordReader:
         if count := len(notes) - len(finished):
             warn_once(f"{self._source}: leaving out {count:,} task(s) that were skipped or are not labelled yet")
         return finished
+
+    def _check_has_labels(self, notes: list[_Note]) -> None:
+        """Raise if no record has labels. A record may leave out an empty list of spans, but not its tags."""
+        unlabelled = [note for note in notes if not note.span_keys and not note.tagged]
+        if unlabelled and len(unlabelled) == len(notes):
+            raise UserError(
+                f"{self._source} has no 'entities', and no tokens with tags, in any record. Pass a file of labelled "
+                "notes, or name their keys with --label-key, as in --label-key spans=KEY."
+            )
+        if unlabelled and any(note.tagged for note in notes):
+            raise UserError(f"{unlabelled[0].place} has no list of tags, unlike other records. Add it, or remove it.")
 
     def _separate_labels(self, place: str, record: dict[str, Any]) -> _Note:
         token_keys: list[TokenKeys] = []
@@ -140,7 +147,7 @@ class _RecordReader:
         texts = (note.record[keys.tokens], note.values.get(note.text_key or ""))
         text = next((value for value in texts if isinstance(value, str)), None)
         if self._validator.is_text_only:
-            return TaggedTokens(tokens, ["O"] * len(tokens), keys.joins_bare_tags, text)
+            return TaggedTokens(tokens, ["O"] * len(tokens), keys.joins_bare_tags, text, note.place)
         names = self._tag_names.of(keys.tags) if are_numbers(tags) else None
         return read_tagged_tokens(note.record, keys, names, text, note.place)
 

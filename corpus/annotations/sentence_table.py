@@ -58,7 +58,7 @@ def _is_header(cells: list[str]) -> bool:
 
 
 def _split_cells(line: str) -> list[str]:
-    cells = [_unquote(cell) for cell in line.rstrip("\n\x1a").split("\t")]
+    cells = [_unquote(cell) for cell in line.rstrip(" \t\n\x1a").split("\t")]
     return [cell for cell in cells if cell.strip(" ")]
 
 

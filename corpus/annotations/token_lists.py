@@ -1,5 +1,6 @@
 """Read records that hold a list of tokens and an equally long list of tags, such as `tokens` and `ner_tags`."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -17,6 +18,8 @@ from corpus.document import Span
 from runkit.errors import UserError
 from runkit.progress import warn_once
 
+# A data frame can write 3 as 3.0.
+_NUMBER = re.compile(r"-?[0-9]{1,9}(?:\.0)?")
 # These hold the tags of other tasks, as in CoNLL-2003.
 _NOT_ENTITY_TAGS = ("postags", "pos", "chunktags", "chunks")
 # A list of strings under one of these can also be the lines of a note.
@@ -39,12 +42,13 @@ class TaggedTokens(NamedTuple):
     joins_bare_tags: bool
     # The text that the tokens came from, if the record has it.
     text: str | None
+    place: str
 
 
 def find_token_keys(record: dict[str, Any], user_keys: UserKeys) -> list[TokenKeys]:
     """Return each pair of a list of tokens and a list of tags in a record. The first is the one to read."""
     lists = {key: value for key, value in record.items() if isinstance(value, list)}
-    keys = keys_by_name({key: value for key, value in lists.items() if _has_only(value, str | int)})
+    keys = keys_by_name({key: value for key, value in lists.items() if _has_only(value, str | int | float | None)})
     if not keys:
         return []
     token_keys = {name: key for name, key in keys.items() if _has_only(record[key], str)}
@@ -98,14 +102,14 @@ def _look_like_tags(tags: list[Any], tokens: list[str]) -> bool:
 
 
 def are_numbers(tags: list[Any]) -> bool:
-    return all(str(tag).removeprefix("-").isdecimal() for tag in tags)
+    return all(_NUMBER.fullmatch(str(tag)) for tag in tags)
 
 
 def name_tags(tags: list[Any], names: Sequence[str] | None) -> list[str] | None:
     """Return the name of each tag, or None if a tag is a number that `names` does not cover."""
     if not are_numbers(tags):
         return list(map(str, tags))
-    numbers = list(map(int, tags))
+    numbers = [int(float(tag)) for tag in tags]
     if all(0 <= number < len(names or ()) for number in numbers):
         return [(names or ())[number] for number in numbers]
     return None
@@ -119,6 +123,8 @@ def read_tagged_tokens(
     tokens = split_tokens(record[keys.tokens], len(tags))
     if len(tokens) != len(tags):
         raise UserError(f"{place} has {len(tokens)} tokens, but {len(tags)} tags. Give each token one tag.")
+    if not are_numbers(tags) and not all(isinstance(tag, str) and not _NUMBER.fullmatch(tag) for tag in tags):
+        raise UserError(f"{place}: '{keys.tags}' has a missing tag, or both numbers and names. Correct the record.")
     tag_names = name_tags(tags, names)
     if tag_names is None and not names:
         raise UserError(
@@ -130,16 +136,20 @@ def read_tagged_tokens(
             f"{place} has a tag that is not between 0 and {len(names or ()) - 1}, so it has no name. Check the list of "
             "names. A test set whose tags are all -1 is not labelled."
         )
-    return TaggedTokens(tokens, tag_names, keys.joins_bare_tags, text)
+    return TaggedTokens(tokens, tag_names, keys.joins_bare_tags, text, place)
 
 
 def decode_token_lists(sentences: Mapping[int, TaggedTokens], file_name: str) -> dict[int, tuple[str, list[Span]]]:
     """Return the text and the spans of each of a file's sentences."""
     tags = parse_tags(tag for sentence in sentences.values() for tag in sentence.tags)
     file_uses_spaces = uses_spaces([token for sentence in sentences.values() for token in sentence.tokens])
+    bare_tags = {name for name, tag in tags.items() if not tag.position}
+    has_positions = sum(tag.position not in ("", "O") for tag in tags.values()) > len(bare_tags)
     decoded = {}
     num_unaligned = 0
-    for number, (tokens, tag_names, joins_bare_tags, text) in sentences.items():
+    for number, (tokens, tag_names, joins_bare_tags, text, place) in sentences.items():
+        if has_positions and not bare_tags.isdisjoint(tag_names):
+            raise UserError(f"{place} has a tag without a position such as B-, unlike the others. Correct the record.")
         token_ranges = None if text is None else align_tokens(tokens, text)
         if text is None or token_ranges is None:
             num_unaligned += text is not None

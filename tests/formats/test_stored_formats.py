@@ -29,6 +29,11 @@ def v1(tmp_path):
     return shutil.copytree(Path(__file__).parent / "v1", tmp_path / "v1", dirs_exist_ok=True)
 
 
+def test_labels_that_were_written_as_a_dataset(v1):
+    (note,) = read_annotated(v1 / "labels-dataset")
+    assert (note.id, note.patient_id, note.text, note.spans) == ("n1", "p1", "张三 CT 正常", ((0, 2, "PERSON"),))
+
+
 def test_a_corpus(v1):
     notes = list(Corpus(v1 / "corpus"))
     assert (len(notes), notes[0].text, notes[0].patient_id) == (8, "张三发热1天。", "p1")

@@ -58,7 +58,11 @@ def _webanno():
 _LABEL_STUDIO = [{"start": start, "end": end, "text": text, "labels": [kind]} for start, end, kind, text in SPANS]
 _RESULT = [{"result": [{"value": value} for value in _LABEL_STUDIO]}]
 _REJECTED = {"start": 6, "end": 8, "cui": "PER", "value": "摔伤", "deleted": True}
-_MEDCAT = {"id": 1, "text": TEXT, "annotations": [*entities(kind="cui", quote="value"), _REJECTED]}
+_MEDCAT = {
+    "id": 1,
+    "text": TEXT,
+    "annotations": [*(entity | {"validated": True} for entity in entities(kind="cui", quote="value")), _REJECTED],
+}
 _NUMBERED = {"tokens": list(TEXT), "ner_tags": TAG_NUMBERS}
 _WORD_TAGS = [kind if kind == "O" else f"B-{kind}" for kind in WORD_TYPES]
 
@@ -112,7 +116,7 @@ UNMOVABLE = {
     "tagged-string": {"a.jsonl": line({"text": TEXT, "labels": TAGS})},
     "ccks2017": {"n-1.txtoriginal.txt": TEXT, "n-1.txt": "".join(f"{m}\t{s}\t{e - 1}\t{t}\n" for s, e, t, m in SPANS)},
     "uer": {"a.tsv": f"text_a\tlabel\n{' '.join(TEXT)}\t{' '.join(TAGS)}\n"},
-    "paddlenlp": {"a.txt": "\x02".join(TEXT) + "\t" + "\x02".join(TAGS) + "\n"},
+    "paddlenlp": {"a.txt": "\x02".join(TEXT) + "\t" + "\x02".join(TAGS) + " \n"},
     "xmi": {
         "a.xmi": xmi(TEXT, "".join(f'<ner:NamedEntity begin="{s}" end="{e}" value="{t}"/>' for s, e, t, _ in SPANS)),
     },

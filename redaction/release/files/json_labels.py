@@ -6,7 +6,7 @@ from typing import Any
 
 from corpus.annotations.convention_choice import UnsettledOffsets, choose_convention
 from corpus.annotations.conventions import OffsetConvention, matches_quote, resolve
-from corpus.annotations.entities import Entity, find_entity_keys, find_rules, holds_spans, parse_entity
+from corpus.annotations.entities import Entity, find_entity_keys, find_rules, holds_spans, is_rejected, parse_entity
 from corpus.annotations.layouts import SPAN_KEYS
 from corpus.annotations.offsets import strip_whitespace
 from corpus.annotations.quotes import NoteEntities, with_quotes
@@ -57,7 +57,8 @@ def rewrite_labelled_note(
     """
     groups = [_read_spans(note.text, record, key, value, location) for key, value in labels.items()]
     entities = [item for group in groups for item in group]
-    old_spans = [_with_type_name(span, entity, tag_names) for entity, span, _ in entities]
+    accepted = [(entity, span) for entity, span, _ in entities if not is_rejected(entity.value)]
+    old_spans = [_with_type_name(span, entity, tag_names) for entity, span in accepted]
     anonymized = editor.deidentify(replace(note, spans=tuple(old_spans)))
 
     moved_keys = {}

@@ -124,6 +124,8 @@ def _from_json(context: RewriteContext, new: Any, before: Any, old: Any, data_ty
         return _nested_from_json(context, new, before, old, data_type)
     if new is before or new == before:
         return old
+    if type(new) is type(old) and isinstance(new, int | float):  # Such as the offset of a span that has moved.
+        return new
     if isinstance(old, bytes) and not pa.types.is_fixed_size_binary(data_type):
         return new.encode()
     with suppress(ValueError):
