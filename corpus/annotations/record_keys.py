@@ -28,12 +28,14 @@ def find_label_keys(record: dict[str, Any], user_keys: UserKeys) -> tuple[list[s
         return span_keys, token_keys
     if "spans" in user_keys or "tags" in user_keys:
         return (span_keys, []) if "spans" in user_keys else ([], token_keys)
-    # `predict` writes 'entities' beside a record's other keys. Without a text, offsets may count words.
     spans = record[span_keys[0]]
     has_text = isinstance(record.get("text"), str)
-    is_predicted = has_text and span_keys == ["entities"] and spans == []
+    # `predict` writes its spans beside a record's other keys, and they must win even if there are none.
+    if has_text and spans == [] and span_keys[0] in ("entities", token_keys[0].tags):
+        return span_keys, []
+    # Without a text, the offsets may count words.
     counts_characters = has_text or is_list_of_characters(record.get("tokens"))
-    return (span_keys, []) if is_predicted or (is_nested(spans) and counts_characters) else ([], token_keys)
+    return (span_keys, []) if is_nested(spans) and counts_characters else ([], token_keys)
 
 
 def find_text_key(values: dict[str, Any], entities: list[Any], place: str) -> str | None:
@@ -43,7 +45,7 @@ def find_text_key(values: dict[str, Any], entities: list[Any], place: str) -> st
     texts = possible_texts(values)
     if key := first_key(keys_by_name(texts), TEXT_KEYS):
         return key
-    if not entities:
+    if not may_have_any_text_key(entities):
         return None
     quotes = [str(entity["text"]) for entity in entities[:1] if isinstance(entity, dict) and entity.get("text")]
     candidates = [key for key, text in texts.items() if all(quote in text for quote in quotes)] or list(texts)
@@ -51,6 +53,11 @@ def find_text_key(values: dict[str, Any], entities: list[Any], place: str) -> st
         # A field such as the patient's name can repeat a mention.
         candidates = [key for key in candidates if texts[key] != quotes[0]]
     return candidates[0] if len(candidates) == 1 else None
+
+
+def may_have_any_text_key(entities: list[Any]) -> bool:
+    """Return whether entities are like Label Studio's, whose text has the key that the project chose."""
+    return any(isinstance(entity, dict) and ("text" in entity or "labels" in entity) for entity in entities[:1])
 
 
 def possible_texts(values: dict[str, Any]) -> dict[str, str]:

@@ -166,9 +166,13 @@ class _RecordReader:
 
     def _build_document(self, note: _Note, common_text_key: str | None) -> Document:
         values = note.values
-        text_key = note.text_key or (common_text_key if common_text_key in values else None)
-        if text_key is None and note.is_from_label_studio and len(texts := possible_texts(values)) == 1:
-            text_key = next(iter(texts))
+        text_key = note.text_key
+        if text_key is None and not note.entities:
+            texts = list(possible_texts(values))
+            if common_text_key in texts:
+                text_key = common_text_key
+            elif note.is_from_label_studio and len(texts) == 1:
+                text_key = texts[0]
         if text_key is None:
             raise UserError(
                 f"{note.place}: the record has no 'text' or 'tokens'. Pass a file of labelled notes, or name the key "

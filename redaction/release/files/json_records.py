@@ -8,27 +8,19 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from corpus.annotations.label_studio import ANNOTATION_KEYS, is_label_studio_task
-from corpus.annotations.record_keys import find_text_key, is_list_of_characters
 from corpus.annotations.tag_names import TagNames
 from corpus.readers.field_names import canonical_name, is_person_field
 from corpus.readers.fields import is_inherited_field
 from corpus.readers.formats.json_records import get_dotted
 from redaction.detection.clues import fits_type
 from redaction.identity import field_type
-from redaction.release.editing import Kind, Text
+from redaction.release.editing import Text
 from redaction.release.fhir.resources import deidentify_resource
 from redaction.release.files import json_shapes
-from redaction.release.files.json_labels import (
-    Labels,
-    find_entities,
-    find_labels,
-    find_token_lists,
-    rewrite_labelled_note,
-    rewrite_tokens,
-)
+from redaction.release.files.json_labels import Labels, find_labels
+from redaction.release.files.json_notes import LabelledNoteRewriter
 from redaction.release.grids import learn_from_grid
-from redaction.release.records import RecordEditor, as_own_note
-from runkit.errors import UserError
+from redaction.release.records import RecordEditor
 
 JsonObject = dict[str, Any]
 
@@ -72,13 +64,11 @@ class _RecordRewriter:
 
     def __init__(self, records: RecordEditor, location: str, tag_names: TagNames | None) -> None:
         self._records = records
-        self._tag_names = tag_names
         self._location = location
         settings = records.settings
         named_fields = (*settings.named_fields(), *settings.also_field, *settings.keep_field)
         self._dotted_names = [name for name in named_fields if "." in name]
-        # The keys of the offsets and mentions that have been moved with their note, by the `id()` of their entity.
-        self._moved_keys: dict[int, set[Any]] = {}
+        self._labelled_notes = LabelledNoteRewriter(records, location, tag_names)
         # The new text of each run of rich text, by the `id()` of its object.
         self._edited_runs: dict[int, JsonObject] = {}
 
@@ -101,7 +91,7 @@ class _RecordRewriter:
 
     def _rewrite_list(self, items: list[Any], place: _Place) -> list[Any]:
         record = place.record or self._records.file
-        if moved := self._moved_keys.get(id(items)):
+        if moved := self._labelled_notes.moved_keys.get(id(items)):
             return [item if index in moved else self._records.rewrite_name(item) for index, item in enumerate(items)]
         if items and type(items[0]) is int:
             new_items = json_shapes.rewrite_date_list(items, record, self._records)
@@ -124,7 +114,7 @@ class _RecordRewriter:
         """Rewrite each field of an object, except those in `done`. The spans in `labels` move with its first note."""
         records = self._records
         done = (done or {}) | self._edited_runs.get(id(value), {})
-        done |= {key: value[key] for key in self._moved_keys.get(id(value), ())}
+        done |= {key: value[key] for key in self._labelled_notes.moved_keys.get(id(value), ())}
         if value.get("_type") == "ClassLabel" and isinstance(value.get("names"), list):
             # In a dataset_info.json, these are the names of tags, and not of people.
             done["names"] = [records.rewrite_name(str(name)) for name in value["names"]]
@@ -140,7 +130,7 @@ class _RecordRewriter:
         done |= json_shapes.rewrite_date_fields(value, record, records) if len(value) >= 3 else {}
 
         text_key = next((key for key in value if names[key] in text_fields[:1] and names[key] not in types), None)
-        done |= self._rewrite_labelled_text(value, text_key, labels, record)
+        done |= self._labelled_notes.rewrite(value, text_key, labels, record)
 
         inherited = {
             name: item for name, item in known_fields.items() if records.is_id_field(name) or is_inherited_field(name)
@@ -191,41 +181,6 @@ class _RecordRewriter:
         is_row_number = name.isdecimal()
         return outer_type if outer_type and (is_row_number or fits_type(str(item), outer_type)) else None
 
-    def _rewrite_labelled_text(
-        self, value: JsonObject, text_key: str | None, labels: Labels, record: Text
-    ) -> JsonObject:
-        """Return the new values of an object's labelled note and of its tokens, and update `labels` in place."""
-        editor = self._records.editor
-        entities = [entity for label in labels.values() for entity in find_entities(label)]
-        token_keys = find_token_lists(value)
-        if text_key is None and (entities or any(map(_may_hold_spans, labels.values()))):
-            text_key = _find_labelled_text(value, labels, entities, self._location)
-        # Tags fit only as long as the number of tokens stays the same.
-        loses_tags = any(
-            pair and (isinstance(value[key], str) or (entities and key == text_key)) for key, pair in token_keys.items()
-        )
-        if loses_tags or (text_key and any(map(_cannot_move, labels.values()))):
-            raise UserError(
-                f"{self._location}: the labels are in a shape whose spans cannot be moved. "
-                "Remove them, or run `bingli convert` and redact its output."
-            )
-        if text_key is None or not entities:
-            return {key: rewrite_tokens(editor, record, value, key, self._tag_names) for key in token_keys}
-
-        old_value = value[text_key]
-        old_text = _join_lines_or_characters(old_value)
-        note = as_own_note(record, old_text)
-        new_text, moved_keys = rewrite_labelled_note(editor, note, value, labels, self._location, self._tag_names)
-        self._moved_keys |= moved_keys
-        self._records.count_field(text_key, "unchanged" if new_text == old_text else "rewritten")
-        new_values: JsonObject = {text_key: _split_like(old_value, new_text)}
-        for key in (key for key in token_keys if key != text_key):
-            tokens = rewrite_tokens(editor, record, value, key, self._tag_names, Kind.VALUE)
-            # Tokens with tags must keep their number.
-            keeps_number = new_text == old_text or token_keys[key]
-            new_values[key] = tokens if keeps_number else _tokenize_like(value[key], new_text)
-        return new_values
-
     def _rewrite_note(self, name: str, value: Any, record: Text) -> Any:
         if isinstance(value, list):
             return [self._records.rewrite_note(name, line, record) for line in value]
@@ -241,49 +196,8 @@ def _flat(value: JsonObject) -> JsonObject:
     return {key: item for key, item in value.items() if not _is_nested(item)}
 
 
-def _find_labelled_text(value: JsonObject, labels: Labels, entities: list[Any], location: str) -> str | None:
-    """Return the key of the text that the entities point into, if it is not a usual text field."""
-    # HwaMei keeps the text of a labelled note under "tokens".
-    if value.get("tokens") and not _is_nested(value["tokens"]):
-        if isinstance(value["tokens"], list) and not is_list_of_characters(value["tokens"]):
-            raise UserError(f"{location}: the offsets may count words, so the spans cannot be moved. Remove them.")
-        return "tokens"
-    return find_text_key({key: item for key, item in _flat(value).items() if key not in labels}, entities, location)
-
-
-def _join_lines_or_characters(value: Any) -> str:
-    if not isinstance(value, list):
-        return str(value)
-    return ("" if is_list_of_characters(value) else "\n").join(map(str, value))
-
-
-def _split_like(old_value: Any, text: str) -> Any:
-    """Do the opposite of `_join_lines_or_characters`."""
-    if not isinstance(old_value, list):
-        return text
-    return list(text) if is_list_of_characters(old_value) else text.split("\n")
-
-
-def _tokenize_like(old_tokens: list[Any], text: str) -> list[str]:
-    """Split `text` into characters if the old tokens were characters, or else into words."""
-    return list(text) if all(len(str(token)) == 1 for token in old_tokens) else text.split()
-
-
 def _is_nested(value: Any) -> bool:
     """Return whether `value` is an object, or a list that holds objects or lists."""
     if isinstance(value, list):
         return any(isinstance(item, dict | list) for item in value)
     return isinstance(value, dict)
-
-
-def _may_hold_spans(label: Any) -> bool:
-    """Return whether `label` is an object of lists or objects, such as {"name": {"赵敏": [[0, 1]]}}."""
-    return isinstance(label, dict) and any(isinstance(item, dict | list) for item in label.values())
-
-
-def _cannot_move(label: Any) -> bool:
-    """Return whether `label` has the mentions as keys, or the offsets of all its spans in one list."""
-    if not _may_hold_spans(label):
-        return False
-    first = next(find_entities(label), None)
-    return first is None or first is label

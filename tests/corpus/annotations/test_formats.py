@@ -157,6 +157,14 @@ def test_the_users_own_keys(read, tmp_path, capsys):
         AnnotationSettings(label_key=["begin=from"])
 
 
+def test_the_flags_reach_the_reader_from_the_command_line(tmp_path, cli):
+    path = write_jsonl(tmp_path / "a.jsonl", [{"text": "查房\r\n患者阿禾好转", "marks": [[5, 6, "PER"]]}])
+    flags = ["--label-key", "spans=marks", "--crlf-width", 1, "--span-ends", "inclusive"]
+    assert cli("convert", path, *flags, "--out", tmp_path / "b.jsonl").code == 0
+    assert mentions(tmp_path / "b.jsonl") == MENTIONS[:1]
+    assert cli("convert", path, "--max-tokens", 99, "--out", tmp_path / "c.jsonl").refused("--to datasets")
+
+
 def test_predictions_are_read_without_the_flags_of_the_gold_file(tmp_path):
     gold = {"text": TEXT, "marks": entities(end_shift=-1)}
     paths = [write_jsonl(tmp_path / "a.jsonl", [gold]), tmp_path / "b.jsonl"]

@@ -9,7 +9,7 @@ import pytest
 
 from bingli import UserError
 from corpus.annotations.inputs import open_notes
-from corpus.readers.file_formats import BUILT_IN_FORMATS
+from corpus.readers.file_formats import ARROW, BUILT_IN_FORMATS
 from corpus.settings import ReadSettings
 from redaction.release.files.exports import REWRITERS
 from runkit import plugins, progress
@@ -113,7 +113,8 @@ def test_a_plugin_cannot_take_a_built_in_suffix(register, tmp_path, capfd):
 
 
 def test_every_built_in_format_can_be_rewritten():
-    assert set(REWRITERS) == set(BUILT_IN_FORMATS)
+    # A saved data set is copied to Parquet first.
+    assert set(REWRITERS) == set(BUILT_IN_FORMATS) - {ARROW}
 
 
 @pytest.mark.parametrize(

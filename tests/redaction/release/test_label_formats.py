@@ -45,3 +45,17 @@ def test_offsets_are_never_guessed(tmp_path):
     path = write_jsonl(tmp_path / "a.jsonl", [{"text": "Seen\r\nby Ida Voss today", "label": [[8, 16, "PER"]]}])
     with pytest.raises(UserError, match=r"--crlf-width.*bingli convert"):
         bingli.redact([path], tmp_path / "b.jsonl")
+
+
+def test_labels_whose_text_cannot_be_found_are_refused(tmp_path):
+    span = {"start": 0, "end": 2, "text": "阿禾", "labels": ["PER"]}
+    path = write_jsonl(tmp_path / "a.jsonl", [{"morning": "阿禾好转", "evening": "阿禾出院", "ner": [span]}])
+    with pytest.raises(UserError, match="--text-field"):
+        bingli.redact([path], tmp_path / "b.jsonl")
+
+
+def test_offsets_that_are_not_labels_of_a_text_are_left_alone(tmp_path):
+    path = write_jsonl(
+        tmp_path / "a.jsonl", [{"lead": "II", "annotations": [{"start": 40, "end": 90, "label": "PVC"}]}]
+    )
+    assert bingli.redact([path], tmp_path / "b.jsonl").read_bytes() == path.read_bytes()
