@@ -72,8 +72,10 @@ class AnnotationSettings(FileSettings):
         description="Whether a span's end is the offset after its last character, or that of its last character. "
         "By default the quoted mentions or the format decide.",
     )
-    crlf_width: Literal[1, 2] | None = Field(
+    crlf_width: int | None = Field(
         default=None,
+        ge=1,
+        le=2,
         description="Whether offsets count CRLF as one character, as Doccano does, or as two. "
         "By default the quoted mentions or the format decide.",
     )

@@ -24,6 +24,7 @@ _TRIVIAL = re.compile(r"\s*(?:\S|[-+<>]?\d{1,6}(?:\.\d+)?(?:e[-+]?\d+)?%?|\d\d?:
 _GENERAL_LABELS = {
     "PERSON": "PER PERS PEOPLE NR 人名 人物 人员",
     "LOCATION": "LOC GPE FAC ORG NS NT PLACE ADDR COMPANY SCHOOL 地名 地点 位置名 机构 机构名 组织 公司",
+    "HOSPITAL": "HOS HOSP 医院 医疗机构",
     "CONTACT": "TEL MOBILE",
     "PROFESSION": "JOB POSITION 职位",
     "ID": "PHI PII",

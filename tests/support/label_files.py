@@ -119,6 +119,7 @@ UNMOVABLE = {
     "paddlenlp": {"a.txt": "\x02".join(TEXT) + "\t" + "\x02".join(TAGS) + " \n"},
     "xmi": {
         "a.xmi": xmi(TEXT, "".join(f'<ner:NamedEntity begin="{s}" end="{e}" value="{t}"/>' for s, e, t, _ in SPANS)),
+        "TypeSystem.xml": "<typeSystemDescription/>",
     },
     "webanno": {"a.tsv": _webanno()},
 }

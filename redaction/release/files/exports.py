@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, NamedTuple, Self, cast
 
-from corpus.annotations.files import LabelledFile, find_labelled
+from corpus.annotations.files import LabelledFile, find_labelled, is_description
 from corpus.annotations.i2b2 import is_i2b2
 from corpus.readers import assign_formats, file_formats, translate_archive_errors
 from corpus.readers.discovery import all_sources
@@ -82,6 +82,8 @@ class Exports:
         """Find the files that `inputs` name, and report those that are withheld."""
         files, labelled_files, other_sources = _split_off_labelled(inputs, settings)
         labelled_files, withheld_labels = _withhold_other_label_formats(labelled_files)
+        if withheld_labels and all(map(is_description, other_sources)) and not files and not labelled_files:
+            other_sources = []  # A TypeSystem.xml alone is no release.
         known = [source for source in other_sources if source.suffix in _REWRITTEN_SUFFIXES and source.size]
         for file in assign_formats(known, settings):
             files.append(FileToRewrite(file.source, REWRITERS[file.format], cast(RedactSettings, file.settings)))

@@ -116,7 +116,12 @@ def _with_type_name(span: Span, entity: Entity, tag_names: TagNames | None) -> S
     if type(number) is not int:
         return span
     names = _name_numbers([number], entity.keys.type, tag_names)
-    return span._replace(type=names[0]) if names else span
+    if names is None:
+        raise UserError(
+            f"{entity.span.place} has a number for its type, which does not show whether to hide it. "
+            "Run `bingli convert` with --label-map, and redact its output."
+        )
+    return span._replace(type=names[0])
 
 
 def _name_numbers(tags: list[Any], key: str, tag_names: TagNames | None) -> list[str] | None:
@@ -124,11 +129,6 @@ def _name_numbers(tags: list[Any], key: str, tag_names: TagNames | None) -> list
     names = name_tags(tags, None)
     if names is None and tag_names:
         names = name_tags(tags, tag_names.of(key))
-    if names is None:
-        warn_once(
-            "some labels are numbers without names, so they do not show what to hide, and only the detectors do. "
-            "To use them, run `bingli convert` with --tag-names or --label-map, and redact its output."
-        )
     return names
 
 
@@ -167,6 +167,11 @@ def _tag_lists(note: JsonObject, token_key: str, tag_names: TagNames | None) -> 
         if pair and key == pair.tags:
             if names := _name_numbers(tags, key, tag_names):
                 yield names, pair.joins_bare_tags
+            else:
+                warn_once(
+                    "some tags are numbers without names, so only the detectors decide what is hidden. "
+                    "To use the tags, run `bingli convert` with --tag-names, and redact its output."
+                )
         elif _is_list_of_strings(tags):
             yield [tag if is_tag(tag) else "O" for tag in tags], True
 

@@ -60,7 +60,6 @@ def test_the_formats_are_told_apart_in_one_archive(tmp_path):
     (tmp_path / "all").mkdir()
     for name, files in FORMATS.items():
         write_files(tmp_path / "all" / name, files)
-    (tmp_path / "all/xmi/TypeSystem.xml").write_text("<typeSystemDescription/>")
     assert mentions(shutil.make_archive(tmp_path / "all", "zip", tmp_path / "all")) == MENTIONS * len(FORMATS)
 
 

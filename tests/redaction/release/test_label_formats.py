@@ -59,3 +59,12 @@ def test_offsets_that_are_not_labels_of_a_text_are_left_alone(tmp_path):
         tmp_path / "a.jsonl", [{"lead": "II", "annotations": [{"start": 40, "end": 90, "label": "PVC"}]}]
     )
     assert bingli.redact([path], tmp_path / "b.jsonl").read_bytes() == path.read_bytes()
+
+
+def test_a_type_that_is_a_number_is_refused_and_a_short_name_for_hospital_is_hidden(tmp_path):
+    span = {"start_offset": 2, "end_offset": 4}
+    path = write_jsonl(tmp_path / "a.jsonl", [{"text": "曾在清坞住过", "annotations": [span | {"label": 1}]}])
+    with pytest.raises(UserError, match="--label-map"):
+        bingli.redact([path], tmp_path / "b.jsonl")
+    write_jsonl(path, [{"text": "曾在清坞住过", "annotations": [span | {"label": "HOS"}]}])
+    assert read_annotated(bingli.redact([path], tmp_path / "b.jsonl"))[0].text == "曾在[HOSPITAL]住过"
