@@ -8,6 +8,8 @@ from corpus.annotations.conll_reader import SpanWithoutBegin
 from corpus.annotations.files import find_labelled
 from corpus.annotations.labels import LabelMap
 from corpus.document import Document
+from corpus.hf_datasets import accepts_datasets
+from corpus.settings import OFFSET_FIELDS
 from runkit.errors import UserError
 from runkit.files import AnyPath
 from runkit.progress import warn
@@ -15,7 +17,11 @@ from tagging.scores.intervals import BootstrapScores, compare_systems, compariso
 from tagging.scores.spans import Predictions, score_notes
 from tagging.settings import ScoreSettings
 
+# These settings describe the gold file only.
+_GOLD_ONLY_FIELDS = ("encoding", "label_key", *OFFSET_FIELDS)
 
+
+@accepts_datasets
 def score(
     gold: AnyPath, predicted: AnyPath, settings: ScoreSettings | None = None, *, against: AnyPath | None = None
 ) -> dict[str, Any]:
@@ -65,8 +71,8 @@ def _read_predictions(path: AnyPath, gold_path: AnyPath, gold: list[Document], s
 
     Notes are matched by id if both files have the same unique ids, and by position otherwise.
     """
-    # These two settings describe the gold file only.
-    predicted = read_annotated(path, settings.model_copy(update={"utf16_offsets": False, "encoding": None}))
+    defaults = {name: value for name, value in settings.defaults().items() if name in _GOLD_ONLY_FIELDS}
+    predicted = read_annotated(path, settings.model_copy(update=defaults))
     predicted_by_id = {note.id: note for note in predicted}
     gold_ids = {note.id for note in gold}
 
@@ -89,7 +95,7 @@ def _read_predictions(path: AnyPath, gold_path: AnyPath, gold: list[Document], s
     if not any(isinstance(span, SpanWithoutBegin) for note in predicted for span in note.spans):
         return [note.spans for note in predicted]
     gold_files, _ = find_labelled(Path(gold_path), settings.encoding)
-    is_gold_iob2 = any(file.format == "conll" for file in gold_files) and _spans_start_with_begin(gold)
+    is_gold_iob2 = any(file.has_tags(settings) for file in gold_files) and _spans_start_with_begin(gold)
     if is_gold_iob2 or _spans_start_with_begin(predicted):
         return _drop_spans_without_begin(path, predicted, gold)
     warn(f"{path} is read as IOB1 or IO, because most of its spans start with an I tag")

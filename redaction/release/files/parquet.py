@@ -47,7 +47,7 @@ def _rewrite_file(context: RewriteContext, file: pq.ParquetFile, out: IO[bytes])
             for row in decoded_rows(batch, encodings):
                 row_number += 1
                 record = {name: _to_json(context, value) for name, value in row.items()}
-                new_record = rewrite_json_record(context, record, f"{file_name}:{row_number}")
+                new_record = rewrite_json_record(context, record, f"{file_name}:{row_number}", context.tag_names)
                 for column, field, old, before, after in zip(
                     columns, schema, row.values(), record.values(), new_record.values(), strict=True
                 ):
@@ -124,6 +124,8 @@ def _from_json(context: RewriteContext, new: Any, before: Any, old: Any, data_ty
         return _nested_from_json(context, new, before, old, data_type)
     if new is before or new == before:
         return old
+    if type(new) is type(old) and isinstance(new, int | float):  # Such as the offset of a span that has moved.
+        return new
     if isinstance(old, bytes) and not pa.types.is_fixed_size_binary(data_type):
         return new.encode()
     with suppress(ValueError):
