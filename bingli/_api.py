@@ -32,9 +32,11 @@ from pretrain.settings import PretrainSettings as PretrainSettings
 from pretrain.settings import Word2VecSettings as Word2VecSettings
 from redaction.deidentifier import Deidentifier as Deidentifier
 from redaction.release.redact import redact as redact
+from redaction.settings import DistillSettings as DistillSettings
 from redaction.settings import FitSettings as FitSettings
 from redaction.settings import RedactSettings as RedactSettings
 from redaction.settings import RewriteSettings as RewriteSettings
+from redaction.training.distill import distill as distill
 from redaction.training.fit import fit as fit
 from runkit.errors import Interrupted as Interrupted
 from runkit.errors import UserError as UserError

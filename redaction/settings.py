@@ -1,4 +1,4 @@
-"""The settings of `fit`, `redact`, `serve` and `survey`."""
+"""The settings of `fit`, `distill`, `redact`, `serve` and `survey`."""
 
 from pathlib import Path
 from typing import Literal, Self
@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from corpus.hf_basics import NotesPaths, OptionalNotesPath
-from corpus.settings import AnnotationSettings, ReadSettings
+from corpus.settings import AnnotationSettings, FileSettings, ReadSettings
 from runkit.plugins import DETECTORS, plugin_names
 from runkit.settings import Settings
 
@@ -116,6 +116,28 @@ class FitSettings(ListSettings, AnnotationSettings):
         if self.calibration and not self.target_recall:
             raise ValueError("--calibration needs a --target-recall")
         return self
+
+
+class DistillSettings(FileSettings):
+    """The settings of `distill`. Each field is a flag of `bingli distill`, and an invalid value raises `ValueError`.
+
+    Example:
+        >>> bingli.DistillSettings(unlabelled=["notes"])
+    """
+
+    unlabelled: NotesPaths = Field(
+        default=[], description="Notes like those that the student will read. It learns what the teacher finds in them."
+    )
+    text_field: list[str] = Field(default=[], description="The field that holds the text in --unlabelled.")
+    tokens: int = Field(
+        default=1_200_000, ge=2_000, description="About how many tokens to train on. Time grows in proportion."
+    )
+    seed: int = Field(default=0, ge=0, lt=1 << 32, description="The random seed.")
+    precision: Literal["auto", "fp32", "bf16", "fp16"] = Field(
+        default="auto", description="The training precision. auto is bf16 on a GPU or CPU with hardware support for it."
+    )
+
+    runtime_fields = frozenset({"unlabelled", "text_field", "encoding", "precision"})
 
 
 class RewriteSettings(ListSettings):

@@ -38,7 +38,7 @@ COMMAND_GROUPS: dict[str, list[Callable[..., None]]] = {
     ],
     "Fine-tune and benchmark": [taggers.benchmark, taggers.finetune, taggers.search, taggers.predict, taggers.score],
     "Prepare labelled notes": [taggers.convert, taggers.split, taggers.check_labels],
-    "De-identify notes": [privacy.fit, privacy.survey, privacy.redact, privacy.serve],
+    "De-identify notes": [privacy.fit, privacy.distill, privacy.survey, privacy.redact, privacy.serve],
     "Share a model": [privacy.audit, privacy.export],
 }
 

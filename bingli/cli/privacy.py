@@ -8,12 +8,12 @@ from cyclopts import Parameter
 import bingli
 from bingli.cli.flags import AS_FLAGS, Notes, Out, Overwrite
 from bingli.sharing.settings import AuditSettings
-from redaction.settings import FitSettings, RedactSettings, ServeSettings, SurveySettings
+from redaction.settings import DistillSettings, FitSettings, RedactSettings, ServeSettings, SurveySettings
 
 Deidentifier = Annotated[
     Path | None,
     Parameter(
-        help="The output folder of `fit` or `finetune`. Without one, only rules are used, which miss many names."
+        help="The output of `fit`, `distill` or `finetune`. Without one, only rules are used, which miss many names."
     ),
 ]
 
@@ -28,6 +28,18 @@ def fit(
 ) -> None:
     """Train a de-identifier: several PHI detectors, and a model that combines them."""
     print(bingli.fit(out, train, dev, settings, overwrite=overwrite))
+
+
+def distill(
+    deidentifier: Annotated[Path, Parameter(help="The teacher: the output folder of `fit`.")],
+    /,
+    *,
+    out: Out,
+    settings: Annotated[DistillSettings | None, AS_FLAGS] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Train a small, fast de-identifier that imitates a large one."""
+    print(bingli.distill(deidentifier, out, settings, overwrite=overwrite))
 
 
 def survey(

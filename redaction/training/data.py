@@ -98,7 +98,9 @@ class TrainingData:
 
     def labelled_epoch(self, epoch: int) -> list[Document]:
         """Return the labelled notes, and a few synthetic ones so that the model does not forget what they taught."""
-        size = min(round(_SYNTHETIC_PER_LABELLED * count_characters(self.labelled)), self._characters_per_synthetic_epoch)
+        size = min(
+            round(_SYNTHETIC_PER_LABELLED * count_characters(self.labelled)), self._characters_per_synthetic_epoch
+        )
         size = max(size, _MIN_SYNTHETIC_CHARACTERS)
         synthetic = self.generate(f"pass {epoch}", size) if self.uses_generator else []
         return self.restyle(self.labelled, f"pass {epoch}") + synthetic

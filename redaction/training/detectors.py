@@ -19,16 +19,13 @@ from redaction.settings import FitSettings
 from redaction.training import encoder
 from redaction.training.data import TrainingData, count_characters, take_first_characters
 from runkit.errors import UserError
-from runkit.manifest import Manifest
+from runkit.files import read_json
 from runkit.progress import say
 from tagging.settings import FinetuneSettings
 from tagging.training.plan import TrainingPlan
 from tokenization.settings import DEFAULT_MODEL
 
 _DEFAULT_ENCODERS = {"zh": DEFAULT_MODEL, "en": "FacebookAI/roberta-base"}
-_FIRST_RELEASE_ENGLISH_ENCODER = "dslim/bert-base-NER"
-# The input that records a default encoder which the first release did not have.
-_DEFAULT_ENCODER_INPUT = "default encoder"
 _TRAINED_KINDS = {"tagger", "bilstm", "seq2seq"}
 _MAX_MONITORING_TOKENS = 2_000
 
@@ -48,6 +45,13 @@ def check_models(data: TrainingData) -> dict[str, str]:
     new_kinds = _TRAINED_KINDS.intersection(settings.detectors) - _start_folders(settings).keys()
     if new_kinds and not data.labelled and not data.uses_generator:
         raise UserError("With --without generator and no --train, there is nothing to learn from. Give --train.")
+    start_tagger = _start_folders(settings).get("tagger")
+    trains_further = data.labelled or settings.unlabelled
+    if start_tagger and trains_further and read_json(start_tagger / "tagger.json").get("kind") == "onnx":
+        raise UserError(
+            f"The tagger of {settings.start} is in int8, and cannot be trained further. Give its teacher, or the "
+            "de-identifier that it was exported from, as --start."
+        )
     fingerprints = {}
     if "seq2seq" in new_kinds:
         from redaction.training.lora import find_seq2seq_model
@@ -62,17 +66,7 @@ def check_models(data: TrainingData) -> dict[str, str]:
                 "give it as --tagger."
             )
         fingerprints |= plan.inputs()
-        if data.language == "en" and _encoder_name(data) == _DEFAULT_ENCODERS["en"]:
-            fingerprints[_DEFAULT_ENCODER_INPUT] = _DEFAULT_ENCODERS["en"]
     return fingerprints
-
-
-def keep_first_release_encoder(data: TrainingData, earlier_runs: Sequence[Manifest]) -> TrainingData:
-    """Return `data` with the first release's default encoder, if the run that it continues was started with that."""
-    uses_english_default = data.language == "en" and data.settings.model is None
-    if not uses_english_default or not earlier_runs or _DEFAULT_ENCODER_INPUT in earlier_runs[0]["inputs"]:
-        return data
-    return replace(data, settings=data.settings.model_copy(update={"model": _FIRST_RELEASE_ENGLISH_ENCODER}))
 
 
 def create_plugins(settings: FitSettings) -> dict[str, PluginDetector]:

@@ -9,6 +9,7 @@ from corpus.annotations.inputs import named_files
 from corpus.document import Document
 from corpus.hf_datasets import accepts_datasets
 from redaction.deidentifier import DESCRIPTION, write_deidentifier
+from redaction.detection.detectors.plugin import PluginDetector
 from redaction.detection.detectors.tagger import TaggerDetector
 from redaction.detection.ensemble import DetectorEnsemble
 from redaction.detection.findings import Decision, Findings, hidden_spans
@@ -18,18 +19,21 @@ from redaction.detection.fusion.voting import Fusion
 from redaction.detection.profile import PROFILE, Profile
 from redaction.settings import BUILT_IN_DETECTORS, FitSettings
 from redaction.training.data import TrainingData, count_characters
-from redaction.training.detectors import DetectorTrainer, check_models, create_plugins, keep_first_release_encoder
+from redaction.training.detectors import DetectorTrainer, check_models, create_plugins
 from redaction.training.fusing import fusion_notes, learn_fusion
 from redaction.training.inputs import FitInputs, sample_notes
 from redaction.training.self_training import confident_passages
 from runkit.errors import UserError
 from runkit.files import AnyPath, write_json
-from runkit.manifest import StageKind, read_manifest
+from runkit.manifest import Manifest, StageKind, describe_changes, read_manifest
 from runkit.progress import say, warn
 from runkit.stage import check_inputs_survive, open_stage, previous_manifests
 from tagging.scores.spans import score_spans
 
 FIT = StageKind("fit", format_version=1, outputs=(DESCRIPTION, PROFILE, "report.json", *BUILT_IN_DETECTORS))
+# The first release had another default encoder for English, and read fewer file formats. Its runs lack this input.
+_RELEASE_MARK = {"defaults of bingli": "2"}
+_FIRST_RELEASE_ENGLISH_ENCODER = "dslim/bert-base-NER"
 _MAX_SELF_TRAINING_TOKENS = 80_000
 
 
@@ -69,13 +73,7 @@ def fit(
     check_settings(settings)
     extra_taggers = [TaggerDetector.load(folder) for folder in settings.tagger]
     plugins = create_plugins(settings)
-    inputs = FitInputs.read(train, dev, settings)
-    data = TrainingData(settings, inputs.language, inputs.train, inputs.carrier)
-    if not overwrite:
-        data = keep_first_release_encoder(data, previous_manifests(out, FIT))
-
-    fingerprints = check_models(data) | inputs.fingerprints(settings)
-    fingerprints |= {f"{kind} plug-in": plugin.fingerprint() for kind, plugin in plugins.items()}
+    inputs, data, fingerprints = _read_inputs(train, dev, settings, plugins, previous_manifests(out, FIT))
     stage_kind = _stage_kind(out, [*plugins, *(f"tagger-{number}" for number, _ in enumerate(extra_taggers, 2))])
     check_inputs_survive(_input_paths(train, dev, settings), out, stage_kind)
     with open_stage(out, stage_kind, settings, fingerprints, overwrite) as stage:
@@ -118,6 +116,31 @@ def check_settings(settings: FitSettings) -> None:
         )
     # Read the hospital's rules and lists once now, so that a mistake in them is reported before training.
     DetectorEnsemble.untrained().with_hospital_lists(settings)
+
+
+def _read_inputs(
+    train: AnyPath | None,
+    dev: AnyPath | None,
+    settings: FitSettings,
+    plugins: dict[str, PluginDetector],
+    earlier_runs: Sequence[Manifest],
+) -> tuple[FitInputs, TrainingData, dict[str, str]]:
+    """Read, check and fingerprint the inputs. A run that the first release began gets them as that release saw them."""
+
+    def read(as_first_release: bool) -> tuple[FitInputs, TrainingData, dict[str, str]]:
+        inputs = FitInputs.read(train, dev, settings, as_first_release)
+        data = TrainingData(settings, inputs.language, inputs.train, inputs.carrier)
+        if as_first_release and inputs.language == "en" and not settings.model:
+            data = replace(data, settings=settings.model_copy(update={"model": _FIRST_RELEASE_ENGLISH_ENCODER}))
+        fingerprints = check_models(data) | inputs.fingerprints(settings)
+        fingerprints |= {f"{kind} plug-in": plugin.fingerprint() for kind, plugin in plugins.items()}
+        return inputs, data, fingerprints | ({} if as_first_release else _RELEASE_MARK)
+
+    if old_runs := [run for run in earlier_runs if not _RELEASE_MARK.keys() <= run["inputs"].keys()]:
+        inputs, data, fingerprints = read(as_first_release=True)
+        if not all(describe_changes(run, settings, fingerprints) for run in old_runs):
+            return inputs, data, fingerprints
+    return read(as_first_release=False)
 
 
 def _stage_kind(out: Path, extra_detectors: list[str]) -> StageKind:

@@ -13,6 +13,7 @@ import xxhash
 from corpus.annotations.inputs import notes_fingerprint, open_notes
 from corpus.annotations.labels import LabelMap
 from corpus.annotations.splitting import patient_numbers, split_by_patient, warn_about_overlap
+from corpus.benchmark import without_added_formats
 from corpus.document import Document
 from corpus.folding import HAS_HAN
 from corpus.settings import ReadSettings
@@ -20,7 +21,7 @@ from redaction.detection.detectors.lists import read_hospital_lists
 from redaction.detection.ensemble import DetectorEnsemble
 from redaction.detection.findings import Findings
 from redaction.detection.fusion.calibration import patients_needed
-from redaction.settings import FitSettings
+from redaction.settings import DistillSettings, FitSettings
 from runkit.errors import UserError
 from runkit.files import AnyPath, files_under, fingerprint, read_json
 from runkit.progress import say, warn
@@ -51,10 +52,13 @@ class FitInputs:
     carrier: list[str]
 
     @classmethod
-    def read(cls, train_path: AnyPath | None, dev_path: AnyPath | None, settings: FitSettings) -> Self:
+    def read(
+        cls, train_path: AnyPath | None, dev_path: AnyPath | None, settings: FitSettings, as_first_release: bool = False
+    ) -> Self:
+        """Read the inputs. `as_first_release` skips the files in formats that the first release could not read."""
         train, dev, calibration = _read_labelled_splits(train_path, dev_path, settings)
-        unlabelled = _read_sample(settings.unlabelled, _MAX_UNLABELLED_NOTES, settings)
-        carrier_notes = _read_sample(settings.carrier, _MAX_CARRIER_NOTES, settings)
+        unlabelled = read_sample(settings.unlabelled, _MAX_UNLABELLED_NOTES, settings, as_first_release)
+        carrier_notes = read_sample(settings.carrier, _MAX_CARRIER_NOTES, settings, as_first_release)
         language = _choose_language([*train, *dev, *unlabelled, *carrier_notes], settings)
         return cls(language, train, dev, calibration, unlabelled, _sentences_without_phi(carrier_notes))
 
@@ -111,7 +115,7 @@ def _read_labelled_splits(
     train = labelled_notes(train_path, settings)
     dev = labelled_notes(dev_path, settings)
     calibration = labelled_notes(settings.calibration, settings)
-    if train and not dev and _count_patients(train) > 1:
+    if train and not dev and count_patients(train) > 1:
         train, dev = split_by_patient(train, (1 - _DEV_SHARE, _DEV_SHARE), settings.seed)
         say(f"fit: no --dev was given, so {len(dev):,} of the training notes are set aside for the fusion")
     warn_about_overlap(train, dev, "dev")
@@ -123,7 +127,7 @@ def _read_labelled_splits(
             raise UserError("--target-recall needs labelled notes to calibrate on. Give --calibration or --dev.")
         dev, calibration = split_by_patient(dev, (0.5, 0.5), settings.seed)
     warn_about_overlap([*train, *dev], calibration, "calibration")
-    num_patients = _count_patients(calibration)
+    num_patients = count_patients(calibration)
     num_needed = patients_needed(settings.target_recall)
     if num_patients < num_needed:
         warn(
@@ -133,16 +137,20 @@ def _read_labelled_splits(
     return train, dev, calibration
 
 
-def _count_patients(notes: Sequence[Document]) -> int:
+def count_patients(notes: Sequence[Document]) -> int:
     return patient_numbers(notes).max() + 1
 
 
-def _read_sample(paths: list[Path], max_notes: int, settings: FitSettings) -> list[Document]:
+def read_sample(
+    paths: list[Path], max_notes: int, settings: FitSettings | DistillSettings, as_first_release: bool = False
+) -> list[Document]:
     """Read a sample of the notes in `paths`, without any labels that they have."""
     if not paths:
         return []
-    read_settings = ReadSettings(encoding=settings.encoding, text_field=settings.text_field)
-    return [replace(note, spans=()) for note in sample_notes(open_notes(paths, read_settings, False), max_notes)]
+    notes = open_notes(paths, ReadSettings(encoding=settings.encoding, text_field=settings.text_field), False)
+    if as_first_release:
+        notes = without_added_formats(notes)
+    return [replace(note, spans=()) for note in sample_notes(notes, max_notes)]
 
 
 def _choose_language(notes: Sequence[Document], settings: FitSettings) -> str:
