@@ -75,7 +75,10 @@ def _open_graph(graph: bytes, avoids_overflow: bool) -> Any:
     session_options.log_severity_level = _LOG_ERRORS_ONLY
     session_options.add_session_config_entry("session.x64quantprecision", "1" if avoids_overflow else "0")
     # The graph is passed as bytes, not as a path, so that it cannot refer to other files.
-    return onnxruntime.InferenceSession(graph, session_options, ["CPUExecutionProvider"])
+    # The fused form of a residual connection and its layer norm is several times slower than the two apart.
+    return onnxruntime.InferenceSession(
+        graph, session_options, ["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
+    )
 
 
 def _example_input(config: Any, length: int) -> Tensor:

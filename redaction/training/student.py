@@ -19,9 +19,10 @@ from tagging.training.distillation import StudentTokenClassifier
 from tagging.training.loop import FinetuningTrainer
 from tokenization.hub import find_model
 
-_LAYER_SHARE = 2 / 3
-_HEAD_SHARE = 1 / 2
-_NEURON_SHARE = 1 / 4
+# A quarter of the teacher's weights, outside the embeddings.
+_LAYER_SHARE = 1 / 2
+_HEAD_SHARE = 2 / 3
+_NEURON_SHARE = 0.375
 _PRUNING_SAMPLE_TOKENS = 16_000
 _EPOCHS = 8
 _BATCH_SIZE = 6

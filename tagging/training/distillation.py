@@ -10,7 +10,6 @@ from torch.nn.functional import cross_entropy
 
 from pretrain.modeling.batch import PackedBatch
 from pretrain.modeling.pruning import PrunedShape, prune_encoder
-from pretrain.modeling.sparse_backward import use_sparse_backward
 from tagging.models.token_classifier import Example
 from tagging.models.transformer import TransformerTokenClassifier
 
@@ -45,7 +44,6 @@ class StudentTokenClassifier(TransformerTokenClassifier):
         for layer in student.modules():
             if isinstance(layer, torch.nn.Dropout):
                 layer.p = 0.0  # No note is seen twice in the same form.
-        use_sparse_backward(student)
         return student
 
     def forward(self, examples: Sequence[Example]) -> tuple[Tensor]:
