@@ -1,7 +1,7 @@
 """Score a de-identifier on test hospitals, and measure how much it hides in text that has almost no PHI.
 
 python -m perf.cross_hospital scores DEIDENTIFIER LABELLED...
-python -m perf.cross_hospital overreach DEIDENTIFIER CONSULTATIONS
+python -m perf.cross_hospital overreach DEIDENTIFIER NOTES [--text-field F]...
 """
 
 from collections import Counter
@@ -18,7 +18,7 @@ from redaction.detection.findings import hidden_spans
 from redaction.training.inputs import sample_notes
 from tagging.analysis.errors import pair_spans
 from tagging.scores.intervals import BootstrapScores
-from tagging.scores.spans import Predictions, score_spans
+from tagging.scores.spans import Predictions, covered_offsets, score_spans
 
 app = cyclopts.App()
 
@@ -34,8 +34,18 @@ def _format_scores(notes: list[Document], predicted: Predictions) -> str:
 
     return (
         f"precision {span_scores['precision']:.1%}, F1 {100 * span_scores['f1']:.1f} ({format_interval('f1')}), "
-        f"covered {span_scores['char_recall']:.2%} ({format_interval('char_recall')})"
+        f"covered {span_scores['char_recall']:.2%} ({format_interval('char_recall')}), "
+        f"hidden outside PHI {_share_hidden_outside_phi(notes, predicted):.2%}"
     )
+
+
+def _share_hidden_outside_phi(notes: list[Document], predicted: Predictions) -> float:
+    num_hidden = num_outside = 0
+    for note, spans in zip(notes, predicted, strict=True):
+        phi_offsets = covered_offsets(note.spans)
+        num_hidden += len(covered_offsets(spans) - phi_offsets)
+        num_outside += len(note.text) - len(phi_offsets)
+    return num_hidden / num_outside
 
 
 @app.command
@@ -59,9 +69,9 @@ def scores(deidentifier: Path, /, *labelled: Path) -> None:
 
 
 @app.command
-def overreach(deidentifier: Path, consultations: Path, /, *, count: int = 500) -> None:
-    """Print the share of characters hidden in `count` consultations. Everything hidden counts, PHI or not."""
-    all_notes = open_notes([consultations], ReadSettings(text_field=["title", "ask", "answer"]))
+def overreach(deidentifier: Path, source: Path, /, *, count: int = 500, text_field: list[str] | None = None) -> None:
+    """Print the share of characters hidden in `count` notes. Everything hidden counts, PHI or not."""
+    all_notes = open_notes([source], ReadSettings(text_field=text_field or []))
     notes = sample_notes(all_notes, count)
     hidden_by_type = Counter[str]()
     for decisions in Deidentifier.load(deidentifier).decide(notes):

@@ -31,14 +31,15 @@ class _Style(NamedTuple):
     templates: str | None
     # How often it is drawn, compared with the other styles of its language.
     weight: int
+    # The share of its notes that have no PHI.
+    no_phi_share: float = 0.08
 
 
 _STYLES = {
-    "zh": (_Style("zh_CN", None, 4), _Style("zh_TW", None, 5), _Style("zh_CN", "zh_untidy", 6)),
+    "zh": (_Style("zh_CN", None, 5), _Style("zh_TW", None, 5), _Style("zh_CN", "zh_untidy", 6, no_phi_share=0.22)),
     "en": (_Style("en_US", None, 1), _Style("en_US", "en_notes", 6)),
 }
 
-_NO_PHI_SHARE = 0.08  # Of the notes.
 _SIGNATURE_SHARE = 0.35  # Of the notes with PHI.
 _CLINICAL_SHARE = 0.38  # Of the sentences in a note with PHI. A clinical sentence has no PHI.
 _CARRIER_SHARE = 0.6  # Of the clinical sentences: those taken from the supplied text, if there is any.
@@ -82,6 +83,7 @@ class _NoteWriter:
     def __init__(self, style: _Style, seed: str, carrier: Sequence[str]) -> None:
         surrogates = Surrogates(style.locale, seed.encode(), _style_files(style))
         self._locale = style.locale
+        self._no_phi_share = style.no_phi_share
         self._grammar = surrogates.grammar
         self._rng = surrogates.random
         self._carrier = carrier
@@ -125,7 +127,7 @@ class _NoteWriter:
     def _plan_note(self, field_separator: str) -> list[tuple[str, str]]:
         """Return the template of each part of a note, and the text that follows that part."""
         rng = self._rng
-        has_phi = rng.random() > _NO_PHI_SHARE
+        has_phi = rng.random() > self._no_phi_share
         num_fields = rng.choice(_NUM_HEADER_FIELDS)
         parts = [("{field}", field_separator)] * num_fields if has_phi else []
 

@@ -65,7 +65,7 @@ class RedactionService:
 
     def __init__(self, deidentifier: Deidentifier, log: TextIO | None) -> None:
         self._deidentifier = copy(deidentifier)
-        self._deidentifier.ensemble = BatchingEnsemble(deidentifier.ensemble.detectors)
+        self._deidentifier.ensemble = BatchingEnsemble(deidentifier.ensemble)
         self._log = log
         self._log_lock = Lock()
         self._request_numbers = count(1)

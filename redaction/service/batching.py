@@ -18,13 +18,14 @@ class _Call(NamedTuple):
 
 
 class BatchingEnsemble(DetectorEnsemble):
-    """An ensemble for several threads. The calls that arrive while the detectors are busy form the next batch.
+    """Wraps an ensemble for several threads. The calls that arrive while the detectors are busy form the next batch.
 
     A call never waits for others to arrive, so a lone request is not delayed.
     """
 
-    def __init__(self, detectors: dict[str, Detector]) -> None:
-        super().__init__(detectors)
+    def __init__(self, ensemble: DetectorEnsemble) -> None:
+        super().__init__(ensemble.detectors)
+        self._ensemble = ensemble
         self._waiting: deque[_Call] = deque()
         # One thread runs every batch, because the models use all the cores for a single one.
         self._runner = ThreadPoolExecutor(max_workers=1)
@@ -48,7 +49,7 @@ class BatchingEnsemble(DetectorEnsemble):
         if not calls:
             return
         try:
-            findings = iter(super().find([note for call in calls for note in call.notes]))
+            findings = iter(self._ensemble.find([note for call in calls for note in call.notes]))
         except Exception as error:
             if len(calls) == 1:
                 calls[0].result.set_exception(error)

@@ -46,7 +46,48 @@ reading: |
   {FEV1|FVC|FEV1/FVC|DLCO|AHI|FeNO|BMD|T值|SUVmax|CT值|ADC|Qmax|PVR|ABI}{ |}{number}
   {Na|K|Cl|Ca|Mg|Glu|Cr|UA|TG|LDL|Alb|TB|DB|PT|APTT|Fib|D-D|Lac|ESR|FT3|FT4|E2|P|LH|FSH|AMH}{ |}{number}
   {OD|OS|右眼|左眼|VOD|VOS}{ |}{{0.1-1.2}|-{0.50-9.00}DS/-{0.25-2.50}DC×{5-180}|{10-28}mmHg|C/D {0.3-0.8}}
+# Made-up brands and transliterated terms, so that an unknown word is not taken for a name.
+brand_character: 乐 宁 欣 舒 康 泰 克 灵 通 达 美 佳 特 力 唯 安 伊 可 新 贝 诺 瑞 普 迪 优 妥 平 定 施 金 万 红 百 赛 得 爱 立 维 芬 林 罗 曼 思 雅 喜 必 福 奥 利 捷 益 顺 威 希 悦 强 坦
+any_brand: "{brand_drug} {brand_drug} {herbal_drug} {brand_character}{brand_character}{brand_character} {brand_character}{brand_character}{brand_character}"
+dose: |
+  {||| {1-4}片| {5-500}mg| {0.1-2.5}| 1支|{1-50}| qd| bid| tid|胶囊|颗粒|软膏|滴眼液| 每晚| 外用| 已停| 在用}
+acupoint: 足三里 合谷 三阴交 曲池 太冲 阳陵泉 关元 内关 中脘 风池 血海 商阳 丰隆 公孙 孔最 曲泽 尺泽 阳白 颊车 印堂 安眠 承山 昆仑 太白 侠白 梁丘 章门 期门 秩边 悬钟 陶道 金门 华盖 夹脊 阿是穴 十宣
+named_term: |
+  {latin_eponym}{|-{western_surname}}{分型|分级|征|试验|法|线|孔|间隙|三角|指数|评分|吻合|切口|钳|管|综合征|标准|现象|小体|体位| {Ⅰ|Ⅱ|Ⅲ}型| {1-4}级| {1-20}|(+)|(-)}
+  {western_surname}{|-{western_surname}}{分型|分级|征|试验|法|线|孔|间隙|指数|评分|吻合|切口|钳|管|综合征|现象| {Ⅰ|Ⅱ|Ⅲ}型| {1-4}级|(+)|(-)}
+  {procedure_name}{|术|+{procedure_name}}
+  {{han_eponym}|{any_surname}氏}{术式|手法|位|征|分型|针法|正骨|疗法|试验|液|线}
+  {东京|巴黎|罗马|米兰|维也纳|亚特兰大|芝加哥|牛津|匹兹堡|多伦多|柏林|悉尼|巴塞罗那|洛杉矶|伯明翰|爱丁堡|杭州|上海|北京|广州|香港}{标准|分型|分级|共识|量表|评分|分期|定义|方案|株}
+  {山田|佐野|工藤|井上|田中|小林|铃木|渡边|长谷川|大岛}{分型|分类|量表|球囊|法}
+  {scale} {0-30}
+  {{instrument}|{device}}
+row_item: |
+  {any_brand}{dose}
+  {any_brand}{dose}
+  {named_term}
+  {named_term}
+  {reading}
+  {reading}
+  {{@2-4}|{@2-3}{1-40}|{@1-2}{#2}-{1-40}|{english_words}}{(+)|(-)|阴性|阳性| {number}|正常}
+  {{acupoint}|{herb}{3-30}|{exam}|{disease}|{symptom}|{dept}|{sign}}
+  {流量|压力|剂量|频率|深度|温度|体重|总量|浓度|时长|功率|阻抗|刻度|型号|规格|库存|金额|余量|入量|出量}{| }{{number}|{number}|{#3-4}|{1-9},{#3}.{#2}|{number}/{number}|{1-20}×{5-200}}
+row: |
+  {row_item} {row_item} {row_item}{| {row_item}| {row_item} {row_item}}
+  {row_item} {row_item} {row_item}{| {row_item}| {row_item} {row_item}}
+  {row_item}{，|、|；}{row_item}{，|、|；}{row_item}
+  {带药|用药|开|予|医嘱|目前吃|自备|备}{ |：|}{any_brand}{dose} {any_brand}{dose} {any_brand}{dose}
+  {血糖|体温|七点血糖|尿量|胆红素|白细胞|眼压|乳酸|血钾|各点读数|三餐后}{ |：}{3.1-12.9} {3.1-12.9} {3.1-12.9}{| {3.1-12.9}| {3.1-12.9} {3.1-12.9}}
+  {取穴|针|灸|贴敷|埋线}{ |：}{acupoint} {acupoint} {acupoint}{| {acupoint}}
+  {截石位|宫颈|肛缘|角膜缘|乳头外侧}{1-6}{ |、}{7-9}{ |、}{10-12}点{活检|痔核|缝合|处结节}
 specialty_term: |
+  {row}
+  {row}
+  {row}
+  {row}
+  {row}
+  {row}
+  {row}
+  {row}
   {brand_drug}{ |}{{1-4}片|{5-500}mg|{0.1-2.5}|半片|{1-2}支|{4-30}u|{50|80|160}/{4.5|5|12.5|250}}{ qd| bid| qn| st|，早晚各一次| 泵入|}，{brand_drug}{已停|照旧|减半|换成{brand_drug}|没货了|自备}
   {吃的|在用|开了|带了|加了|过敏药物：|停|医保不报}{brand_drug}{、|和|+| }{brand_drug}{|、{herbal_drug}|、{brand_drug}}
   {自服|外用|家里有|另配|间断吃}{herbal_drug}{、{herbal_drug}|和{brand_drug}|}{，效果一般|无效|后好转|}
@@ -69,6 +110,7 @@ ward_talk: |
   {今天|今晚|明早|昨晚|刚才|下午|后半夜|一会儿|白班|夜班}{没什么事|睡得还行|又烧了一次|拉了{2-6:zh}次|吐了一回|不肯吃药|要复查电解质|记得催结果|有{1-4:zh}台手术|加了{1-3:zh}张床}
   {傍晚|清晨|年初|年底|月底|明日下午|今晨|次日上午|前天晚上|过年前|入冬后|当晚}{开始不舒服|再来|突然发作|才回来|安排手术|有所好转}
   {患儿|宝宝|病人|新生儿|产妇}{ |}{3-75}{kg|公斤|斤}，{阻断|手术|复苏|缺血|热缺血}{时间|}{ |}{10-120}{min|分钟| min}，{预计|禁食|观察}{2-12}{h|小时}
+  {一般|像|凡是|很多}{{job}{job}|{more_job}、{job}|{5-8:zh}十岁以上的人|{3-6}岁以内的孩子|上了年纪的}{都容易这样|要特别注意|这种职业多见|不建议做}
   {1-60}床{要换药|液体没了|明天空腹|血压偏高|欠费了|家属不在|想出院|管子堵了|已转走|空着}，{1-60}床{术前准备|禁食|盯一下尿量|平稳|等病理|新收}
   {原有|现有|病区共}{20-60}人，{出院|转出}{1-9}{人|}，{入院|新收}{1-9}{人|}，{手术|病危|病重|一级护理}{1-9}{人|}
   {标本|申请单|处方|医嘱|条码|管子}{溶血了|凝了|贴错了|没签字|量不够|开重了|已作废|打不出来}，{请重开|麻烦重抽|已退回|先别执行}

@@ -82,6 +82,7 @@ story: |
   {Then}{做的|做过|查出来|得过|生的|装的|开始}{{operation}|{disease}|支架|老二|透析}，{在{Abbr}做的|是{Staff}做的|{Then}又犯了|一直吃{brand_drug}}。
   {我跟|已经和|刚跟|等会儿问}{Staff}{说了|商量过|打过招呼|汇报了|}，{安排在|定在|争取|让他}{{Day}|{Moment}}{手术|{errand}|转过去}。
   {村里人|大家|工友|家里|邻居}{都叫他|喊她|叫他|管他叫}{“{Nick}”|{Nick}}，{大名|真名|身份证上是|全名}{Patient}。
+  {Patient}{，|}{汉|苗|回|壮|彝|侗|满|土家|布依|畲|傣|白}族{，|}{{Title}|{Old}|{Near}人}，{complaint}。
   {Foreign}{（{Foreign}）|}，{{abroad}籍|{Near}人|{维吾尔|藏|蒙古|彝|哈萨克|傣}族|{Old}}，{{Trade}|{kin}{Foreign}翻译|不懂汉语}，{complaint}{span_of_time}。
   {{Pet}|患儿{Pt}|{PtGiven}}{，| }{Young}{，| }{在{School}上学|{Day}在{Scene}玩时摔伤|{kin}带来|{Day}打过疫苗}，{complaint}。
   {At}{左右|许|的时候|}{在|于}{Scene}{被发现倒地|被电动车撞了|跟人打架|突然晕倒|从架子上掉下来|落水}，{路人|工友{Nick}|{kin}|保安{Sur}师傅}{打的120|送来|报的警}。

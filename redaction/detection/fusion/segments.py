@@ -55,8 +55,9 @@ def decide_segments(segments: Sequence[Segment], scores: Sequence[float]) -> lis
     """Turn the fusion's scores into decisions, and merge the hidden segments that belong to one mention."""
     decisions: list[Decision] = []
     previous = None
-    for segment, following, score in zip(segments, [*segments[1:], None], scores, strict=False):
-        if following and _is_guessed_start(segment, following):
+    name_starts = _name_starts_within_guesses(segments)
+    for segment, score in zip(segments, scores, strict=True):
+        if _is_before_name(segment, name_starts):
             score = min(score, _WEAK_VOTE)
         decision = _decide_segment(segment, score)
         if previous and decision.is_hidden and decisions[-1].is_hidden and _is_one_mention(previous, segment):
@@ -86,16 +87,25 @@ def _decide_segment(segment: Segment, score: float) -> Decision:
     return Decision(segment.start, segment.end, segment.type, score, votes, is_hidden=score >= SURE)
 
 
-def _is_guessed_start(segment: Segment, following: Segment) -> bool:
-    """Return whether only a rule has this start of a place's name, and a confident tagger starts the name after it.
+def _name_starts_within_guesses(segments: Sequence[Segment]) -> dict[Finding, int]:
+    """Return where a confident tagger starts the place's name, for each finding of a rule that can only guess that.
 
     A pattern cannot tell where a Chinese name starts, so it often takes in the words before it.
     """
-    rule, tagger = segment.votes.get("rules"), following.votes.get("tagger")
-    if not rule or not tagger or rule != following.votes.get("rules") or rule.type not in ("LOCATION", "HOSPITAL"):
+    name_starts: dict[Finding, int] = {}
+    for segment in segments:
+        rule, tagger = segment.votes.get("rules"), segment.votes.get("tagger")
+        is_guess = rule and rule.type in ("LOCATION", "HOSPITAL") and rule.confidence <= _GUESSING_RULE
+        if rule and is_guess and tagger and tagger.confidence >= _CONFIDENT_TAGGER:
+            name_starts.setdefault(rule, segment.start)
+    return name_starts
+
+
+def _is_before_name(segment: Segment, name_starts: dict[Finding, int]) -> bool:
+    rule = segment.votes.get("rules")
+    if rule is None or segment.end > name_starts.get(rule, 0):
         return False
-    others_agree = any(finding.confidence >= _WEAK_VOTE for name, finding in segment.votes.items() if name != "rules")
-    return rule.confidence <= _GUESSING_RULE and tagger.confidence >= _CONFIDENT_TAGGER and not others_agree
+    return all(finding.confidence < _WEAK_VOTE for name, finding in segment.votes.items() if name != "rules")
 
 
 def _is_one_mention(left: Segment, right: Segment) -> bool:
