@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from corpus.document import Document
 from redaction.detection.ensemble import DetectorEnsemble
-from redaction.detection.findings import Detector, Findings
+from redaction.detection.findings import Findings
 from redaction.release.finding import BATCH_CHARACTERS
 
 

@@ -7,6 +7,7 @@ from corpus.folding import fold
 from corpus.surrogates import value_files
 from corpus.surrogates.grammar import read_lists
 from corpus.synthetic.generator import _STYLES, _NoteWriter, _style_files, generate_notes
+from corpus.synthetic.noise import add_noise
 from corpus.synthetic.restyling import restyle
 
 PHI_TYPES = {"PERSON", "LOCATION", "HOSPITAL", "DATE", "ID", "CONTACT", "AGE", "PROFESSION"}
@@ -52,3 +53,30 @@ def test_restyling_moves_the_spans_with_their_mentions():
     assert len({note.text for note in restyled}) > 30
     for note in restyled:
         assert {fold(note.text[span.start : span.end]): span.type for span in note.spans} == mentions
+
+
+@pytest.mark.parametrize(
+    ("text", "mentions", "expected"),
+    [
+        (
+            "患者王小芳，52岁，电话13800，3/15入院。" * 3,
+            ("王小芳", "52岁", "13800", "3/15"),
+            {"王 小 芳", "五十二岁", "幺三八零零", "三月十五号", "l38OO"},
+        ),
+        ("Seen by Ann Lee, 52, on 13800, since 3/15. " * 3, ("Ann Lee", "52", "13800", "3/15"), {"ann lee", "ANN LEE"}),
+    ],
+)
+def test_noise_damages_mentions_without_losing_their_labels(text, mentions, expected):
+    types = ("PERSON", "AGE", "CONTACT", "DATE")
+    spans = tuple(
+        Span(text.index(mention), text.index(mention) + len(mention), span_type)
+        for mention, span_type in zip(mentions, types, strict=True)
+    )
+    seen = set()
+    for note in add_noise([Document("1", text, spans=spans)] * 1500, "seed"):
+        assert tuple(span.type for span in note.spans) == types
+        noisy_mentions = [note.text[span.start : span.end] for span in note.spans]
+        assert "".join(noisy_mentions[0].split()).lower() == mentions[0].replace(" ", "").lower()
+        assert all(mention == mention.strip() for mention in noisy_mentions)
+        seen.update(noisy_mentions)
+    assert expected <= seen

@@ -131,3 +131,38 @@ def test_a_name_found_once_is_hidden_in_all_of_that_patients_notes(masker):
 
 def test_notes_without_a_patient_id_share_no_names(masker):
     assert masker.redact_many(["姓名：林小禾，女", "林小禾今日好转"])[1] == "林小禾今日好转"
+
+
+@pytest.mark.parametrize(
+    ("text", "spans", "expected"),
+    [
+        ("民生路8号3楼", [(0, 6, "LOCATION")], ["民生路8号3楼"]),
+        ("given 21/3.", [(6, 8, "DATE")], ["21/3"]),
+        ("No 55120", [(0, 8, "ID")], ["55120"]),
+        ("47F", [(0, 3, "AGE")], ["47"]),
+        ("5550123(母)", [(0, 9, "CONTACT")], ["5550123"]),
+        ("患儿12kg", [(2, 6, "AGE")], []),
+        ("卡号 120g", [(3, 7, "ID")], ["120g"]),
+        ("Tue 4/12", [(0, 3, "DATE"), (4, 8, "DATE")], ["Tue 4/12"]),
+        ("Tue, Thu", [(0, 3, "DATE"), (5, 8, "DATE")], ["Tue", "Thu"]),
+        ("sixty two", [(0, 5, "AGE"), (6, 9, "AGE")], ["sixty two"]),
+        ("中学体育教师", [(0, 1, "PROFESSION"), (2, 6, "PROFESSION")], ["中学体育教师"]),
+        ("木工和电工", [(0, 2, "PROFESSION"), (3, 5, "PROFESSION")], ["木工", "电工"]),
+    ],
+)
+def test_boundaries_in_untidy_text(text, spans, expected):
+    assert hidden_mentions(text, "union", tagger=[(*span, 0.9) for span in spans]) == expected
+
+
+@pytest.mark.parametrize(
+    ("rule_confidence", "tagger_confidence", "expected"),
+    [(0.7, 0.99, "青山医院"), (0.7, 0.8, "电话问青山医院"), (0.9, 0.99, "电话问青山医院")],
+)
+def test_a_confident_tagger_says_where_a_name_starts_that_a_rule_only_guesses(rule_confidence, tagger_confidence, expected):
+    tagger = [(1, 2, "HOSPITAL", 0.01), (3, 7, "HOSPITAL", tagger_confidence)]
+    assert hidden_mentions("电话问青山医院", "union", tagger=tagger, rules=[(0, 7, "HOSPITAL", rule_confidence)]) == [expected]
+
+
+def test_a_number_that_the_rules_take_for_an_id_is_no_date():
+    (decision,) = resolve("2018-000512", "union", tagger=[(0, 11, "DATE", 0.99)], rules=[(0, 11, "ID", 0.7)])
+    assert decision.type == "ID"

@@ -5,6 +5,7 @@ from corpus.document import Document, Span
 from redaction.detection.detectors.seq2seq import PromptBuilder, locate_mentions, split_passages
 from redaction.detection.detectors.tagger import TaggerDetector, _to_findings
 from tagging.preprocessing import mark_whitespace
+from tagging.tagger import Tagger
 from tagging.tags import Units
 
 
@@ -46,3 +47,19 @@ def test_a_generated_mention_counts_only_with_a_known_type_and_as_whole_words_of
 def test_passages_end_with_a_sentence_and_not_after_a_title():
     text = "Dr. Lee came. He left now"
     assert [text[start:end] for start, end in split_passages(text, 20)] == ["Dr. Lee came. ", "He left now"]
+
+
+def test_a_deidentifiers_tagger_normalises_its_input_on_its_own_too(fitted, monkeypatch):
+    tagger, texts_read = Tagger.load(fitted / "tagger"), []
+    monkeypatch.setattr(tagger.model, "find", lambda texts: texts_read.extend(texts) or [[Span(0, 4, "PERSON")]])
+    assert tagger.tag("陳 小 禾\n２O２１ OKAFOR") == [Span(0, 5, "PERSON")]
+    assert texts_read == ["陈小禾§2021 Okafor"]
+
+
+@pytest.mark.parametrize(
+    "mention", ["幺三八零零幺三八零零零", "l38OOl38OOO", "1 3 8 0 0 1 3 8 0 0 0", "2O2l年O3月O5日", "2O21-O3-O5"]
+)
+def test_the_rules_find_a_damaged_number_and_nothing_of_it_stays(masker, replacer, mention):
+    assert masker.find(f"记录，{mention}，已核对")[0][:2] == (3, 3 + len(mention))
+    redacted = replacer.redact(f"记录，{mention}，已核对", "p1")
+    assert not any(mention[start : start + 6] in redacted for start in range(len(mention) - 5))

@@ -4,6 +4,8 @@ import os
 import socket
 import subprocess
 import sys
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from urllib.parse import urlencode
@@ -17,7 +19,9 @@ from fhir.resources.R4B.capabilitystatement import CapabilityStatement
 from fhir.resources.R4B.documentreference import DocumentReference
 from fhir.resources.R4B.operationoutcome import OperationOutcome
 
+from corpus.document import Document
 from redaction.service.app import RedactionService, make_app
+from redaction.service.batching import BatchingEnsemble
 from redaction.service.server import is_loopback
 from tests.support.fhir import attached_texts, attachment, bundle, document, leaked_phi
 
@@ -280,3 +284,28 @@ def test_a_request_that_never_ends_is_closed(cli, started, monkeypatch, sent):
                 await serving
 
     assert asyncio.run(send_and_wait())[:12] == (b"HTTP/1.1 408" if sent.endswith(b"a") else b"")
+
+
+def test_waiting_requests_share_one_batch_and_one_failure_stays_its_own(masker, monkeypatch):
+    find, batches, all_are_waiting = masker.ensemble.find, [], threading.Event()
+
+    def slow_find(notes):
+        batches.append([note.text for note in notes])
+        all_are_waiting.wait()
+        if "bad" in batches[-1]:
+            raise RuntimeError
+        return find(notes)
+
+    monkeypatch.setattr(masker.ensemble, "find", slow_find)
+    ensemble = BatchingEnsemble(masker.ensemble)
+    texts = ["first", "电话13800000000", "bad", "头痛"]
+    with ThreadPoolExecutor(len(texts)) as threads:
+        results = []
+        for number, text in enumerate(texts):
+            results.append(threads.submit(ensemble.find, [Document("", text)]))
+            while not batches or len(ensemble._waiting) < number:
+                time.sleep(0.001)
+        all_are_waiting.set()
+    assert batches[:2] == [texts[:1], texts[1:]]
+    assert [bool(result.exception()) for result in results] == [False, False, True, False]
+    assert results[1].result()[0]["rules"] and not results[3].result()[0]["rules"]

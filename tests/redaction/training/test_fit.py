@@ -9,7 +9,8 @@ from safetensors.torch import load_file
 import bingli
 from corpus.annotations import read_annotated
 from redaction.detection.detectors.seq2seq import load_seq2seq
-from redaction.training import bilstm, encoder, lora
+from redaction.training import bilstm, data, encoder, fit, lora
+from tagging.training.loop import FinetuningTrainer
 from tests.support.files import read_jsonl, snapshot, write_jsonl
 from tests.support.models import write_t5
 from tokenization.hub import find_model
@@ -151,3 +152,30 @@ def test_mistakes_are_refused_before_training(cli, tmp_path, bert):
 def test_a_plain_model_is_not_a_deidentifier(cli, tmp_path, bert):
     notes = write_jsonl(tmp_path / "a.jsonl", ["a"])
     assert cli("redact", notes, "--deidentifier", bert, "--out", tmp_path / "b.jsonl").refused("not a de-identifier")
+
+
+def test_an_english_fit_of_the_first_release_is_still_complete(cli, tmp_path, bert, monkeypatch):
+    monkeypatch.setattr(fit, "_FIRST_RELEASE_ENGLISH_ENCODER", str(bert))
+    command = ("fit", "--language", "en", "--generated", 1_000, "--fusion", "union", "--out", tmp_path / "deid")
+    assert cli(*command, "--model", bert).code == 0
+    manifest = read_report(tmp_path / "deid", "manifest.json")
+    del manifest["inputs"]["defaults of bingli"]
+    (tmp_path / "deid/manifest.json").write_text(json.dumps(manifest))
+    assert "already complete" in cli(*command).err
+
+
+def test_an_interrupted_fit_continues_although_fewer_epochs_are_planned_now(tmp_path, bert, hospitals, monkeypatch):
+    settings = bingli.FitSettings(model=str(bert), generated=1_000, without=["generator"], fusion="union")
+    train = write_notes_with_unmarked_names(tmp_path / "train.jsonl", 10)
+    train_epoch = FinetuningTrainer._train_epoch
+
+    def stop_in_the_fourth_epoch(trainer, state, progress, stop_request):
+        if len(state.history) == 3:
+            stop_request.set()
+        return train_epoch(trainer, state, progress, stop_request)
+
+    with monkeypatch.context() as patch, pytest.raises(bingli.Interrupted):
+        patch.setattr(FinetuningTrainer, "_train_epoch", stop_in_the_fourth_epoch)
+        bingli.fit(tmp_path / "deid", train, None, settings)
+    monkeypatch.setattr(data, "_MAX_LABELLED_EPOCHS", 2)
+    assert bingli.Deidentifier.load(bingli.fit(tmp_path / "deid", train, None, settings)).find("电话13800000000")

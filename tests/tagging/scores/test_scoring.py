@@ -132,3 +132,21 @@ def test_notes_without_phi_do_not_count_as_leak_free(tmp_path):
     gold = write_notes(tmp_path / "gold.jsonl", [(0, 7, "DOCTOR")], [])
     predicted = write_notes(tmp_path / "p.jsonl", [(0, 6, "DOCTOR")], [])
     assert bingli.score(gold, predicted)["leak_free_notes"] == 0
+
+
+@pytest.mark.parametrize(
+    ("gold_tags", "predicted_tags", "f1", "warning"),
+    [
+        ("B I O B", "I I O B", 2 / 3, "1 span(s) that start with an I tag"),
+        ("B I O B", "I I O I", 0, "2 span(s) that start with an I tag"),
+        ("I I O I", "I I O I", 1, "read as IOB1"),
+        ("B I O I", "B I O I", 1, ""),
+    ],
+)
+def test_a_predicted_span_needs_its_begin_tag(tmp_path, capsys, gold_tags, predicted_tags, f1, warning):
+    for name, tags in (("gold", gold_tags), ("predicted", predicted_tags)):
+        rows = (f"{token} {tag}{'-PER' * (tag != 'O')}\n" for token, tag in zip("王芳和李", tags.split(), strict=True))
+        (tmp_path / f"{name}.conll").write_text("".join(rows))
+    assert bingli.score(tmp_path / "gold.conll", tmp_path / "predicted.conll")["f1"] == pytest.approx(f1)
+    messages = capsys.readouterr().err
+    assert warning in messages and bool(warning) == ("I tag" in messages)
