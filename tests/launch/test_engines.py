@@ -92,7 +92,8 @@ def test_a_run_resumes_with_another_process_count_or_engine(tmp_path, pretrain_a
     assert examples_by_epoch[1] == examples_by_epoch[2] == read_report(tmp_path)["training_pieces"]
 
 
-@pytest.mark.parametrize("launch_flags", [[], pytest.param(["--deepspeed", "zero3"], marks=pytest.mark.slow)])
+@pytest.mark.parametrize("launch_flags", [[], ["--deepspeed", "zero3"]])
+@pytest.mark.slow
 def test_two_processes_extend_a_finished_run(tmp_path, pretrain_arguments, reference_run, launch_flags):
     main(pretrain_arguments(tmp_path, steps=20))
     result = run("launch", "--nproc", 2, *launch_flags, *pretrain_arguments(tmp_path))
@@ -100,6 +101,7 @@ def test_two_processes_extend_a_finished_run(tmp_path, pretrain_arguments, refer
     assert_same_run(tmp_path, reference_run)
 
 
+@pytest.mark.slow
 def test_torchrun_gives_the_same_run(tmp_path, pretrain_arguments, reference_run):
     torchrun = ("torchrun", "--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={free_port()}")
     run(*torchrun, "-m", "bingli", *pretrain_arguments(tmp_path), module="tests.support.loopback_launcher")
@@ -144,6 +146,7 @@ def test_deepspeed_needs_no_launcher(tmp_path, pretrain_arguments, reference_run
     assert [read_report(out)["engine"] for out in (tmp_path, reference_run)] == ["deepspeed-zero1", "single-process"]
 
 
+@pytest.mark.slow
 def test_two_launchers_act_as_two_nodes(tmp_path, pretrain_arguments, reference_run):
     launcher = ("launch", "--nproc", 1, "--nnodes", 2, "--rendezvous", f"127.0.0.1:{free_port()}")
     arguments = pretrain_arguments(tmp_path)

@@ -80,6 +80,7 @@ def test_a_job_stays_on_loopback_locks_its_folder_and_ends_when_a_worker_dies(cl
     assert newest_checkpoint(tmp_path).step >= 2
 
 
+@pytest.mark.slow
 def test_a_killed_launcher_ends_its_workers_and_the_other_node(tmp_path, pretrain_arguments):
     launcher = ("launch", "--nproc", 1, "--nnodes", 2, "--rendezvous", f"localhost:{free_port()}")
     arguments = pretrain_arguments(tmp_path, ENDLESS_STEPS)

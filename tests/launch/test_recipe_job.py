@@ -55,12 +55,11 @@ def is_complete(folder):
     "killed_stages",
     [
         ["taggers/adapted"],
-        pytest.param(
-            ["corpus", "tokens", "word2vec", "pretrain", "taggers/adapted", "benchmark"], marks=pytest.mark.slow
-        ),
+        ["corpus", "tokens", "word2vec", "pretrain", "taggers/adapted", "benchmark"],
     ],
     ids=["once", "in every stage"],
 )
+@pytest.mark.slow
 def test_a_killed_job_ends_with_the_weights_of_an_unbroken_one(home, killed_stages):
     unbroken, out = home / "unbroken", home / "killed"
     result = run(*LAUNCH, "run", "recipe.yaml", "--out", unbroken)

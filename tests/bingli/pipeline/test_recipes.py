@@ -28,7 +28,7 @@ def write_small_recipe(home, bert, name="cpu", **changes):
     return home / "recipe.yaml"
 
 
-@pytest.mark.parametrize("name", ["adapt", "paper"])
+@pytest.mark.parametrize("name", ["adapt", pytest.param("paper", marks=pytest.mark.slow)])
 def test_a_shipped_recipe_runs_and_then_is_skipped(cli, home, bert, name):
     assert cli("run", write_small_recipe(home, bert, name), "--out", "out").out == "out/report.html\n"
     results = json.loads((home / "out/results.json").read_text())
@@ -38,6 +38,7 @@ def test_a_shipped_recipe_runs_and_then_is_skipped(cli, home, bert, name):
     assert snapshot(home / "out") == before
 
 
+@pytest.mark.slow
 def test_a_changed_setting_redoes_only_its_stages(cli, home, bert):
     cli("run", write_small_recipe(home, bert), "--out", "out")
     recipe = write_small_recipe(home, bert, finetune={"epochs": 2})
@@ -92,6 +93,7 @@ def test_one_recipe_goes_from_notes_to_the_papers_grid(home, bert, corpus_folder
     assert grid == describe(read_recipe("hwamei", BenchmarkRecipe, BENCHMARK_RECIPES, home))
 
 
+@pytest.mark.slow
 def test_a_failed_cell_fails_the_run_but_leaves_its_report(cli, home, bert):
     (home / "words.txt").write_text("fever 1 2\n")
     benchmark = {"models": [{"model": "cnn", "finetune": {"vectors": "words.txt"}}], "workers": 1}

@@ -98,7 +98,11 @@ def test_a_model_without_an_audit_gets_a_warning_and_says_so_on_its_card(cli, co
     assert "No audit was run" in (tmp_path / "out/README.md").read_text()
 
 
-def test_an_int8_export_predicts_and_redacts_like_its_source(tmp_path, fitted, hospitals):
+def test_an_int8_export_predicts_and_redacts_like_its_source(tmp_path, fitted, hospitals, monkeypatch):
+    # The tiny encoder is not pretrained, and needs a much higher learning rate before its tagger finds anything.
+    monkeypatch.setattr("redaction.training.encoder._LATER_LEARNING_RATE", 5e-3)
+    settings = bingli.FitSettings(start=fitted, generated=1_000, epochs=3, precision="fp32", without=["restyling"])
+    fitted = bingli.fit(tmp_path / "trained", hospitals / "lakeside-train.jsonl", None, settings)
     notes = hospitals / "lakeside-test.jsonl"
     for name, source in (("deidentifier", fitted), ("tagger", fitted / "tagger")):
         out = bingli.export(source, tmp_path / name, onnx=True)

@@ -158,9 +158,13 @@ def test_boundaries_in_untidy_text(text, spans, expected):
     ("rule_confidence", "tagger_confidence", "expected"),
     [(0.7, 0.99, "青山医院"), (0.7, 0.8, "电话问青山医院"), (0.9, 0.99, "电话问青山医院")],
 )
-def test_a_confident_tagger_says_where_a_name_starts_that_a_rule_only_guesses(rule_confidence, tagger_confidence, expected):
+def test_a_confident_tagger_says_where_a_name_starts_that_a_rule_only_guesses(
+    rule_confidence, tagger_confidence, expected
+):
     tagger = [(1, 2, "HOSPITAL", 0.01), (3, 7, "HOSPITAL", tagger_confidence)]
-    assert hidden_mentions("电话问青山医院", "union", tagger=tagger, rules=[(0, 7, "HOSPITAL", rule_confidence)]) == [expected]
+    assert hidden_mentions("电话问青山医院", "union", tagger=tagger, rules=[(0, 7, "HOSPITAL", rule_confidence)]) == [
+        expected
+    ]
 
 
 def test_a_number_that_the_rules_take_for_an_id_is_no_date():
