@@ -163,7 +163,7 @@ def _redact_in_new_process(texts: list[str], deidentifier: Path | None, num_work
         command += ["--workers", str(num_workers), *(["--deidentifier", deidentifier] if deidentifier else [])]
 
         start = time.perf_counter()
-        process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         peak_bytes = 0
         while process.poll() is None:
             with suppress(psutil.NoSuchProcess, psutil.TimeoutExpired):

@@ -170,3 +170,22 @@ def test_an_embedder_and_its_embeddings(v1, capsys):
     settings = bingli.EmbedderSettings(max_steps=2, crop_length=8)
     bingli.train_embedder(v1 / "update/corpus", v1 / "embedder", v1 / "base", settings)
     assert "already complete" in capsys.readouterr().err
+
+
+def test_a_student(v1):
+    student = bingli.Deidentifier.load(v1 / "student")
+    assert student.languages == ["zh"]
+    assert student.ensemble.detectors["tagger"].tagger.preprocessing.view("张 三 发").text == "张三发"
+    ((hint,),) = student.decide([Document("", "张 三 发 热3天。")])
+    assert hint.span == (0, 10, "DATE")
+
+
+def test_a_deidentifier_without_stored_languages_takes_them_from_its_profile(v1):
+    assert bingli.Deidentifier.load(v1 / "deidentifier").languages == ["zh"]
+
+
+def test_an_interrupted_redact_job_resumes(v1, monkeypatch, capsys):
+    monkeypatch.setattr("redaction.release.finding.BATCH_CHARACTERS", 40)
+    monkeypatch.setattr("redaction.release.redact.version", lambda _: "0.1.0")
+    bingli.redact([v1 / "notes.jsonl"], v1 / "stopped.jsonl")
+    assert "searched by an interrupted run" in capsys.readouterr().err
