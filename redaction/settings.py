@@ -130,7 +130,7 @@ class DistillSettings(FileSettings):
     )
     text_field: list[str] = Field(default=[], description="The field that holds the text in --unlabelled.")
     tokens: int = Field(
-        default=1_000_000, ge=2_000, description="About how many tokens to train on. Time grows in proportion."
+        default=700_000, ge=2_000, description="About how many tokens to train on. Time grows in proportion."
     )
     seed: int = Field(default=0, ge=0, lt=1 << 32, description="The random seed.")
     precision: Literal["auto", "fp32", "bf16", "fp16"] = Field(
