@@ -36,7 +36,7 @@ class _Style(NamedTuple):
 
 
 _STYLES = {
-    "zh": (_Style("zh_CN", None, 5), _Style("zh_TW", None, 5), _Style("zh_CN", "zh_untidy", 6, no_phi_share=0.14)),
+    "zh": (_Style("zh_CN", None, 5), _Style("zh_TW", None, 5), _Style("zh_CN", "zh_untidy", 6, no_phi_share=0.22)),
     "en": (_Style("en_US", None, 1), _Style("en_US", "en_notes", 6)),
 }
 

@@ -86,6 +86,8 @@ specialty_term: |
   {row}
   {row}
   {row}
+  {row}
+  {row}
   {brand_drug}{ |}{{1-4}片|{5-500}mg|{0.1-2.5}|半片|{1-2}支|{4-30}u|{50|80|160}/{4.5|5|12.5|250}}{ qd| bid| qn| st|，早晚各一次| 泵入|}，{brand_drug}{已停|照旧|减半|换成{brand_drug}|没货了|自备}
   {吃的|在用|开了|带了|加了|过敏药物：|停|医保不报}{brand_drug}{、|和|+| }{brand_drug}{|、{herbal_drug}|、{brand_drug}}
   {自服|外用|家里有|另配|间断吃}{herbal_drug}{、{herbal_drug}|和{brand_drug}|}{，效果一般|无效|后好转|}

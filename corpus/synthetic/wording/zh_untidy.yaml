@@ -90,11 +90,7 @@ story: |
   {家里|父亲|母亲|哥哥|姐姐|爷爷}{Old}{走的|得的{disease}|还健在|中过风}，{他自己|她|本人}{今年|才|已经|快}{Old}{了|}。
   {随访|回访|电访|上门}{Anyone}{，|：| }{Day}{没人接|是{kin}接的|已搬到{Near}|在{Abbr}住院|说挺好的|已去世}，{{Day}再打|改打{Phone}|下次{Period}}。
   {Patient}{，| }{{Firm}|{School}}{的|}{{Title}|}{，| }{体检发现|单位组织体检|入职查出|工伤}{{disease}|{reading}}，{已通知{Anyone}|{Day}电话告知}。
-# A row of terms can hold PHI too.
 slip: |
-  {{Patient}|{Anyone}|{Foreign}|{Abbr}|{number_label} {Num}|{Day}}{ |，}{row_item}{ |，}{{Signed}|{Staff}|{Day}|{Foreign}|{Num}}{ {row_item}|}
-  {row_item}{ |，}{{Name}|{Foreign}|{Signed}|{Day}|{Abbr}|{Near}}{ |，}{row_item}{ {At}| {Phone}| {Signed}|}
-  {{PERSON:{wordy_name}}|{Foreign}|{Patient}}{ |，}{{Firm}|{Old}|{Title}|{Near}人}{ |，}{在{Near}{Doing}|{reading}|联系人{PERSON:{english_name}}|{number_label}{Num}}
   {Patient}{ |，}{男|女}{ |，}{Old}{ |，}{{Trade} |{Near} |}{complaint}{ |，}{{Day}{errand}|{Phone}|{Staff}}
   {Patient} {Num} {{exam}|{complaint}|{brand_drug}|{procedure_name}} {{Day}|{At}|{Signed}}
   {Day}{ |}{Patient}{ |}{errand}{，|；| }{Day}{ |}{Patient}{ |}{errand}
