@@ -10,7 +10,6 @@ from itertools import islice
 from typing import NamedTuple
 
 from corpus.annotations.conll import NO_SPACE_BEFORE, SPACE_BEFORE, TokenRange, unescape_token
-from corpus.annotations.tags import SpanWithoutBegin as SpanWithoutBegin
 from corpus.annotations.tags import (
     align_tokens,
     decode_tags,

@@ -11,6 +11,7 @@ from redaction.deidentifier import Deidentifier
 from redaction.detection.findings import hidden_spans
 from redaction.release.finding import BATCH_CHARACTERS, TEXT_OVERHEAD
 from redaction.release.store import FindingStore
+from runkit.parallel import in_chunks
 
 
 def find_spans(
@@ -21,7 +22,7 @@ def find_spans(
     languages = LanguageCounter(deidentifier.languages)
     with closing(sqlite3.connect("")) as connection:
         store = FindingStore(connection)
-        for batch in _batches(notes):
+        for batch in in_chunks(enumerate(notes), lambda item: len(item[1].text) + TEXT_OVERHEAD, BATCH_CHARACTERS):
             numbers, batch_notes = zip(*batch, strict=True)
             by_note = resolver.decide_within_notes(batch_notes, ensemble.find(batch_notes))
             for number, note, decisions in zip(numbers, batch_notes, by_note, strict=True):
@@ -39,15 +40,3 @@ def find_spans(
 
 def _scopes(number: int, note: Document) -> tuple[str]:
     return (f"patient {note.patient_id}" if note.patient_id else f"note {number}",)
-
-
-def _batches(notes: Iterable[Document]) -> Iterator[list[tuple[int, Document]]]:
-    batch, num_characters = [], 0
-    for number, note in enumerate(notes):
-        batch.append((number, note))
-        num_characters += len(note.text) + TEXT_OVERHEAD
-        if num_characters >= BATCH_CHARACTERS:
-            yield batch
-            batch, num_characters = [], 0
-    if batch:
-        yield batch

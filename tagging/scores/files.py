@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from corpus.annotations import read_annotated
-from corpus.annotations.conll_reader import SpanWithoutBegin
 from corpus.annotations.files import find_labelled
 from corpus.annotations.labels import LabelMap
+from corpus.annotations.tags import SpanWithoutBegin
 from corpus.document import Document
 from corpus.hf_datasets import accepts_datasets
 from corpus.settings import OFFSET_FIELDS
